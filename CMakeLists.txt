@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.18)
+project(assay VERSION 0.1.0 LANGUAGES C ASM)
+
+option(ASSAY_WERROR "Treat compiler warnings as errors" OFF)
+option(ASSAY_SANITIZE "Build all but the runtime with ASan and UBSan" OFF)
+option(ASSAY_TESTS "Build the tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_FLAGS_RELWITHDEBINFO "-O2 -g")
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE ASSAY_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes
+                    $<$<BOOL:${ASSAY_WERROR}>:-Werror>)
+include_directories(src)
+
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+
+add_subdirectory(src/runtime)
+
+assay_layer(base)
+assay_layer(record)
+assay_layer(store base sqlite)
+assay_layer(symbols base elfutils iberty)
+assay_layer(merge record symbols store)
+assay_layer(analysis store m)
+assay_layer(report analysis jansson)
+assay_layer(agent base record)
+assay_layer(launch agent)
+assay_layer(cli launch merge report)
+
+add_executable(assay src/cli/main.c)
+target_link_libraries(assay PRIVATE assay_cli)
+set_target_properties(assay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+add_dependencies(assay assay_runtime)
+install(TARGETS assay RUNTIME DESTINATION bin)
+
+if(ASSAY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

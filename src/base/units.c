@@ -1,0 +1,57 @@
+#include "base/units.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+// Longer than any job, and short enough to count in nanoseconds.
+static const double longest_s = 1e9;
+
+struct error *seconds_parse(const char *words, double *seconds)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}};
+    char *rest = NULL, unit[8] = "", extra = '\0';
+    double number = strtod(words, &rest);
+    sscanf(rest, " %7s %c", unit, &extra);
+    for (size_t i = 0; i < COUNT_OF(units) && rest != words && !extra; i++) {
+        *seconds = number * units[i].seconds;
+        if (strcasecmp(unit, units[i].name) == 0 && *seconds >= 0 && *seconds <= longest_s)
+            return NULL;
+    }
+    return error_new("'%s' is not a time. Write one such as 90, 1.5s, 250ms, 10m or 2h", words);
+}
+
+static struct quantity with_decimals(double value, int decimals, const char *unit)
+{
+    struct quantity out;
+    snprintf(out.text, sizeof out.text, "%.*f %s", decimals, value, unit);
+    return out;
+}
+
+static struct quantity with_three_digits(double value, const char *unit)
+{
+    return with_decimals(value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0, unit);
+}
+
+struct quantity format_seconds(double seconds)
+{
+    if (seconds == 0)
+        return with_decimals(0, 0, "s");
+    if (seconds < 999.5e-6)
+        return with_three_digits(seconds * 1e6, "us");
+    if (seconds < 999.5e-3)
+        return with_three_digits(seconds * 1e3, "ms");
+    return with_three_digits(seconds, "s");
+}
+
+struct quantity format_bytes(double bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
+    size_t unit = 0;
+    for (; bytes >= 1023.5 && unit + 1 < COUNT_OF(units); unit++)
+        bytes /= 1024;
+    return unit ? with_three_digits(bytes, units[unit]) : with_decimals(bytes, 0, units[0]);
+}

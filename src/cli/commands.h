@@ -1,0 +1,11 @@
+// The commands. Each takes its own name as argv[0] and returns the exit status.
+#pragma once
+
+enum { EXIT_ASSAY_FAILED = 125 };
+
+int command_profile(int argc, char **argv);
+int command_merge(int argc, char **argv);
+int command_doctor(int argc, char **argv);
+int command_report(int argc, char **argv);
+int command_show(int argc, char **argv);
+int command_view(int argc, char **argv);

@@ -1,0 +1,37 @@
+// The files in NAME.assay.d that describe the job as a whole. Each *.raw file beside them is a bag
+// of pages (page.h). Times are nanoseconds on CLOCK_REALTIME.
+#pragma once
+
+#include "record/process.h"
+
+#define RAW_JOB_FILE "job"
+#define RAW_OUTCOME_FILE "outcome"
+
+// RAW_JOB_FILE, written before the job starts: this, then `word_count` words of the command, then
+// `note_count` sentences on what cannot be measured. Each ends in a NUL.
+struct raw_job {
+    uint32_t check; // Of the whole file.
+    uint32_t version;
+    uint64_t start_ns;
+    uint64_t from_ns; // --start-after, counted from `start_ns`.
+    uint64_t to_ns;   // --stop-after, or UINT64_MAX.
+    uint32_t rate_hz; // --rate, or 0.
+    uint32_t keeps_source;
+    uint32_t word_count;
+    uint32_t note_count;
+    char mode[16];
+    char host[RAW_HOST_BYTES]; // Of the assay that wrote this.
+    int32_t pid;
+    uint32_t unused;
+    uint64_t key;        // Tells this job's copies of assay from another job's.
+    uint64_t secrets[2]; // Random: they name the agents' sockets and the nodes' folders.
+};
+
+// RAW_OUTCOME_FILE, written when the job has ended, unless assay was killed with it.
+struct raw_outcome {
+    uint32_t check;      // Of the whole file.
+    int32_t wait_status; // The command's, as waitpid gives it; or -1 if it is not known.
+    uint64_t end_ns;
+    int32_t signal; // The first SIGTERM, SIGINT or the like that assay itself got, or 0.
+    uint32_t unused;
+};

@@ -1,0 +1,45 @@
+#include "record/words.h"
+
+struct words words_over(char *buffer, size_t capacity)
+{
+    buffer[0] = '\0';
+    return (struct words){.bytes = buffer, .capacity = capacity};
+}
+
+void words_add(struct words *words, const char *string)
+{
+    while (*string && words->length + 1 < words->capacity)
+        words->bytes[words->length++] = *string++;
+    words->bytes[words->length] = '\0';
+    words->is_cut |= *string != '\0';
+}
+
+static void add_in_base(struct words *words, uint64_t number, unsigned base)
+{
+    char digits[24], *first = digits + sizeof digits;
+    *--first = '\0';
+    do
+        *--first = "0123456789abcdef"[number % base];
+    while (number /= base);
+    words_add(words, first);
+}
+
+void words_add_number(struct words *words, uint64_t number)
+{
+    add_in_base(words, number, 10);
+}
+
+void words_add_hex(struct words *words, uint64_t number)
+{
+    add_in_base(words, number, 16);
+}
+
+bool words_read_number(const char **cursor, uint64_t *out)
+{
+    const char *first = *cursor;
+    for (*out = 0; **cursor >= '0' && **cursor <= '9'; ++*cursor)
+        if (__builtin_mul_overflow(*out, 10, out) ||
+            __builtin_add_overflow(*out, **cursor - '0', out))
+            return false;
+    return *cursor != first;
+}

@@ -1,0 +1,21 @@
+// Strings in fixed buffers, with no C library and no allocation. Safe in a signal handler.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct words {
+    char *bytes; // Always ends in a NUL.
+    size_t length;
+    size_t capacity;
+    bool is_cut; // Something did not fit.
+};
+
+struct words words_over(char *buffer, size_t capacity);
+void words_add(struct words *words, const char *string);
+void words_add_number(struct words *words, uint64_t number);
+void words_add_hex(struct words *words, uint64_t number);
+
+// Reads a decimal number and moves the cursor past it.
+bool words_read_number(const char **cursor, uint64_t *out);

@@ -1,0 +1,247 @@
+#include "store/store.h"
+
+#include "base/embed.h"
+#include "base/file.h"
+#include "base/numbering.h"
+
+#include <fcntl.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <unistd.h>
+
+EMBED(schema_sql, "store/schema.sql");
+EMBED(views_sql, "store/views.sql");
+
+enum { APPLICATION_ID = 0x61737379 }; // "assy"
+
+// A run file is written once and then only read, so it needs no locks, which many parallel file
+// systems refuse.
+static const char lockless_vfs[] = "unix-none";
+
+struct store {
+    sqlite3 *database;
+    char *name;
+    char *failure;
+    struct numbering statement_texts;
+    VECTOR(sqlite3_stmt *) statements;
+};
+
+struct query {
+    struct store *store;
+    sqlite3_stmt *statement;
+};
+
+static bool succeeded(struct store *store, int result)
+{
+    if (result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE && !store->failure)
+        store->failure = string_copy(sqlite3_errmsg(store->database));
+    return !store->failure;
+}
+
+static void run_script(struct store *store, const char *sql)
+{
+    if (!store->failure)
+        succeeded(store, sqlite3_exec(store->database, sql, NULL, NULL, NULL));
+}
+
+static struct store *store_connect(const char *name, const char *path, int flags)
+{
+    struct store *store = memory_zeroed(1, sizeof *store);
+    store->name = string_copy(name);
+    succeeded(store,
+              sqlite3_open_v2(path, &store->database, flags | SQLITE_OPEN_NOMUTEX, lockless_vfs));
+    run_script(store, "PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY");
+    return store;
+}
+
+void store_release(struct store **store)
+{
+    if (!*store)
+        return;
+    VECTOR_EACH (statement, &(*store)->statements)
+        sqlite3_finalize(*statement);
+    sqlite3_close((*store)->database);
+    numbering_deinit(&(*store)->statement_texts);
+    free((*store)->statements.items);
+    free((*store)->failure);
+    free((*store)->name);
+    free(TAKE(*store));
+}
+
+struct error *store_check(const struct store *store)
+{
+    return store->failure ? error_new("%s: %s", store->name, store->failure) : NULL;
+}
+
+struct error *store_create(struct store **out)
+{
+    AUTO_STORE struct store *store =
+        store_connect("the new run", ":memory:", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+    AUTO_FREE char *header = string_format(
+        "PRAGMA journal_mode = OFF; PRAGMA application_id = %d; PRAGMA user_version = %d; BEGIN",
+        APPLICATION_ID, STORE_VERSION);
+    run_script(store, header);
+    run_script(store, schema_sql);
+    run_script(store, views_sql);
+    TRY(store_check(store));
+    *out = TAKE(store);
+    return NULL;
+}
+
+static int64_t integer_of(struct store *store, const char *sql)
+{
+    AUTO_QUERY struct query *query = store_query(store, sql, NULL);
+    return query_next(query) ? query_integer(query, 0) : 0;
+}
+
+// Reads SQLite's file header directly, so that a truncated run file is still known for one.
+static struct error *check_kind_and_version(const char *path)
+{
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return error_remedy(error_errno("cannot read %s", path), "Name a run file, NAME.assay");
+    uint32_t header[18] = {0}; // user_version is at byte 60 and application_id at 68, big-endian.
+    if (read(file, header, sizeof header) != sizeof header ||
+        strncmp((char *)header, "SQLite format 3", 16) != 0 ||
+        be32toh(header[17]) != APPLICATION_ID || !header[15])
+        return error_new("%s is not an assay run file. Name the NAME.assay that a run wrote", path);
+    if (be32toh(header[15]) > STORE_VERSION)
+        return error_new(
+            "%s has run file version %u, newer than the version %d that assay " ASSAY_VERSION
+            " reads. Open it with a newer assay",
+            path, be32toh(header[15]), STORE_VERSION);
+    return NULL;
+}
+
+// SQLite takes a name that begins with "file:" for a URI.
+static char *plain_name(const char *path)
+{
+    return string_format("%s%s", *path == '/' ? "" : "./", path);
+}
+
+struct error *store_open(const char *path, struct store **out)
+{
+    TRY(check_kind_and_version(path));
+    AUTO_FREE char *name = plain_name(path);
+    AUTO_STORE struct store *store = store_connect(path, name, SQLITE_OPEN_READONLY);
+    if (!integer_of(store, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)") ||
+        integer_of(store, "SELECT count(*) FROM run_row") != 1)
+        return error_new(
+            "%s is truncated or damaged (%s). Copy it again from where it was made, or "
+            "repeat the run",
+            path, store->failure ? store->failure : "its tables are not whole");
+    *out = TAKE(store);
+    return NULL;
+}
+
+static struct error *write_copy(struct store *store, const char *temporary, const char *path)
+{
+    // Made here because SQLite would give it 0644 at most, whatever the umask.
+    AUTO_CLOSE int file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (file < 0)
+        return error_errno("cannot write %s", path);
+    STORE_RUN(store, "VACUUM INTO ?", SQL_TEXT(temporary));
+    if (store->failure)
+        return error_new("cannot write %s: %s", path, store->failure);
+    return fsync(file) || rename(temporary, path) ? error_errno("cannot write %s", path) : NULL;
+}
+
+struct error *store_save(struct store *store, const char *path)
+{
+    if (!sqlite3_get_autocommit(store->database))
+        run_script(store, "COMMIT");
+    TRY(store_check(store));
+    uint32_t nonce = 0;
+    sqlite3_randomness(sizeof nonce, &nonce);
+    AUTO_FREE char *name = plain_name(path);
+    AUTO_FREE char *temporary = string_format("%s.%08x.part", name, nonce);
+    struct error *error = write_copy(store, temporary, path);
+    if (error)
+        unlink(temporary);
+    return error;
+}
+
+static int bind_value(sqlite3_stmt *statement, int position, const struct value *value)
+{
+    switch (value->type) {
+    case VALUE_INTEGER:
+        return sqlite3_bind_int64(statement, position, value->integer);
+    case VALUE_REAL:
+        return sqlite3_bind_double(statement, position, value->real);
+    case VALUE_TEXT:
+        return sqlite3_bind_text(statement, position, value->text, -1, SQLITE_TRANSIENT);
+    default:
+        return sqlite3_bind_null(statement, position);
+    }
+}
+
+static bool bind_values(struct store *store, sqlite3_stmt *statement, const struct value *values)
+{
+    for (int i = 0; values && i < sqlite3_bind_parameter_count(statement); i++)
+        succeeded(store, bind_value(statement, i + 1, &values[i]));
+    return !store->failure;
+}
+
+static sqlite3_stmt *prepare(struct store *store, const char *sql)
+{
+    sqlite3_stmt *statement = NULL;
+    if (!store->failure)
+        succeeded(store, sqlite3_prepare_v2(store->database, sql, -1, &statement, NULL));
+    return statement;
+}
+
+int64_t store_run(struct store *store, const char *sql, const struct value *values)
+{
+    size_t number = numbering_add_string(&store->statement_texts, sql);
+    if (number == store->statements.count)
+        *VECTOR_ADD(&store->statements) = prepare(store, sql);
+    sqlite3_stmt *statement = store->statements.items[number];
+    if (bind_values(store, statement, values))
+        succeeded(store, sqlite3_step(statement));
+    sqlite3_reset(statement);
+    return store->failure ? 0 : sqlite3_last_insert_rowid(store->database);
+}
+
+struct query *store_query(struct store *store, const char *sql, const struct value *values)
+{
+    struct query *query = memory_zeroed(1, sizeof *query);
+    *query = (struct query){store, prepare(store, sql)};
+    bind_values(store, query->statement, values);
+    return query;
+}
+
+void query_release(struct query **query)
+{
+    if (*query)
+        sqlite3_finalize((*query)->statement);
+    free(TAKE(*query));
+}
+
+bool query_next(struct query *query)
+{
+    if (query->store->failure)
+        return false;
+    int result = sqlite3_step(query->statement);
+    return succeeded(query->store, result) && result == SQLITE_ROW;
+}
+
+bool query_is_null(const struct query *query, int column)
+{
+    return sqlite3_column_type(query->statement, column) == SQLITE_NULL;
+}
+
+int64_t query_integer(const struct query *query, int column)
+{
+    return sqlite3_column_int64(query->statement, column);
+}
+
+double query_real(const struct query *query, int column)
+{
+    return sqlite3_column_double(query->statement, column);
+}
+
+const char *query_text(const struct query *query, int column)
+{
+    const unsigned char *text = sqlite3_column_text(query->statement, column);
+    return text ? (const char *)text : "";
+}

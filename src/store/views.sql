@@ -1,0 +1,2 @@
+-- The views of a run file. Users' queries are written against these: add to them, never change them.
+-- docs/run-file.md describes each.

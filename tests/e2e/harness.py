@@ -1,0 +1,109 @@
+"""What the end-to-end tests share. They use assay as a user does, each in a folder of its own.
+
+One file runs alone as: ASSAY=build/bin/assay python3 tests/e2e/test_NAME.py
+"""
+
+import json
+import os
+import shutil
+import sqlite3
+import subprocess
+import tempfile
+import unittest
+from contextlib import closing
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent.parent
+PROGRAMS = TESTS / "programs"
+WORKLOADS = TESTS / "workloads"
+ASSAY = str(Path(os.environ.get("ASSAY", TESTS.parent / "build/bin/assay")).resolve())
+MPIS = ("openmpi", "mpich")
+
+ONE_MACHINE = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "UCX_TLS": "self,sm",
+}
+COMPILERS = {".c": "cc", ".cpp": "c++", ".f90": "gfortran"}
+MPI_COMPILERS = {".c": "mpicc", ".cpp": "mpicxx", ".f90": "mpif90"}
+
+
+def mpirun(mpi, ranks):
+    return [f"mpirun.{mpi}", "-n", str(ranks)]
+
+
+def named(rows, name, key="name"):
+    """The one row of a JSON list that has this name."""
+    found = [row for row in rows if row[key] == name]
+    assert len(found) == 1, f"{len(found)} rows named {name} among {[row[key] for row in rows]}"
+    return found[0]
+
+
+def messages(report, kind):
+    return " ".join(row["message"] for row in report["findings"] if row["kind"] == kind)
+
+
+class AssayTest(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="assay-test-")).resolve()
+        self.addCleanup(shutil.rmtree, self.folder, ignore_errors=True)
+        self.environment = {**os.environ, **ONE_MACHINE}
+
+    def call(self, *command, status=0, env=None, timeout=120, **options):
+        """Runs a command in the test's folder. A status of None accepts any."""
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        done = subprocess.run(
+            [str(word) for word in command],
+            cwd=self.folder,
+            env={**self.environment, **(env or {})},
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=timeout,
+            check=False,
+            **options,
+        )
+        if status is not None:
+            self.assertEqual(done.returncode, status, f"{command}\n{done.stdout}\n{done.stderr}")
+        return done
+
+    def build(self, source, *flags, mpi=None, compiler=None, output=None):
+        """Compiles a file of tests/programs, or any absolute path, and returns the result."""
+        source = PROGRAMS / source
+        usual = f"{MPI_COMPILERS[source.suffix]}.{mpi}" if mpi else COMPILERS[source.suffix]
+        program = self.folder / (output or source.stem)
+        self.call(compiler or usual, "-O2", "-g", "-pthread", source, *flags, "-o", program)
+        return program
+
+    def assay(self, *arguments, **options):
+        return self.call(ASSAY, *arguments, **options)
+
+    def profile(self, *command, flags=(), name="run", **options):
+        """Profiles a command into NAME.assay and returns the finished process."""
+        return self.assay("profile", "-o", name, *flags, "--", *command, **options)
+
+    def report(self, name="run"):
+        return json.loads(self.assay("report", f"{name}.assay", "--format", "json").stdout)
+
+    def query(self, sql, *values, name="run"):
+        with closing(sqlite3.connect(self.folder / f"{name}.assay")) as database:
+            return database.execute(sql, values).fetchall()
+
+    def stacks(self, name="run"):
+        """(functions from the outermost in, activity, count, seconds) for each call path."""
+        functions = {None: ()}
+        for path, parent, function in self.query(
+            "SELECT path.id, parent, name FROM path JOIN function ON function.id = function"
+            " ORDER BY path.id",
+            name=name,
+        ):
+            functions[path] = (*functions[parent], function)
+        rows = self.query(
+            "SELECT path, activity, sum(count), sum(time_s) FROM cost"
+            " JOIN operation ON operation.id = operation GROUP BY path, activity",
+            name=name,
+        )
+        return [(functions[path], *rest) for path, *rest in rows]
