@@ -1,0 +1,65 @@
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+enum { ARCH_PAGE_BYTES = 4096 };
+
+// DWARF's numbers for the registers that unwinding can depend on.
+enum { REGISTER_BP = 6, REGISTER_SP = 7, REGISTER_PC = 16, REGISTER_COUNT = 17 };
+
+// The first Linux, as 100 * major + minor, that looks at CPU timers only on the way back to user
+// space (CONFIG_POSIX_CPU_TIMERS_TASK_WORK), where their signal can cut no system call short.
+enum { ARCH_DEFERRED_TIMERS_SINCE = 510 };
+
+// Gives -errno on failure, and leaves errno alone.
+static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+static inline uint64_t arch_ticks(void)
+{
+    return __builtin_ia32_rdtsc();
+}
+
+// The kernel's name for the clock source that arch_ticks reads.
+#define ARCH_TICKS_NAME "tsc"
+
+static inline void arch_pause(void)
+{
+    __asm__ volatile("pause");
+}
+
+static inline void arch_read_context(const ucontext_t *context, uint64_t out[REGISTER_COUNT])
+{
+    static const uint8_t places[REGISTER_COUNT] = {
+        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
+    };
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        out[i] = context->uc_mcontext.gregs[places[i]];
+}
+
+static inline uintptr_t arch_context_sp(const ucontext_t *context)
+{
+    return context->uc_mcontext.gregs[REG_RSP];
+}
+
+// Whether these eight bytes, which come just before some address, end in a call instruction.
+static inline bool arch_ends_in_call(const uint8_t code[8])
+{
+    bool found = code[3] == 0xe8;
+    for (int length = 2; length <= 7; length++) // An indirect call is ff /2, then an operand.
+        found |= code[8 - length] == 0xff && (code[9 - length] & 0x38) == 0x10;
+    return found;
+}
+
+// What a signal handler returns to (entry.S).
+void arch_return_from_signal(void);

@@ -1,0 +1,28 @@
+// A hash table from two words to a pointer, for one thread at a time. Its memory comes from mmap, so
+// it is safe in a signal handler. A zeroed index is empty.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct index_slot {
+    uint64_t key[2];
+    void *value; // NULL in an empty slot.
+};
+
+struct index {
+    struct index_slot *slots;
+    uint32_t slot_count;
+    uint32_t count;
+};
+
+static inline uint64_t hash_words(uint64_t a, uint64_t b)
+{
+    uint64_t hash = (a ^ (b * 0xff51afd7ed558ccd)) * 0x9e3779b97f4a7c15;
+    return hash ^ hash >> 32;
+}
+
+void *index_find(const struct index *index, uint64_t a, uint64_t b);
+// The key must be new. Fails only if there is no memory.
+bool index_add(struct index *index, uint64_t a, uint64_t b, void *value);

@@ -1,0 +1,27 @@
+// This process's record: its file, the pages in it, and the span of time that it covers.
+#pragma once
+
+#include "record/settings.h"
+
+struct recording {
+    struct raw_process *process; // NULL if this process is not being recorded.
+    uint64_t id;
+    uint64_t from_ns; // Only what lies between these counts. A full disk brings `to_ns` forward.
+    uint64_t to_ns;
+};
+
+extern struct recording recording;
+
+// Makes the file. `first` holds the fixed fields of the process, but for those of its identity.
+bool recording_start(const struct settings *settings, const struct raw_process *first);
+
+// The record's header, or NULL if there is none or it is a parent's, as after vfork.
+// Makes a system call: not for every wrapped call.
+struct raw_process *recording_own_process(void);
+
+// A fresh page with its disk blocks reserved, or NULL. Safe in a signal handler.
+struct raw_page *recording_add_page(enum raw_table table, uint32_t lane, uint32_t first,
+                                    size_t item_bytes);
+
+// Gives back the unused end of the file. It grows again if it has to.
+void recording_trim(void);
