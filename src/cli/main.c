@@ -1,4 +1,78 @@
-int main(void)
+#include "cli/commands.h"
+#include "cli/messages.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *purpose;
+} commands[] = {
+    {"profile", command_profile, "Run a program and say where its time goes"},
+    {"report", command_report, "Print a run's report as text, HTML, JSON or CSV"},
+    {"show", command_show, "Print one table of a run, or annotated source"},
+    {"view", command_view, "Open a run's HTML page"},
+    {"merge", command_merge, "Build the run file from raw records, as after a kill"},
+    {"doctor", command_doctor, "Check what this machine allows"},
+};
+
+static char *usage(void)
 {
-    return 0;
+    struct text text = {0};
+    text_add(&text, "assay tells you why a parallel job is slow.\n\n"
+                    "Usage: assay COMMAND [options] ...\n\n");
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        text_addf(&text, "  %-9s %s\n", commands[i].name, commands[i].purpose);
+    text_add(&text, "\nStart with: assay profile mpirun -np 4 ./app\n"
+                    "`assay COMMAND --help` lists a command's options; `assay --version` gives "
+                    "the version.\n");
+    return text_take(&text);
+}
+
+static struct error *unknown_command(const char *word)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (is_misspelling(word, commands[i].name))
+            return error_new("there is no command '%s'; perhaps you meant `assay %s`", word,
+                             commands[i].name);
+    if (*word == '-')
+        return error_new("a command must come before %s. See `assay --help`", word);
+    return error_new("there is no command '%s'. To profile a program, put `assay profile` before "
+                     "it; `assay --help` lists the commands",
+                     word);
+}
+
+// A file opened later would take the place of a closed standard descriptor, and messages would
+// land in it. What holds the place refuses writes, and is closed again in a program that we run.
+static void hold_standard_descriptors(void)
+{
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
+static int run_command(int argc, char **argv)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (!strcmp(argv[0], commands[i].name))
+            return commands[i].run(argc, argv);
+    return exit_status_of(unknown_command(argv[0]));
+}
+
+int main(int argc, char **argv)
+{
+    hold_standard_descriptors();
+    AUTO_FREE char *help = usage();
+    if (argc < 2)
+        return exit_status_of(
+            error_new("a command is needed\n\n%.*s", (int)strlen(help) - 1, help));
+    if (!strcmp(argv[1], "--version"))
+        return exit_status_of(print("assay " ASSAY_VERSION "\n"));
+    if (!strcmp(argv[1], "help") && argc > 2)
+        return run_command(2, (char *[]){argv[2], "--help", NULL});
+    if (!strcmp(argv[1], "help") || !strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))
+        return exit_status_of(print(help));
+    return run_command(argc - 1, argv + 1);
 }
