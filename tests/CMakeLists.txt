@@ -1,12 +1,46 @@
+# Every test carries one label: unit, e2e or guest. `ctest -j N` may run any of them side by side.
 assay_require(cmocka HEADER cmocka.h LIBRARIES cmocka PACKAGE libcmocka-dev)
+find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 
 # Each tests/unit/NAME_test.c is a cmocka program that may use every layer but the runtime.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
 file(GLOB unit_support CONFIGURE_DEPENDS unit/support/*.c)
+add_library(unit_support STATIC ${unit_support} ${PROJECT_SOURCE_DIR}/src/base/embed.h)
+set_target_properties(unit_support PROPERTIES LINKER_LANGUAGE C)
+target_link_libraries(unit_support PUBLIC assay_cli cmocka)
+target_include_directories(unit_support PUBLIC unit)
 foreach(source ${unit_tests})
   get_filename_component(name ${source} NAME_WE)
-  add_executable(${name} ${source} ${unit_support})
-  target_link_libraries(${name} PRIVATE assay_cli cmocka)
-  target_include_directories(${name} PRIVATE unit)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE unit_support)
   add_test(NAME unit.${name} COMMAND ${name})
+  set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 120)
+endforeach()
+
+# Each tests/e2e/test_NAME.py uses assay as a user does. A file that compares times asks for the
+# machine to itself with the line "# ctest: run alone".
+file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${e2e_tests})
+foreach(source ${e2e_tests})
+  get_filename_component(name ${source} NAME_WE)
+  string(REGEX REPLACE "^test_" "e2e." name ${name})
+  add_test(NAME ${name} COMMAND ${PYTHON} -B ${source} --verbose)
+  set_tests_properties(${name} PROPERTIES
+    LABELS e2e TIMEOUT 600 ENVIRONMENT "ASSAY=$<TARGET_FILE:assay>;PYTHONDONTWRITEBYTECODE=1")
+  file(STRINGS ${source} runs_alone REGEX "^# ctest: run alone")
+  if(runs_alone)
+    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+  endif()
+endforeach()
+
+# Each program in tests/guests must behave under assay as it does alone.
+file(GLOB guests CONFIGURE_DEPENDS guests/*.c guests/*.cpp guests/*.f90 guests/*.py)
+foreach(source ${guests})
+  get_filename_component(name ${source} NAME_WE)
+  add_test(NAME guest.${name} COMMAND ${PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/guests/run
+                                      --assay $<TARGET_FILE:assay> ${source})
+  set_tests_properties(guest.${name} PROPERTIES LABELS guest TIMEOUT 180)
+  if(name MATCHES "^mpi_")
+    set_tests_properties(guest.${name} PROPERTIES PROCESSORS 2)
+  endif()
 endforeach()

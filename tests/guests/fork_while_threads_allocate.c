@@ -1,0 +1,59 @@
+// Relies on fork finishing in a large, busy, threaded process and on the C library letting the child allocate.
+// build: cc -O2 -g -Wall -Wextra -pthread "$SRC" -o "$OUT"
+// run: "$OUT"
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "guest.h"
+
+static atomic_int stop;
+
+static void *allocate(void *arg)
+{
+    for (size_t i = 0; !stop; i++) {
+        void *volatile block = malloc(16 + i % 3000);
+        free(block);
+    }
+    return arg;
+}
+static void on_fork(void)
+{
+    void *volatile block = malloc(100);
+    free(block);
+}
+
+int main(void)
+{
+    pthread_t threads[2];
+    char *volatile ballast = malloc(64 << 20);
+    check(ballast != NULL, "malloc failed");
+    memset(ballast, 7, 64 << 20);
+    pthread_atfork(on_fork, on_fork, on_fork);
+    for (int i = 0; i < 2; i++)
+        check(!pthread_create(&threads[i], NULL, allocate, NULL), "pthread_create failed");
+    for (clock_t end = clock() + CLOCKS_PER_SEC * 2 / 5; clock() < end;) {
+        int status;
+        pid_t child = fork();
+        check(child >= 0, "fork failed");
+        if (child == 0) {
+            for (int i = 0; i < 200; i++) {
+                void *volatile block = malloc(16 + i * 40);
+                free(block);
+            }
+            exit(ballast[12345]);
+        }
+        check(waitpid(child, &status, 0) == child, "waitpid failed");
+        check(WIFEXITED(status) && WEXITSTATUS(status) == 7, "a child ended abnormally");
+    }
+    stop = 1;
+    for (int i = 0; i < 2; i++)
+        pthread_join(threads[i], NULL);
+    free(ballast);
+    puts("ok");
+}

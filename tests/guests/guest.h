@@ -1,0 +1,32 @@
+// What every guest shares. A guest passes by printing "ok" and nothing else, and exiting with 0.
+#pragma once
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+static inline void check(int good, const char *what)
+{
+    if (!good) {
+        puts(what);
+        exit(1);
+    }
+}
+
+// Computes and allocates until the process, all threads together, has used `ms` more CPU time.
+static inline void burn(int ms)
+{
+    for (clock_t end = clock() + ms * (CLOCKS_PER_SEC / 1000); clock() < end;) {
+        for (volatile int i = 0; i < 20000; i++) {
+        }
+        void *volatile block = malloc(64);
+        free(block);
+    }
+}
+
+// Computes for some tens of microseconds. It calls nothing, so it is safe anywhere.
+static inline void spin(void)
+{
+    for (volatile int i = 0; i < 20000; i++) {
+    }
+}
