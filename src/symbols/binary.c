@@ -1,0 +1,124 @@
+#include "symbols/binary.h"
+
+#include "base/file.h"
+#include "symbols/arch/plt.h"
+#include "symbols/debug_file.h"
+#include "symbols/debug_info.h"
+#include "symbols/names.h"
+#include "symbols/symbol_table.h"
+#include "symbols/unwind_table.h"
+
+#include <inttypes.h>
+
+struct binary {
+    char *name;
+    enum binary_symbols symbols;
+    struct elf_file code;  // Not open if it is missing or changed.
+    struct elf_file debug; // A separate debug file, if one was needed and found.
+    struct debug_info *debug_info;
+    struct symbol_table symbol_table;
+    struct unwind_table unwind_table;
+};
+
+static bool is_the_file_that_ran(const struct elf_file *file, const struct binary_identity *ran)
+{
+    if (ran->build_id_bytes)
+        return elf_file_has_build_id(file, ran->build_id, ran->build_id_bytes);
+    const struct timespec *modified = &file->status.st_mtim;
+    return ran->file_bytes == (uint64_t)file->status.st_size &&
+           ran->modified_ns == modified->tv_sec * UINT64_C(1000000000) + modified->tv_nsec;
+}
+
+static void open_files(struct binary *binary, const struct binary_identity *identity)
+{
+    bool exists = strcmp(identity->path, BINARY_VDSO) == 0
+                      ? elf_file_open_own_vdso(&binary->code)
+                      : elf_file_open(&binary->code, identity->path);
+    bool is_same = exists && is_the_file_that_ran(&binary->code, identity);
+    if (is_same ? !elf_file_has_dwarf(&binary->code) : identity->build_id_bytes != 0)
+        debug_file_open(identity, &binary->code, &binary->debug);
+    binary->symbols = is_same ? BINARY_STRIPPED : exists ? BINARY_CHANGED : BINARY_MISSING;
+    if (!is_same)
+        elf_file_close(&binary->code);
+}
+
+struct binary *binary_create(const struct binary_identity *identity, bool wants_lines)
+{
+    struct binary *binary = memory_zeroed(1, sizeof *binary);
+    binary->name = string_copy(path_last_part(identity->path));
+    open_files(binary, identity);
+    if (symbol_table_init(&binary->symbol_table, &binary->debug, ".symtab") ||
+        symbol_table_init(&binary->symbol_table, &binary->code, ".symtab"))
+        binary->symbols = BINARY_NAMES;
+    else
+        symbol_table_init(&binary->symbol_table, &binary->code, ".dynsym");
+    if (wants_lines)
+        binary->debug_info = debug_info_create(binary->debug.elf ? &binary->debug : &binary->code);
+    if (binary->debug_info)
+        binary->symbols = BINARY_LINES;
+    unwind_table_init(&binary->unwind_table, &binary->code);
+    elf_file_drop_descriptor(&binary->code);
+    elf_file_drop_descriptor(&binary->debug);
+    return binary;
+}
+
+void binary_destroy(struct binary *binary)
+{
+    if (!binary)
+        return;
+    unwind_table_deinit(&binary->unwind_table);
+    symbol_table_deinit(&binary->symbol_table);
+    debug_info_destroy(binary->debug_info);
+    elf_file_close(&binary->debug);
+    elf_file_close(&binary->code);
+    free(binary->name);
+    free(binary);
+}
+
+enum binary_symbols binary_symbols(const struct binary *binary)
+{
+    return binary->symbols;
+}
+
+static char *name_without_dwarf(struct binary *binary, uint64_t address)
+{
+    const char *symbol = symbol_table_find(&binary->symbol_table, address);
+    if (symbol)
+        return name_from_symbol(symbol);
+    const char *target = plt_target(&binary->code, address);
+    AUTO_FREE char *name = target ? name_from_symbol(target) : NULL;
+    return name ? string_format("%s@plt", name) : NULL;
+}
+
+struct frames binary_frames(struct binary *binary, uint64_t address)
+{
+    struct frames frames = {0};
+    if (binary->debug_info)
+        debug_info_frames(binary->debug_info, address, &frames);
+    struct frame *outermost = frames.all.count ? frames.all.items : VECTOR_ADD(&frames.all);
+    if (!outermost->function)
+        outermost->function = name_without_dwarf(binary, address);
+    if (!outermost->function) {
+        uint64_t start = unwind_table_function_start(&binary->unwind_table, address);
+        outermost->function = string_format("%s+0x%" PRIx64, binary->name, start);
+        frames.is_unnamed = true;
+    }
+    return frames;
+}
+
+void frames_deinit(struct frames *frames)
+{
+    VECTOR_EACH (frame, &frames->all) {
+        free(frame->function);
+        free(frame->file);
+    }
+    free(frames->all.items);
+}
+
+char *build_id_format(const uint8_t *bytes, size_t length)
+{
+    struct text digits = {0};
+    for (size_t i = 0; i < length; i++)
+        text_addf(&digits, "%02x", bytes[i]);
+    return text_take(&digits);
+}

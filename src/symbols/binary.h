@@ -1,0 +1,53 @@
+// An executable or a library as it was when a job ran: address → function, line, inlined frames.
+// Reads local files only.
+#pragma once
+
+#include "base/vector.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define BINARY_VDSO "linux-vdso.so.1"
+
+// Tells the file that ran from one that has since taken its place.
+struct binary_identity {
+    const char *path;
+    const uint8_t *build_id;
+    size_t build_id_bytes;
+    uint64_t file_bytes; // These two count only where there is no build id; 0 if not known.
+    uint64_t modified_ns;
+};
+
+enum binary_symbols {
+    BINARY_LINES,
+    BINARY_NAMES,
+    BINARY_STRIPPED, // Only the functions that it exports have names.
+    BINARY_MISSING,
+    BINARY_CHANGED,
+};
+
+struct frame {
+    char *function;
+    char *file; // NULL if the line is not known.
+    int line;
+};
+
+struct frames {
+    VECTOR(struct frame) all; // The outermost first; each other one is inlined in the one before.
+    bool is_unnamed;          // The one frame is called LIBRARY+0xADDRESS.
+};
+
+struct binary;
+
+// Never fails: a binary that cannot be read gives frames without names. DWARF can take tens of
+// milliseconds to unpack, and is left alone unless `wants_lines`.
+struct binary *binary_create(const struct binary_identity *identity, bool wants_lines);
+void binary_destroy(struct binary *binary);
+
+enum binary_symbols binary_symbols(const struct binary *binary);
+// Gives at least one frame. The address is as the binary was linked.
+struct frames binary_frames(struct binary *binary, uint64_t address);
+void frames_deinit(struct frames *frames);
+
+// Two digits for each byte, in a new string.
+char *build_id_format(const uint8_t *bytes, size_t length);

@@ -1,0 +1,15 @@
+// Functions, inlined calls and lines, from DWARF. A compilation unit is read when an address first
+// falls in it.
+#pragma once
+
+#include "symbols/binary.h"
+#include "symbols/elf_file.h"
+
+struct debug_info;
+
+// NULL if the file describes no code. The file must stay open, and have its descriptor still.
+struct debug_info *debug_info_create(const struct elf_file *file);
+void debug_info_destroy(struct debug_info *info);
+
+// Adds nothing if no unit covers the address. The outermost frame's function may be NULL.
+void debug_info_frames(struct debug_info *info, uint64_t address, struct frames *out);

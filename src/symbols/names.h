@@ -1,0 +1,11 @@
+// Functions and files, spelt as their programmer would. Each result is a new string.
+#pragma once
+
+// "_ZN2md4Pair7computeEi.isra.0" → "md::Pair::compute", "__grid_MOD_relax" → "grid::relax".
+// The body of an OpenMP region keeps its suffix, as in "grid::relax._omp_fn.0".
+char *name_from_symbol(const char *symbol);
+// Where that suffix begins, or NULL.
+const char *name_openmp_suffix(const char *symbol);
+
+// `path`, under `folder` (which may be NULL) unless it is absolute, and without "." and "..".
+char *name_from_source_path(const char *folder, const char *path);

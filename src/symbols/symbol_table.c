@@ -1,0 +1,57 @@
+#include "symbols/symbol_table.h"
+
+static bool is_function(const GElf_Sym *symbol)
+{
+    int type = GELF_ST_TYPE(symbol->st_info);
+    // Assembly code often has a size but no type.
+    return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) &&
+           symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS;
+}
+
+bool symbol_table_init(struct symbol_table *table, const struct elf_file *file,
+                       const char *section_name)
+{
+    GElf_Shdr header;
+    Elf_Data *symbols = elf_getdata(elf_file_section(file, section_name, &header), NULL);
+    if (!symbols)
+        return false;
+    *table = (struct symbol_table){file->elf, symbols, .names_section = header.sh_link};
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(symbols, i, &symbol); i++)
+        if (is_function(&symbol))
+            ranges_add(&table->functions, symbol.st_value, symbol.st_value + symbol.st_size, i);
+    ranges_sort(&table->functions);
+    return true;
+}
+
+void symbol_table_deinit(struct symbol_table *table)
+{
+    ranges_deinit(&table->functions);
+}
+
+// Lower for the alias that people know: free before __libc_free and cfree, MPI_Send before
+// PMPI_Send.
+static size_t obscurity(const char *name, const GElf_Sym *symbol)
+{
+    size_t is_local = GELF_ST_BIND(symbol->st_info) == STB_LOCAL;
+    return (strspn(name, "_") << 21) + (is_local << 20) + strcspn(name, "@");
+}
+
+const char *symbol_table_find(const struct symbol_table *table, uint64_t address)
+{
+    const struct range *last = ranges_find(&table->functions, address);
+    const char *best = NULL;
+    size_t least = SIZE_MAX;
+    for (size_t n = last ? last - table->functions.all.items + 1 : 0; n--;) {
+        const struct range *alias = &table->functions.all.items[n];
+        GElf_Sym symbol;
+        if (alias->start != last->start || !gelf_getsym(table->symbols, alias->value, &symbol))
+            break;
+        const char *name = elf_strptr(table->elf, table->names_section, symbol.st_name);
+        if (alias->end > address && name && *name && obscurity(name, &symbol) < least) {
+            best = name;
+            least = obscurity(name, &symbol);
+        }
+    }
+    return best;
+}

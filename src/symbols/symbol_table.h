@@ -1,0 +1,20 @@
+// The functions of an ELF symbol table, by address. A zeroed table is empty.
+#pragma once
+
+#include "symbols/elf_file.h"
+#include "symbols/ranges.h"
+
+struct symbol_table {
+    Elf *elf;
+    Elf_Data *symbols;
+    size_t names_section;
+    struct ranges functions; // The values are places in `symbols`.
+};
+
+// Gives false, and leaves the table empty, if the file has no such section.
+bool symbol_table_init(struct symbol_table *table, const struct elf_file *file,
+                       const char *section_name);
+void symbol_table_deinit(struct symbol_table *table);
+
+// The best-known name of the function that covers the address, still mangled; or NULL.
+const char *symbol_table_find(const struct symbol_table *table, uint64_t address);
