@@ -1,0 +1,24 @@
+# Thin fronts to CMake. docs/install.md describes them.
+
+.PHONY: all demo test lint bench clean
+
+all:
+	@scripts/build build
+
+demo:
+	@scripts/demo
+
+test:
+	@scripts/test
+
+lint:
+	@scripts/lint
+
+# `make bench ONLY="startup mpi"` runs some of the benchmarks.
+bench:
+	@scripts/install-packages build bench
+	@scripts/build build
+	@python3 -B -m bench $(ONLY)
+
+clean:
+	rm -rf build build-sanitize
