@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <sqlite3.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 EMBED(schema_sql, "store/schema.sql");
@@ -119,12 +120,21 @@ static char *plain_name(const char *path)
     return string_format("%s%s", *path == '/' ? "" : "./", path);
 }
 
+// SQLite pads a short last page with zeros, and its own check may then find nothing wrong.
+static bool has_every_page(struct store *store, const char *path)
+{
+    struct stat status;
+    const char *size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+    return stat(path, &status) == 0 && status.st_size >= integer_of(store, size);
+}
+
 struct error *store_open(const char *path, struct store **out)
 {
     TRY(check_kind_and_version(path));
     AUTO_FREE char *name = plain_name(path);
     AUTO_STORE struct store *store = store_connect(path, name, SQLITE_OPEN_READONLY);
-    if (!integer_of(store, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)") ||
+    if (!has_every_page(store, path) ||
+        !integer_of(store, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)") ||
         integer_of(store, "SELECT count(*) FROM run_row") != 1)
         return error_new(
             "%s is truncated or damaged (%s). Copy it again from where it was made, or "
