@@ -1,8 +1,8 @@
 // Relies on an exception thrown by its MPI error handler passing out through the failed call, and on MPI working afterwards.
 // build: $MPICC -O2 -g -Wall -Wextra "$SRC" -o "$OUT" -lstdc++
 // run: $MPIRUN -n 2 "$OUT"
-#define MPICH_SKIP_MPICXX
-#define OMPI_SKIP_MPICXX
+#define MPICH_SKIP_MPICXX 1
+#define OMPI_SKIP_MPICXX 1
 #include <mpi.h>
 
 #include "guest.h"
