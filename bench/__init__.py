@@ -1,0 +1,1 @@
+"""What assay costs, beside its peers. docs/performance.md gives the method."""

@@ -1,0 +1,54 @@
+"""Measures what assay costs, beside its peers and a control with no tool."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from . import benchmarks, table
+from .tools import REPOSITORY, BenchError, Toolbox
+
+# Each with the rounds that make the whole take about five minutes.
+BENCHMARKS = {
+    "lammps": (benchmarks.lammps_slowdown, 25),
+    "mpi": (benchmarks.mpi_calls, 11),
+    "startup": (benchmarks.startup, 15),
+    "memory": (benchmarks.memory, 3),
+    "report": (benchmarks.report, 3),
+    "growth": (benchmarks.growth, 1),
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python3 -m bench", description=__doc__)
+    parser.add_argument("--assay", type=Path, default=REPOSITORY / "build/bin/assay")
+    parser.add_argument("--rounds", type=int, help="instead of each benchmark's own number")
+    parser.add_argument("names", nargs="*", help=f"some of: {', '.join(BENCHMARKS)}")
+    arguments = parser.parse_args()
+    for name in arguments.names:
+        if name not in BENCHMARKS:
+            parser.error(f"there is no benchmark '{name}'. Choose from: {', '.join(BENCHMARKS)}")
+    if arguments.rounds is not None and arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    if not arguments.assay.is_file():
+        parser.error(f"{arguments.assay} does not exist. Run make, or name it with --assay")
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    toolbox = Toolbox(arguments.assay.resolve())
+    status = 0
+    for name in arguments.names or BENCHMARKS:
+        benchmark, usual_rounds = BENCHMARKS[name]
+        rounds = arguments.rounds or usual_rounds
+        print(f"\n## {name}, rounds: {rounds}\n", flush=True)
+        try:
+            print(table.render(benchmark(toolbox, rounds)), flush=True)
+        except BenchError as error:
+            print(f"Not measured: {error}", flush=True)
+            status = 1
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

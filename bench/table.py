@@ -1,0 +1,65 @@
+"""Sums up the rounds of a benchmark as a Markdown table."""
+
+import math
+import statistics
+from dataclasses import dataclass
+
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    unit: str
+    values: dict[str, list[float]]  # By tool, one for each round.
+    limit: float | None = None  # The most that assay's value may be.
+
+
+def median_interval(values: list[float]) -> tuple[float, float] | None:
+    """The sign test's interval, which assumes nothing about the noise. It needs six values."""
+    count = len(values)
+    ordered = sorted(values)
+    interval = None
+    outside = 0
+    for dropped in range(count // 2):
+        outside += 2 * math.comb(count, dropped)
+        if outside / 2**count > 1 - CONFIDENCE:
+            break
+        interval = ordered[dropped], ordered[-1 - dropped]
+    return interval
+
+
+def number(value: float) -> str:
+    return f"{value:.{0 if abs(value) >= 100 else 1 if abs(value) >= 10 else 2}f}"
+
+
+def summary(values: list[float]) -> str:
+    if not values:
+        return ""
+    interval = median_interval(values)
+    spread = f" [{number(interval[0])}, {number(interval[1])}]" if interval else ""
+    return number(statistics.median(values)) + spread
+
+
+def verdict(values: list[float], limit: float) -> str:
+    if not values:
+        return "not measured"
+    word = "met" if statistics.median(values) <= limit else "missed"
+    low, high = median_interval(values) or (min(values), max(values))
+    return f"{word}, within the noise" if low <= limit < high else word
+
+
+def cells(row: Row, tools: list[str]) -> list[str]:
+    figures = [summary(row.values.get(tool, [])) for tool in tools]
+    judged = ["", ""]
+    if row.limit is not None:
+        judged = [f"<= {row.limit:g}", verdict(row.values["assay"], row.limit)]
+    return [f"{row.title} ({row.unit})", *figures, *judged]
+
+
+def render(rows: list[Row]) -> str:
+    tools = list(dict.fromkeys(tool for row in rows for tool in row.values))
+    lines = [["", *tools, "target", "result"], *(cells(row, tools) for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
