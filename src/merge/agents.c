@@ -1,0 +1,87 @@
+#include "merge/agents.h"
+
+#include "merge/damage.h"
+
+#include <signal.h>
+
+static double agent_moment_s(const struct job *job, const struct raw_agent *agent, uint64_t at_ns)
+{
+    return seconds_between(job->raw.start_ns, agent->start_realtime_ns) +
+           seconds_between(agent->start_ns, at_ns);
+}
+
+// Negative if it is not known.
+static double last_look_s(const struct job *job, const struct record *record)
+{
+    const struct raw_agent *agent = &record->agent;
+    double sealed_s = agent_moment_s(job, agent, MAX(record->sealed_ns, agent->start_ns));
+    double seen_s = agent_moment_s(job, agent, agent->seen_ns);
+    return seen_s <= job_horizon_s(job, sealed_s) ? MAX(seen_s, sealed_s) : sealed_s;
+}
+
+static void read_agent(struct job *job, const struct record *record)
+{
+    const struct raw_agent *agent = &record->agent;
+    size_t host = job_host(job, agent->host);
+    job->hosts.items[host] = (struct host){agent->cpu_count, agent->memory_bytes};
+    if (!job->signal && agent->signal > 0 && agent->signal < NSIG)
+        job->signal = agent->signal;
+    double look_s = last_look_s(job, record);
+    job->last_s = MAX(job->last_s, look_s);
+
+    AUTO_TABLES struct tables tables;
+    tables_init(&tables, &job->folder, record);
+    TABLE_EACH (struct raw_poll, poll, &tables.lanes.items[0].of[RAW_POLLS]) {
+        struct process *process = job_process(job, poll->record);
+        if (process && !process->was_seen_to_end)
+            process->seen_s = MAX(process->seen_s, look_s);
+    }
+    TABLE_EACH (struct raw_ending_seen, ending, &tables.lanes.items[0].of[RAW_ENDINGS]) {
+        struct process *process = job_process(job, ending->record);
+        if (!process)
+            continue;
+        process->was_seen_to_end = true;
+        process->seen_s = process_moment_s(process, ending->at_ns);
+        if (process->wait_status == RAW_STATUS_UNKNOWN)
+            process->wait_status = ending->wait_status;
+    }
+    if (!job->options->job_is_running)
+        damage_note_agent(job, record, &tables);
+}
+
+void job_read_agents(struct job *job)
+{
+    VECTOR_EACH (record, &job->folder.records)
+        if (record->kind == RAW_AGENT)
+            read_agent(job, record);
+}
+
+// A poll stands until the next, and the first one for the time before it too.
+static void add_poll(struct process *process, const struct raw_poll *poll, const struct bins *bins)
+{
+    process->peak_rss_bytes =
+        MAX(process->peak_rss_bytes, MAX(poll->peak_rss_bytes, poll->rss_bytes));
+    double from_s = process->rss_bytes ? process_moment_s(process, poll->at_ns) : process->start_s;
+    if (!process->rss_bytes)
+        process->rss_bytes = memory_zeroed(bins->count, sizeof *process->rss_bytes);
+    for (size_t bin = bins_find(bins, from_s); bin <= bins_find(bins, process->end_s); bin++) {
+        double middle_s = (bin + 0.5) * bins->width_s;
+        if (middle_s >= from_s && middle_s < process->end_s)
+            process->rss_bytes[bin] = poll->rss_bytes;
+    }
+}
+
+void agents_read_memory(struct job *job, const struct bins *bins)
+{
+    VECTOR_EACH (record, &job->folder.records) {
+        if (record->kind != RAW_AGENT)
+            continue;
+        AUTO_TABLES struct tables tables;
+        tables_init(&tables, &job->folder, record);
+        TABLE_EACH (struct raw_poll, poll, &tables.lanes.items[0].of[RAW_POLLS]) {
+            struct process *process = job_process(job, poll->record);
+            if (process && poll->rss_bytes) // One that is dying has none left.
+                add_poll(process, poll, bins);
+        }
+    }
+}

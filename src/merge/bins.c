@@ -1,0 +1,177 @@
+#include "merge/bins.h"
+
+static const double narrowest_bin_s = 0.01; // The runtime takes its readings no closer.
+
+struct path_key {
+    int64_t bin, path, operation;
+};
+
+// Seconds or amounts, for each bin.
+typedef double series[MOST_BINS];
+
+void bins_init(struct bins *bins, const struct job *job, struct store *store)
+{
+    double span_s = MAX(job->last_s, narrowest_bin_s);
+    size_t count = MAX(1, MIN(MOST_BINS, span_s / narrowest_bin_s));
+    *bins = (struct bins){count, span_s / count, .from_s = job->from_s, .to_s = job->to_s};
+    for (size_t bin = 0; bin < count; bin++)
+        STORE_RUN(store, "INSERT INTO bin VALUES(?, ?, ?)", SQL_INTEGER(bin),
+                  SQL_REAL(bin * bins->width_s), SQL_REAL((bin + 1) * bins->width_s));
+}
+
+size_t bins_find(const struct bins *bins, double at_s)
+{
+    return MAX(0, MIN(bins->count - 1, at_s / bins->width_s));
+}
+
+// The bins that a span of time touches, within the window.
+struct span {
+    double from_s, to_s;
+    size_t first, last;
+};
+
+static struct span span_of(const struct bins *bins, double from_s, double to_s)
+{
+    double end_s = MIN(bins->to_s, bins->count * bins->width_s);
+    from_s = MIN(MAX(from_s, bins->from_s), end_s);
+    to_s = MAX(from_s, MIN(to_s, end_s));
+    return (struct span){from_s, to_s, bins_find(bins, from_s), bins_find(bins, to_s)};
+}
+
+static double share_in(const struct bins *bins, struct span span, size_t bin)
+{
+    if (span.first == span.last)
+        return 1;
+    double overlap_s =
+        MIN(span.to_s, (bin + 1) * bins->width_s) - MAX(span.from_s, bin * bins->width_s);
+    return MAX(0, overlap_s) / (span.to_s - span.from_s);
+}
+
+void bins_add_process(struct bins *bins, const struct process *process)
+{
+    struct span life = span_of(bins, process->start_s, process->end_s);
+    for (size_t bin = life.first; life.to_s > life.from_s && bin <= life.last; bin++) {
+        bins->rank[bin].is_recorded |= share_in(bins, life, bin) > 0;
+        bins->rank[bin].rss_bytes += process->rss_bytes ? process->rss_bytes[bin] : 0;
+    }
+}
+
+static void spread_readings(const struct bins *bins, const struct timeline *timeline,
+                            series clocks[QUANTITY_COUNT])
+{
+    double reached[QUANTITY_COUNT] = {0};
+    const struct totals *final = &timeline->readings.items[timeline->readings.count - 1];
+    VECTOR_EACH (reading, &timeline->readings) {
+        double from_s = reading == timeline->readings.items ? reading->at_s : reading[-1].at_s;
+        struct span span = span_of(bins, from_s, reading->at_s);
+        for (int quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
+            double growth =
+                MAX(0, MIN(reading->of[quantity], final->of[quantity]) - reached[quantity]);
+            reached[quantity] += growth;
+            for (size_t bin = span.first; bin <= span.last; bin++)
+                clocks[quantity][bin] += growth * share_in(bins, span, bin);
+        }
+    }
+}
+
+static void add_path_time(struct bins *bins, size_t bin, const struct stint *stint, double time_s)
+{
+    struct path_key key = {bin, stint->path, stint->operation};
+    size_t n = numbering_add(&bins->path_keys, &key, sizeof key);
+    *(n == bins->path_s.count ? VECTOR_ADD(&bins->path_s) : &bins->path_s.items[n]) += time_s;
+}
+
+// Where the clocks show time but no stint fell, the nearest stint stands in.
+static void fill_gap(struct bins *bins, const struct timeline *timeline, enum raw_activity activity,
+                     size_t bin, double time_s)
+{
+    const struct stint *nearest = NULL;
+    double middle_s = (bin + 0.5) * bins->width_s;
+    VECTOR_EACH (stint, &timeline->stints)
+        if (stint->activity == activity &&
+            (!nearest || fabs(stint->to_s - middle_s) < fabs(nearest->to_s - middle_s)))
+            nearest = stint;
+    if (nearest)
+        add_path_time(bins, bin, nearest, time_s);
+}
+
+// Stints say which paths ran; the clocks say for how long.
+static void spread_stints(struct bins *bins, const struct timeline *timeline,
+                          series clocks[QUANTITY_COUNT])
+{
+    series weights[RAW_ACTIVITY_COUNT] = {0};
+    for (int is_scaling = 0; is_scaling <= 1; is_scaling++)
+        VECTOR_EACH (stint, &timeline->stints) {
+            struct span span = span_of(bins, stint->from_s, stint->to_s);
+            for (size_t bin = span.first; bin <= span.last; bin++) {
+                double weight_s = (stint->to_s - stint->from_s) * share_in(bins, span, bin);
+                double *all_s = &weights[stint->activity][bin];
+                if (!is_scaling)
+                    *all_s += weight_s;
+                else if (weight_s > 0)
+                    add_path_time(bins, bin, stint,
+                                  clocks[stint->activity][bin] * weight_s / *all_s);
+            }
+        }
+    for (int activity = 0; activity < RAW_CPU_WAIT; activity++)
+        for (size_t bin = 0; bin < bins->count; bin++)
+            if (weights[activity][bin] <= 0 && clocks[activity][bin] > bins->width_s / 1000)
+                fill_gap(bins, timeline, activity, bin, clocks[activity][bin]);
+}
+
+void bins_add_timeline(struct bins *bins, const struct timeline *timeline)
+{
+    series clocks[QUANTITY_COUNT] = {0};
+    spread_readings(bins, timeline, clocks);
+    spread_stints(bins, timeline, clocks);
+    for (int quantity = timeline->is_main ? 0 : QUANTITY_CPU; quantity < QUANTITY_COUNT; quantity++)
+        for (size_t bin = 0; bin < bins->count; bin++)
+            bins->rank[bin].of[quantity] += clocks[quantity][bin];
+}
+
+static int64_t rounded(double number)
+{
+    return (int64_t)(MIN(number, 0x1p62) + 0.5);
+}
+
+// Running sums are rounded, not each bin, so that the bins add up to the totals.
+static void store_rank_bins(const struct bins *bins, int rank, struct store *store)
+{
+    double sums[QUANTITY_COUNT] = {0};
+    for (size_t bin = 0; bin < bins->count; bin++) {
+        if (!bins->rank[bin].is_recorded)
+            continue;
+        uint64_t rss_bytes = bins->rank[bin].rss_bytes;
+        struct value row[3 + QUANTITY_COUNT] = {SQL_INTEGER(rank), SQL_INTEGER(bin),
+                                                rss_bytes ? SQL_INTEGER(rss_bytes) : SQL_NULL};
+        for (int quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
+            int64_t before = rounded(sums[quantity]);
+            sums[quantity] += bins->rank[bin].of[quantity] * (quantity <= QUANTITY_CPU ? 1e6 : 1);
+            row[3 + quantity] = SQL_INTEGER(rounded(sums[quantity]) - before);
+        }
+        store_run(store,
+                  "INSERT INTO rank_bin(rank, bin, rss_bytes, compute_us, mpi_us, mpi_setup_us,"
+                  " io_us, sync_us, sleep_us, cpu_wait_us, other_us, cpu_us, mpi_calls, sent_bytes,"
+                  " received_bytes, read_bytes, written_bytes)"
+                  " VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                  row);
+    }
+}
+
+void bins_store_rank(struct bins *bins, int rank, struct store *store)
+{
+    store_rank_bins(bins, rank, store);
+    for (size_t n = 0; n < bins->path_s.count; n++) {
+        struct path_key key;
+        memcpy(&key, numbering_key(&bins->path_keys, n), sizeof key);
+        int64_t time_us = rounded(bins->path_s.items[n] * 1e6);
+        if (time_us)
+            STORE_RUN(store, "INSERT INTO path_bin VALUES(?, ?, ?, ?, ?)", SQL_INTEGER(rank),
+                      SQL_INTEGER(key.bin), SQL_INTEGER(key.path), SQL_INTEGER(key.operation),
+                      SQL_INTEGER(time_us));
+    }
+    numbering_deinit(&bins->path_keys);
+    free(bins->path_s.items);
+    memset(&bins->path_s, 0, sizeof bins->path_s);
+    memset(bins->rank, 0, sizeof bins->rank);
+}

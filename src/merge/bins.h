@@ -1,0 +1,62 @@
+// One rank's figures over time. The bins are used for one rank after another.
+#pragma once
+
+#include "merge/job.h"
+
+enum { MOST_BINS = 100 };
+
+// What a lane counts, in seconds, calls and bytes. The activities come first.
+enum quantity_kind {
+    QUANTITY_CPU = RAW_ACTIVITY_COUNT,
+    QUANTITY_MPI_CALLS,
+    QUANTITY_SENT,
+    QUANTITY_RECEIVED,
+    QUANTITY_READ,
+    QUANTITY_WRITTEN,
+    QUANTITY_COUNT,
+};
+
+// A lane's running totals at one moment.
+struct totals {
+    double at_s;
+    double of[QUANTITY_COUNT];
+};
+
+// A call path that ran for some time.
+struct stint {
+    double from_s;
+    double to_s;
+    enum raw_activity activity;
+    int64_t path;
+    int64_t operation;
+};
+
+struct timeline {
+    VECTOR(struct totals) readings; // In order of time.
+    VECTOR(struct stint) stints;
+    bool is_main;
+};
+
+struct bins {
+    size_t count;
+    double width_s;
+    double from_s; // The window that was recorded.
+    double to_s;
+    struct {
+        bool is_recorded;
+        uint64_t rss_bytes;
+        double of[QUANTITY_COUNT];
+    } rank[MOST_BINS];
+    struct numbering path_keys;
+    VECTOR(double) path_s;
+};
+
+// Cuts up the job's time, and stores the bins.
+void bins_init(struct bins *bins, const struct job *job, struct store *store);
+// The bin that holds the moment, or the nearest.
+size_t bins_find(const struct bins *bins, double at_s);
+
+void bins_add_process(struct bins *bins, const struct process *process);
+void bins_add_timeline(struct bins *bins, const struct timeline *timeline);
+// Stores what was added, and leaves the bins empty.
+void bins_store_rank(struct bins *bins, int rank, struct store *store);

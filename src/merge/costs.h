@@ -1,0 +1,22 @@
+// Where each thread's time went: the rows of `thread`, `cost` and `rank_pair`.
+#pragma once
+
+#include "merge/lane.h"
+#include "merge/nodes.h"
+
+struct costs {
+    struct store *store;
+    struct paths *paths;
+    struct numbering operations;
+    struct numbering data_files;
+    // Of the whole run.
+    uint64_t sample_count;
+    uint64_t unwound_count;
+    uint64_t lost_count;
+    double compute_s;
+};
+
+void costs_deinit(struct costs *costs);
+// Stores the lane as a thread of the process with this id, and completes its timeline.
+void costs_store_lane(struct costs *costs, struct lane *lane, struct nodes *nodes,
+                      int64_t process_id);

@@ -1,0 +1,113 @@
+#include "merge/damage.h"
+
+// Past this, a count of pages is itself taken to be garbled.
+enum { MOST_PAGES = 1 << 20 };
+
+static const char *const table_words[RAW_TABLE_END] = {
+    [RAW_PROCESS] = "process details",
+    [RAW_TEXTS] = "names",
+    [RAW_MODULES] = "libraries",
+    [RAW_LANE] = "thread totals",
+    [RAW_NODES] = "call paths",
+    [RAW_COSTS] = "counts and times",
+    [RAW_PEERS] = "traffic between ranks",
+    [RAW_READINGS] = "activity over time",
+    [RAW_MOMENTS] = "call paths over time",
+    [RAW_AGENT] = "node details",
+    [RAW_POLLS] = "memory over time",
+    [RAW_ENDINGS] = "exit statuses",
+};
+
+// Empty if nothing is lost.
+static char *describe_loss(const struct record *record, unsigned damaged_tables)
+{
+    struct text loss = {0};
+    size_t missing = record_missing_pages(record);
+    if (missing > MOST_PAGES)
+        text_add(&loss, "its count of pages is garbled");
+    else if (missing)
+        text_addf(&loss, "%zu of its %zu pages %s missing", missing, missing + record->pages.count,
+                  missing > 1 ? "are" : "is");
+    const char *lead = missing ? ", and it has lost some " : "it has lost some ";
+    for (int table = 0; table < RAW_TABLE_END; table++)
+        if (damaged_tables & 1U << table) {
+            text_addf(&loss, "%s%s", lead, table_words[table]);
+            lead = ", ";
+        }
+    return text_take(&loss);
+}
+
+static void note_record(struct job *job, const struct record *record, int rank, const char *owner,
+                        unsigned damaged_tables)
+{
+    AUTO_FREE char *loss = describe_loss(record, damaged_tables);
+    if (!*loss)
+        return;
+    struct raw_file *file = &job->folder.files.items[record->file];
+    file->is_accounted = true;
+    notes_add(&job->notes, NOTE_DAMAGE, rank,
+              "The record of %s in %s is truncated or damaged: %s. What is whole was kept, so some "
+              "figures may be too low.",
+              owner, file->name, loss);
+}
+
+void damage_note_process(struct job *job, const struct process *process,
+                         const struct tables *tables)
+{
+    AUTO_FREE char *owner = string_format("rank %d (%s)", process->rank, process->raw.program);
+    // The pages of a live process are read at different moments, and need not agree.
+    if (process->ending != ENDING_RUNNING)
+        note_record(job, process->record, process->rank, owner,
+                    tables->damaged | (unsigned)process->is_garbled << RAW_PROCESS);
+}
+
+void damage_note_agent(struct job *job, const struct record *record, const struct tables *tables)
+{
+    AUTO_FREE char *owner = string_format("the node %s", record->agent.host);
+    note_record(job, record, NO_RANK, owner, tables->damaged);
+}
+
+static void note_file(struct job *job, const struct raw_file *file, int rank)
+{
+    if (file->read_errno)
+        notes_add(&job->notes, NOTE_DAMAGE, NO_RANK,
+                  "The raw file %s cannot be read (%s), so its process is left out.", file->name,
+                  strerror(file->read_errno));
+    else if (job->options->job_is_running)
+        return;
+    else if (!file->whole_pages)
+        notes_add(&job->notes, NOTE_DAMAGE, NO_RANK,
+                  "The raw file %s is %s, so its process is left out.", file->name,
+                  file->garbled_pages || file->is_cut
+                      ? "truncated or damaged throughout"
+                      : "empty, as when the disk is full or a process is killed as it starts");
+    else if (file->garbled_pages || file->is_cut) {
+        AUTO_FREE char *owner = rank == NO_RANK ? NULL : string_format(" of rank %d", rank);
+        notes_add(
+            &job->notes, NOTE_DAMAGE, rank,
+            "The raw file %s%s is %s. What is whole was kept, so some figures may be too low.",
+            file->name, owner ? owner : "",
+            file->is_cut ? "truncated within a page" : "damaged: it has garbled pages");
+    }
+}
+
+void damage_note_files(struct job *job)
+{
+    size_t count = job->folder.files.count;
+    AUTO_FREE const struct process **owners = memory_zeroed(count + 1, sizeof *owners);
+    VECTOR_EACH (process, &job->processes)
+        owners[process->record->file] = process;
+    VECTOR_EACH (record, &job->folder.records) {
+        struct raw_file *file = &job->folder.files.items[record->file];
+        if (record->kind || job->options->job_is_running)
+            continue;
+        file->is_accounted = true;
+        notes_add(&job->notes, NOTE_DAMAGE, NO_RANK,
+                  "The raw file %s is damaged: a record in it has lost its header, so that process "
+                  "is left out.",
+                  file->name);
+    }
+    for (size_t n = 0; n < count; n++)
+        if (!job->folder.files.items[n].is_accounted)
+            note_file(job, &job->folder.files.items[n], owners[n] ? owners[n]->rank : NO_RANK);
+}

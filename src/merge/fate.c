@@ -1,0 +1,171 @@
+// How the job ended. Once one rank has failed the launcher kills the rest, so only the first
+// failure is told.
+#include "merge/job.h"
+
+#include "base/units.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+#define KEPT " The profile covers the run up to that moment."
+
+enum { SIGNAL_STATUS = 128 }; // Shells and launchers exit with this plus the signal's number.
+
+static bool is_crash(int signal)
+{
+    return signal == SIGSEGV || signal == SIGABRT || signal == SIGBUS || signal == SIGFPE ||
+           signal == SIGILL || signal == SIGTRAP || signal == SIGSYS;
+}
+
+static struct quantity signal_name(int signal)
+{
+    static const char *const names[] = {
+        [SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT", [SIGILL] = "SIGILL",
+        [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",   [SIGFPE] = "SIGFPE",
+        [SIGKILL] = "SIGKILL", [SIGUSR1] = "SIGUSR1", [SIGSEGV] = "SIGSEGV", [SIGUSR2] = "SIGUSR2",
+        [SIGPIPE] = "SIGPIPE", [SIGALRM] = "SIGALRM", [SIGTERM] = "SIGTERM", [SIGXCPU] = "SIGXCPU",
+        [SIGXFSZ] = "SIGXFSZ", [SIGSYS] = "SIGSYS",
+    };
+    struct quantity name;
+    if ((size_t)signal < COUNT_OF(names) && names[signal])
+        snprintf(name.text, sizeof name.text, "%s", names[signal]);
+    else
+        snprintf(name.text, sizeof name.text, "signal %d", signal);
+    return name;
+}
+
+// The signal that ended the command, or that its exit status tells of; or 0.
+static int signal_of_command(const struct job *job)
+{
+    if (job->wait_status == RAW_STATUS_UNKNOWN)
+        return 0;
+    if (WIFSIGNALED(job->wait_status))
+        return WTERMSIG(job->wait_status);
+    int signal = WEXITSTATUS(job->wait_status) - SIGNAL_STATUS;
+    return signal > 0 && signal < NSIG ? signal : 0;
+}
+
+// Nothing tells how it ended, although its recording never stopped.
+static bool vanished(const struct process *process)
+{
+    return process->ending == ENDING_UNKNOWN && !process->is_garbled;
+}
+
+static bool has_failed(const struct job *job, const struct process *process)
+{
+    if (process->rank == NO_RANK)
+        return false;
+    if (process->ending == ENDING_MPI_ABORT)
+        return true;
+    // A program may kill its own children. A script that passes the signal on did not.
+    if (process->ending == ENDING_SIGNAL)
+        return process->is_main || is_crash(process->ending_code) ||
+               process->ending_code == signal_of_command(job);
+    return process->is_main && vanished(process) && job->wait_status != 0;
+}
+
+// An exit that makes a launcher end the other ranks.
+static bool has_given_up(const struct process *process)
+{
+    return process->is_main && process->ending == ENDING_EXIT &&
+           (process->ending_code || (process->raw.mpi_started_ns && !process->raw.mpi_ending_ns));
+}
+
+static bool has_crashed(const struct process *process)
+{
+    return process->ending == ENDING_MPI_ABORT ||
+           (process->ending == ENDING_SIGNAL && is_crash(process->ending_code));
+}
+
+// An agent sees ends at its next look, and so may see cause and effect at the same moment.
+static bool failed_earlier(const struct process *a, const struct process *b)
+{
+    static const double same_look_s = 0.005;
+    if (fabs(a->ended_s - b->ended_s) < same_look_s && has_crashed(a) != has_crashed(b))
+        return has_crashed(a);
+    return a->ended_s < b->ended_s;
+}
+
+static const struct process *first_failure(const struct job *job)
+{
+    const struct process *first = NULL;
+    VECTOR_EACH (process, &job->processes)
+        if (has_failed(job, process) && (!first || failed_earlier(process, first)))
+            first = process;
+    return first;
+}
+
+static bool is_clean_up(const struct job *job, const struct process *failure)
+{
+    VECTOR_EACH (process, &job->processes)
+        if (has_given_up(process) && process->rank != failure->rank &&
+            process->ended_s <= failure->ended_s && process->ended_s >= failure->start_s)
+            return !has_crashed(failure);
+    return false;
+}
+
+static struct note *note_signal(struct job *job, int rank, const char *subject, int signal,
+                                double at_s)
+{
+    if (is_crash(signal))
+        return notes_add(&job->notes, NOTE_CRASH, rank, "%s crashed with %s (%s) after %s." KEPT,
+                         subject, signal_name(signal).text, strsignal(signal),
+                         format_seconds(at_s).text);
+    return notes_add(&job->notes, NOTE_KILLED, rank, "%s was %s by %s after %s%s." KEPT, subject,
+                     signal == SIGINT ? "interrupted" : "killed", signal_name(signal).text,
+                     format_seconds(at_s).text,
+                     signal == SIGKILL ? ", as happens at a limit of time or memory" : "");
+}
+
+static void note_failure(struct job *job, const struct process *first)
+{
+    AUTO_FREE char *subject = job->rank_count > 1
+                                  ? string_format("Rank %d (%s)", first->rank, first->raw.program)
+                                  : string_format("The program %s", first->raw.program);
+    int signal = first->ending == ENDING_SIGNAL ? first->ending_code : signal_of_command(job);
+    if (first->ending == ENDING_MPI_ABORT)
+        notes_add(&job->notes, NOTE_CRASH, first->rank,
+                  "%s called MPI_Abort with error code %d after %s." KEPT, subject,
+                  first->ending_code, format_seconds(first->ended_s).text);
+    else if (signal)
+        note_signal(job, first->rank, subject, signal, first->ended_s);
+    else
+        notes_add(&job->notes, NOTE_KILLED, first->rank,
+                  "%s ended after %s without exiting, by a signal that assay could not see; the "
+                  "launcher's output may name it." KEPT,
+                  subject, format_seconds(first->ended_s).text);
+}
+
+static void add_failed_ranks(const struct job *job, struct note *note)
+{
+    VECTOR_EACH (process, &job->processes)
+        if (has_failed(job, process))
+            number_set_add(&note->ranks, process->rank);
+}
+
+void job_note_fate(struct job *job)
+{
+    const struct process *first = first_failure(job);
+    bool was_signalled = job->wait_status != RAW_STATUS_UNKNOWN && WIFSIGNALED(job->wait_status);
+    if (first && has_crashed(first)) {
+        note_failure(job, first);
+    } else if (job->signal && (first || job->wait_status != 0)) {
+        add_failed_ranks(job, note_signal(job, NO_RANK, "The job", job->signal, job->wall_s));
+    } else if (first && vanished(first) && !job->has_outcome && !job->options->job_is_running) {
+        add_failed_ranks(job, notes_add(&job->notes, NOTE_KILLED, NO_RANK,
+                                        "The job was killed after %s, and assay with it, as by "
+                                        "SIGKILL at a limit of time or memory." KEPT,
+                                        format_seconds(job->wall_s).text));
+    } else if (was_signalled && (!first || job->rank_count > 1)) {
+        add_failed_ranks(
+            job, note_signal(job, NO_RANK, "The job", WTERMSIG(job->wait_status), job->wall_s));
+    } else if (first && !is_clean_up(job, first) &&
+               !(vanished(first) && job->options->job_is_running)) {
+        note_failure(job, first);
+    }
+    if (job->options->job_is_running)
+        notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
+                  "The job is still running: this is its first %s.",
+                  format_seconds(job->wall_s).text);
+}

@@ -1,0 +1,172 @@
+#include "merge/folder.h"
+
+#include "base/file.h"
+#include "merge/tables.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct error *error_newer_version(const char *folder, const char *file, uint32_t version)
+{
+    return error_new("%s/%s has raw format version %u, newer than the version %d that "
+                     "assay " ASSAY_VERSION " reads. Merge it with the assay that recorded it",
+                     folder, file, version, RAW_VERSION);
+}
+
+int folder_open_file(const struct folder *folder, size_t file)
+{
+    AUTO_FREE char *path = string_format("%s/%s", folder->path, folder->files.items[file].name);
+    // Without O_NONBLOCK, opening a FIFO would wait for a writer.
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+bool page_read(int descriptor, uint64_t offset, struct raw_page *page)
+{
+    ssize_t length = TEMP_FAILURE_RETRY(pread(descriptor, page, sizeof *page, offset));
+    size_t kept = MAX(length, 0), header = offsetof(struct raw_page, items);
+    memset((char *)page + kept, 0, sizeof *page - kept);
+    if (kept < header || !raw_page_is_whole(page))
+        return false;
+    page->count = MIN(page->count, (kept - header) / page->item_bytes);
+    return true;
+}
+
+// Keeps what is needed to place the record in the job before any of its tables is loaded.
+static void skim(struct record *record, const struct raw_page *page)
+{
+    union raw_item item;
+    if (!page->count || !page_item(page, page->count - 1, &item))
+        return;
+    if (page->table == RAW_PROCESS && page->number == 0) {
+        record->kind = RAW_PROCESS;
+        record->process = item.process;
+        record->process.host[sizeof item.process.host - 1] = '\0';
+        record->process.program[sizeof item.process.program - 1] = '\0';
+    } else if (page->table == RAW_AGENT && page->number == 0) {
+        record->kind = RAW_AGENT;
+        record->agent = item.agent;
+        record->agent.host[sizeof item.agent.host - 1] = '\0';
+    } else if (page->table == RAW_LANE) {
+        *VECTOR_ADD(&record->lanes_ns) = item.lane.totals.at_ns;
+        if (item.lane.open_cost)
+            *VECTOR_ADD(&record->lanes_ns) = item.lane.open_since_ns;
+    } else if (page->table == RAW_READINGS) {
+        record->sealed_ns = MAX(record->sealed_ns, item.reading.totals.at_ns);
+    } else if (page->table == RAW_MOMENTS) {
+        record->sealed_ns = MAX(record->sealed_ns, item.moment.end_ns);
+    } else if (page->table == RAW_POLLS) {
+        record->sealed_ns = MAX(record->sealed_ns, item.poll.at_ns);
+    }
+}
+
+static void add_page(struct folder *folder, size_t file, uint64_t offset,
+                     const struct raw_page *page)
+{
+    size_t n = numbering_add(&folder->record_ids, &page->record, sizeof page->record);
+    if (n == folder->records.count)
+        *VECTOR_ADD(&folder->records) = (struct record){.id = page->record, .file = file};
+    struct record *record = &folder->records.items[n];
+    *VECTOR_ADD(&record->pages) = (struct page_place){page->number, page->count, file, offset};
+    skim(record, page);
+}
+
+static struct error *index_file(struct folder *folder, size_t n)
+{
+    struct raw_file *file = &folder->files.items[n];
+    AUTO_CLOSE int descriptor = folder_open_file(folder, n);
+    struct stat status;
+    if (descriptor < 0 || fstat(descriptor, &status)) {
+        file->read_errno = errno;
+        return NULL;
+    }
+    file->is_cut = status.st_size % RAW_PAGE_BYTES;
+    for (off_t offset = 0; S_ISREG(status.st_mode) && offset < status.st_size;
+         offset += RAW_PAGE_BYTES) {
+        struct raw_page page;
+        if (!page_read(descriptor, offset, &page)) {
+            file->garbled_pages += page.check != 0; // A page is unused until it is sealed.
+            continue;
+        }
+        if (page.version > RAW_VERSION)
+            return error_newer_version(folder->path, file->name, page.version);
+        file->whole_pages++;
+        add_page(folder, n, offset, &page);
+    }
+    return NULL;
+}
+
+static int by_number_then_age(const void *left, const void *right)
+{
+    const struct page_place *a = left, *b = right;
+    if (a->number != b->number)
+        return COMPARE(a->number, b->number);
+    if (a->count != b->count)
+        return COMPARE(a->count, b->count);
+    return a->file != b->file ? COMPARE(a->file, b->file) : COMPARE(a->offset, b->offset);
+}
+
+static void keep_latest_copies(struct record *record)
+{
+    VECTOR_SORT(&record->pages, by_number_then_age);
+    struct page_place *pages = record->pages.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < record->pages.count; i++)
+        if (i + 1 == record->pages.count || pages[i].number != pages[i + 1].number)
+            pages[kept++] = pages[i];
+    record->pages.count = kept;
+}
+
+static int is_raw_file(const struct dirent *entry)
+{
+    const char *suffix = strrchr(entry->d_name, '.');
+    return suffix && strcmp(suffix, RAW_SUFFIX) == 0;
+}
+
+struct error *folder_init(struct folder *folder, const char *path,
+                          const struct merge_options *options)
+{
+    *folder = (struct folder){.path = path};
+    AUTO_FREE struct dirent **entries = NULL;
+    int count = scandir(path, &entries, is_raw_file, versionsort);
+    if (count < 0)
+        return error_remedy(error_errno("cannot read the folder %s", path),
+                            "Name a folder of raw records, NAME.assay.d");
+    for (int i = 0; i < count; i++) {
+        VECTOR_ADD(&folder->files)->name = string_copy(entries[i]->d_name);
+        free(entries[i]);
+    }
+    for (int i = 0; i < count; i++) {
+        TRY(index_file(folder, i));
+        if (options->progress)
+            options->progress(options->context, "reading records", i + 1, count);
+    }
+    VECTOR_EACH (record, &folder->records)
+        keep_latest_copies(record);
+    return NULL;
+}
+
+void folder_deinit(struct folder *folder)
+{
+    VECTOR_EACH (file, &folder->files)
+        free(file->name);
+    VECTOR_EACH (record, &folder->records) {
+        free(record->pages.items);
+        free(record->lanes_ns.items);
+    }
+    free(folder->files.items);
+    free(folder->records.items);
+    numbering_deinit(&folder->record_ids);
+}
+
+size_t record_missing_pages(const struct record *record)
+{
+    size_t claimed = record->kind == RAW_PROCESS ? record->process.page_count
+                     : record->kind == RAW_AGENT ? record->agent.page_count
+                                                 : 0;
+    size_t highest = record->pages.items[record->pages.count - 1].number;
+    return MAX(claimed, highest + 1) - record->pages.count;
+}

@@ -1,0 +1,136 @@
+#include "merge/gaps.h"
+
+#include "base/file.h"
+#include "base/units.h"
+#include "record/launchers.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+static void note_exec(struct job *job, const struct process *process, struct tables *tables)
+{
+    const char *path = tables_text(tables, process->raw.exec_path);
+    if (process->raw.ending != RAW_ENDING_EXEC || process->later_image || !path ||
+        launcher_is_program(path_last_part(path)))
+        return;
+    notes_add_on_rank(&job->notes, process->rank,
+                      "the program %s was started but left no record: it is statically linked or "
+                      "setuid, or its environment was cleared. Link it dynamically, and keep "
+                      "LD_PRELOAD and ASSAY_JOB set.",
+                      path);
+}
+
+void gaps_note_process(struct job *job, const struct process *process, struct tables *tables)
+{
+    const struct raw_process *raw = &process->raw;
+    // What little a record holds when it stops or is damaged says nothing about the machine.
+    bool is_sound = !process->is_garbled && !raw->stop_errno && tables->lanes.count > 1;
+    if (raw->mpi == RAW_MPI_UNKNOWN)
+        notes_add_on_rank(&job->notes, process->rank,
+                          "the MPI library is an unknown one, so its calls were passed through but "
+                          "not measured, and their time counts as compute. assay measures Open "
+                          "MPI, the MPICH ABI and the MPI 5 standard ABI.");
+    if (is_sound && !raw->stdio_measured)
+        notes_add_on_rank(&job->notes, process->rank,
+                          "reads and writes through stdio (printf, fwrite and the like) were not "
+                          "measured, because this C library's streams could not be hooked.");
+    if (is_sound && raw->sampler == RAW_SAMPLER_NONE)
+        notes_add_on_rank(&job->notes, process->rank,
+                          "no timer could be had, so compute time is not shared out among "
+                          "functions. `assay doctor` tells what this machine allows.");
+    if (is_sound && raw->lost_threads)
+        notes_add_on_rank(&job->notes, process->rank,
+                          "some threads could not be recorded or sampled, so their time is "
+                          "missing. Each needs a timer: raise `ulimit -i` if it is low.");
+    if (!job->options->job_is_running)
+        note_exec(job, process, tables);
+}
+
+static const char *remedy_for(int cause)
+{
+    if (cause == EFBIG)
+        return "Raise `ulimit -f`";
+    return cause == ENOSPC || cause == EDQUOT ? "Free some space, or use -o to write elsewhere"
+                                              : "Use -o to write elsewhere";
+}
+
+static const char *reason_for(int cause)
+{
+    if (cause == EFBIG)
+        return "the file size limit was reached";
+    if (cause == EDQUOT)
+        return "the disk quota was used up";
+    return cause == ENOSPC ? "the disk was full" : "its file could not grow";
+}
+
+// All who stopped are in one note, which gives the earliest time and its cause.
+static void note_stops(struct job *job)
+{
+    const struct process *first = NULL;
+    VECTOR_EACH (process, &job->processes)
+        if (process->rank != NO_RANK && process->raw.stop_errno &&
+            (!first || process->end_s < first->end_s))
+            first = process;
+    VECTOR_EACH (process, &job->processes)
+        if (first && process->rank != NO_RANK && process->raw.stop_errno)
+            notes_add_on_rank(&job->notes, process->rank,
+                              "recording stopped early, after %s, because %s (%s); the job went on "
+                              "unmeasured. %s.",
+                              format_seconds(first->end_s).text, reason_for(first->raw.stop_errno),
+                              strerror(first->raw.stop_errno), remedy_for(first->raw.stop_errno));
+}
+
+static double cpu_s_of(const struct job *job, const struct process *process)
+{
+    AUTO_TABLES struct tables tables;
+    tables_init(&tables, &job->folder, process->record);
+    double cpu_s = 0;
+    VECTOR_EACH (lane, &tables.lanes)
+        TABLE_EACH (struct raw_lane, raw, &lane->of[RAW_LANE])
+            cpu_s += MIN(raw->totals.cpu_ns / 1e9, process->end_s - process->start_s);
+    return cpu_s;
+}
+
+// The job script and its like are no part of the job, which matters only if they did real work.
+static void note_outsiders(struct job *job)
+{
+    const struct process *busiest = NULL;
+    double all_s = 0, most_s = 0;
+    VECTOR_EACH (process, &job->processes) {
+        double cpu_s = process->rank == NO_RANK ? cpu_s_of(job, process) : 0;
+        all_s += cpu_s;
+        if (cpu_s > most_s) {
+            most_s = cpu_s;
+            busiest = process;
+        }
+    }
+    if (busiest && all_s > MIN(1, MAX(0.1, 0.05 * job->wall_s)))
+        notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
+                  "Processes that belong to no rank, chiefly %s, used %s of CPU time and are left "
+                  "out. To see where that went, profile them on their own.",
+                  busiest->raw.program, format_seconds(all_s).text);
+}
+
+void gaps_note_job(struct job *job, double rate_hz, uint64_t sample_count, uint64_t lost_count)
+{
+    note_stops(job);
+    note_outsiders(job);
+    if (job->raw.rate_hz && rate_hz && rate_hz < 0.8 * job->raw.rate_hz)
+        notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
+                  "--rate %u could not be had, and samples were taken at %.0f Hz. Higher rates "
+                  "need perf_event_open: `assay doctor` tells whether this machine allows it.",
+                  job->raw.rate_hz, rate_hz);
+    if (lost_count * 100 > sample_count)
+        notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
+                  "%" PRIu64 " of %" PRIu64 " samples were lost, so the shares of functions are "
+                  "less exact. Totals come from clocks, and are not affected.",
+                  lost_count, lost_count + sample_count);
+    if (!job->processes.count && !job->notes.all.count)
+        notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
+                  "No process left a record. A statically linked or setuid program cannot load "
+                  "assay's runtime: link it dynamically.");
+    else if (job->from_s > 0 && job->from_s >= job->last_s && !job->options->job_is_running)
+        notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
+                  "Nothing was recorded: the job ended after %s, before --start-after %s.",
+                  format_seconds(job->wall_s).text, format_seconds(job->from_s).text);
+}

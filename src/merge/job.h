@@ -1,0 +1,114 @@
+// The job as a whole, as the merge comes to know it. Its parts are filled in by the stages below,
+// in their order. Moments are seconds from the start of the job.
+#pragma once
+
+#include "merge/folder.h"
+#include "merge/notes.h"
+#include "record/job.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#define AUTO_JOB AUTO(job_deinit)
+
+enum ending {
+    ENDING_UNKNOWN,
+    ENDING_RUNNING,
+    ENDING_EXIT,
+    ENDING_EXEC,
+    ENDING_MPI_ABORT,
+    ENDING_SIGNAL,
+};
+
+struct host {
+    uint32_t cpu_count; // 0 where there was no agent.
+    uint64_t memory_bytes;
+};
+
+// One program image of one process.
+struct process {
+    const struct record *record;
+    struct raw_process raw; // With the fields that cannot be true cleared.
+    bool is_garbled;        // There were such fields.
+    size_t host;
+    struct process *earlier_image; // These are NULL where there is none, or no record of it.
+    struct process *later_image;
+    struct process *parent;
+
+    int rank;     // NO_RANK if it is no part of the job.
+    bool is_main; // Its first thread is its rank's main thread.
+
+    double start_s;
+    double end_s;   // Of the recording, which may have stopped before the process did.
+    double ended_s; // When its fate was sealed, as near as is known.
+    enum ending ending;
+    int ending_code;
+
+    // What its node's agent saw.
+    bool was_seen_to_end;
+    int wait_status;
+    double seen_s; // Its end, or else the agent's last look; negative if no agent saw it.
+    uint64_t peak_rss_bytes;
+    uint64_t *rss_bytes; // For each bin, or NULL.
+};
+
+struct job {
+    const struct merge_options *options;
+    struct folder folder;
+    struct notes notes;
+
+    struct raw_job raw; // Made up from the records if the file is lost.
+    VECTOR(char *) command;
+    double from_s; // The window of --start-after and --stop-after.
+    double to_s;
+    bool has_outcome;
+    double outcome_s;
+    int wait_status; // The command's, or RAW_STATUS_UNKNOWN.
+    int signal;      // The first that assay or an agent got, or 0.
+
+    struct numbering host_names;
+    VECTOR(struct host) hosts;
+    VECTOR(struct process) processes; // In order of their start.
+    struct process **by_record;       // For each of the folder's records; NULL if it is no process.
+    int rank_count;
+    double wall_s;
+    double last_s; // The end of the last recording, if a process outlived the command.
+};
+
+// job.c: indexes the folder, and reads the files that describe the job.
+struct error *job_init(struct job *job, const char *path, const struct merge_options *options);
+void job_deinit(struct job *job);
+// processes.c: lists the processes, and finds out how they are related.
+void job_list_processes(struct job *job);
+// agents.c: adds the hosts, and what the agents saw of each process's end.
+void job_read_agents(struct job *job);
+// lives.c: settles when and how each process ended, and how long the job took.
+void job_settle_lives(struct job *job);
+// ranks.c: gives each process its rank, and each rank its main thread.
+void job_assign_ranks(struct job *job);
+// fate.c: tells how the job ended, if that was not by itself.
+void job_note_fate(struct job *job);
+
+// The number of the host, which is added if it is new.
+size_t job_host(struct job *job, const char *name);
+// The process with this record, or NULL.
+struct process *job_process(const struct job *job, uint64_t record);
+// The latest moment that a record can honestly name, given one that a checksum vouches for.
+double job_horizon_s(const struct job *job, double sealed_s);
+
+static inline double seconds_between(uint64_t earlier_ns, uint64_t later_ns)
+{
+    return (double)(int64_t)(later_ns - earlier_ns) / 1e9;
+}
+
+// When this moment of the process's own clock was.
+static inline double process_moment_s(const struct process *process, uint64_t at_ns)
+{
+    return process->start_s + seconds_between(process->raw.start_ns, at_ns);
+}
+
+// How much of a span lies in the window that was recorded.
+static inline double job_recorded_s(const struct job *job, double from_s, double to_s)
+{
+    return MAX(0, MIN(to_s, job->to_s) - MAX(from_s, job->from_s));
+}

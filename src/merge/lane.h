@@ -1,0 +1,26 @@
+// A lane's clocks: checked against its process's life, and brought up to the end of that life.
+#pragma once
+
+#include "merge/bins.h"
+#include "merge/tables.h"
+
+#define AUTO_LANE AUTO(lane_deinit)
+
+struct lane {
+    const struct process *process;
+    const struct lane_tables *tables;
+    struct raw_lane raw; // Made up from the last reading if it is lost or cannot be true.
+    double longest_s;    // No time that it has counted can be longer.
+    struct totals totals;
+    struct timeline timeline;
+    size_t open_place; // In the table of costs: the call that was under way at the end, if any.
+    double open_s;     // That call's time, which is in `totals` but not in its raw cost.
+};
+
+// Leaves the last of the timeline's readings for the caller to add, once `totals` are final.
+void lane_init(struct lane *lane, const struct job *job, const struct process *process,
+               struct tables *record, const struct lane_tables *tables);
+void lane_deinit(struct lane *lane);
+
+// Whether the lane had the time for this many events and bytes.
+bool lane_allows(const struct lane *lane, uint64_t count, uint64_t bytes);

@@ -1,0 +1,177 @@
+// The order of the work. The job's outline comes from the records' headers alone; then the records
+// are loaded one at a time, rank by rank.
+#include "merge/merge.h"
+
+#include "merge/agents.h"
+#include "merge/costs.h"
+#include "merge/damage.h"
+#include "merge/gaps.h"
+
+#include <sys/wait.h>
+#include <time.h>
+
+struct merge {
+    struct job *job;
+    struct store *store;
+    struct paths paths;
+    struct costs costs;
+    struct bins bins;
+    char *mpi_library;
+    double rate_hz; // The lowest that a rank's main process had, or 0.
+};
+
+static struct value moment_or_null(const struct process *process, uint64_t at_ns)
+{
+    return at_ns ? SQL_REAL(process_moment_s(process, at_ns)) : SQL_NULL;
+}
+
+static int64_t store_process_row(struct store *store, const struct process *process)
+{
+    static const char *const endings[] = {
+        [ENDING_UNKNOWN] = "unknown", [ENDING_RUNNING] = "running",     [ENDING_EXIT] = "exit",
+        [ENDING_EXEC] = "exec",       [ENDING_MPI_ABORT] = "mpi_abort", [ENDING_SIGNAL] = "signal",
+    };
+    const struct raw_process *raw = &process->raw;
+    bool has_code = process->ending == ENDING_EXIT || process->ending >= ENDING_MPI_ABORT;
+    uint64_t peak_bytes = MAX(raw->peak_rss_bytes, process->peak_rss_bytes);
+    return STORE_RUN(
+        store, "INSERT INTO process VALUES(NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        SQL_INTEGER(process->rank), SQL_INTEGER(process->host + 1), SQL_INTEGER(raw->pid),
+        SQL_TEXT(raw->program), SQL_REAL(process->start_s), SQL_REAL(process->end_s),
+        moment_or_null(process, raw->mpi_started_ns), moment_or_null(process, raw->mpi_ending_ns),
+        SQL_TEXT(endings[process->ending]), has_code ? SQL_INTEGER(process->ending_code) : SQL_NULL,
+        SQL_INTEGER(raw->allowed_cpus), peak_bytes ? SQL_INTEGER(peak_bytes) : SQL_NULL);
+}
+
+static void take_run_details(struct merge *merge, const struct process *process,
+                             struct tables *tables)
+{
+    const struct raw_process *raw = &process->raw;
+    const char *library = tables_text(tables, raw->mpi_library);
+    if (library && !merge->mpi_library)
+        merge->mpi_library = string_copy(library);
+    double rate_hz = raw->sampler != RAW_SAMPLER_NONE && raw->period_ns ? 1e9 / raw->period_ns : 0;
+    if (process->is_main && rate_hz && (!merge->rate_hz || rate_hz < merge->rate_hz))
+        merge->rate_hz = rate_hz;
+}
+
+static void merge_process(struct merge *merge, const struct process *process)
+{
+    AUTO_TABLES struct tables tables;
+    tables_init(&tables, &merge->job->folder, process->record);
+    AUTO_FREE int64_t *modules = nodes_modules(&merge->paths, &tables);
+    int64_t id = store_process_row(merge->store, process);
+    for (size_t n = 1; n < tables.lanes.count; n++) {
+        AUTO_LANE struct lane lane;
+        lane_init(&lane, merge->job, process, &tables, &tables.lanes.items[n]);
+        AUTO_NODES struct nodes nodes = nodes_over(&merge->paths, &tables, modules, lane.tables);
+        costs_store_lane(&merge->costs, &lane, &nodes, id);
+        bins_add_timeline(&merge->bins, &lane.timeline);
+    }
+    bins_add_process(&merge->bins, process);
+    take_run_details(merge, process, &tables);
+    gaps_note_process(merge->job, process, &tables);
+    damage_note_process(merge->job, process, &tables);
+}
+
+static int by_rank_then_start(const void *left, const void *right)
+{
+    const struct process *const *a = left, *const *b = right;
+    return (*a)->rank != (*b)->rank ? COMPARE((*a)->rank, (*b)->rank) : COMPARE(*a, *b);
+}
+
+static void merge_ranks(struct merge *merge)
+{
+    const struct merge_options *options = merge->job->options;
+    AUTO_VECTOR VECTOR(const struct process *) order = {0};
+    VECTOR_EACH (process, &merge->job->processes)
+        if (process->rank != NO_RANK)
+            *VECTOR_ADD(&order) = process;
+    VECTOR_SORT(&order, by_rank_then_start);
+    for (size_t n = 0; n < order.count; n++) {
+        merge_process(merge, order.items[n]);
+        if (n + 1 == order.count || order.items[n + 1]->rank != order.items[n]->rank)
+            bins_store_rank(&merge->bins, order.items[n]->rank, merge->store);
+        if (options->progress)
+            options->progress(options->context, "merging processes", n + 1, order.count);
+    }
+}
+
+static struct value exit_status_of(const struct job *job)
+{
+    int status = job->wait_status;
+    if (status == RAW_STATUS_UNKNOWN)
+        return SQL_NULL;
+    return SQL_INTEGER(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+}
+
+static void store_run_row(const struct merge *merge)
+{
+    const struct job *job = merge->job;
+    char started_at[32] = "";
+    struct tm parts;
+    if (gmtime_r(&(time_t){job->raw.start_ns / 1000000000}, &parts))
+        strftime(started_at, sizeof started_at, "%FT%TZ", &parts);
+    STORE_RUN(merge->store, "INSERT INTO run_row VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+              SQL_TEXT(job->raw.mode), SQL_TEXT(ASSAY_VERSION), SQL_TEXT(started_at),
+              SQL_REAL(job->wall_s), exit_status_of(job), SQL_INTEGER(job->rank_count),
+              SQL_REAL(job->from_s), isinf(job->to_s) ? SQL_NULL : SQL_REAL(job->to_s),
+              merge->rate_hz ? SQL_REAL(merge->rate_hz) : SQL_NULL, SQL_TEXT(merge->mpi_library),
+              SQL_INTEGER(merge->costs.sample_count), SQL_INTEGER(merge->costs.unwound_count),
+              SQL_INTEGER(merge->costs.lost_count));
+}
+
+static void store_command_and_hosts(const struct job *job, struct store *store)
+{
+    for (size_t n = 0; n < job->command.count; n++)
+        STORE_RUN(store, "INSERT INTO command_word VALUES(?, ?)", SQL_INTEGER(n),
+                  SQL_TEXT(job->command.items[n]));
+    for (size_t n = 0; n < job->hosts.count; n++) {
+        const struct host *host = &job->hosts.items[n];
+        STORE_RUN(store, "INSERT INTO host VALUES(?, ?, ?, ?)", SQL_INTEGER(n + 1),
+                  SQL_TEXT(numbering_key(&job->host_names, n)),
+                  host->cpu_count ? SQL_INTEGER(host->cpu_count) : SQL_NULL,
+                  host->memory_bytes ? SQL_INTEGER(host->memory_bytes) : SQL_NULL);
+    }
+}
+
+static void store_job(struct job *job, struct store *store)
+{
+    struct merge merge = {job, store, .paths.store = store, .costs.store = store};
+    merge.costs.paths = &merge.paths;
+    bins_init(&merge.bins, job, store);
+    agents_read_memory(job, &merge.bins);
+    merge_ranks(&merge);
+
+    damage_note_files(job);
+    gaps_note_job(job, merge.rate_hz, merge.costs.sample_count, merge.costs.lost_count);
+    modules_store(&merge.paths.modules, merge.costs.compute_s, &job->notes, store);
+    sources_store(&merge.paths.sources, job->raw.keeps_source && !job->options->leaves_out_source,
+                  &job->notes, store);
+    notes_store(&job->notes, job->rank_count, store);
+    store_command_and_hosts(job, store);
+    store_run_row(&merge);
+
+    free(merge.mpi_library);
+    costs_deinit(&merge.costs);
+    paths_deinit(&merge.paths);
+}
+
+struct error *merge_folder(const char *folder, const struct merge_options *options,
+                           struct store **out)
+{
+    AUTO_JOB struct job job;
+    TRY(job_init(&job, folder, options));
+    job_list_processes(&job);
+    job_read_agents(&job);
+    job_settle_lives(&job);
+    job_assign_ranks(&job);
+    job_note_fate(&job);
+
+    AUTO_STORE struct store *store = NULL;
+    TRY(store_create(&store));
+    store_job(&job, store);
+    TRY(store_check(store));
+    *out = TAKE(store);
+    return NULL;
+}

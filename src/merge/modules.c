@@ -1,0 +1,116 @@
+#include "merge/modules.h"
+
+#include "base/file.h"
+#include "merge/system.h"
+
+#include <sys/param.h>
+
+// Less time than this without names or lines is not worth a rebuild.
+static const double notable_share = 0.1, notable_s = 0.05;
+
+void modules_deinit(struct modules *modules)
+{
+    VECTOR_EACH (module, &modules->all) {
+        binary_destroy(module->binary);
+        free(module->path);
+    }
+    free(modules->all.items);
+    numbering_deinit(&modules->identities);
+}
+
+int64_t modules_add(struct modules *modules, const char *path, const struct raw_module *raw)
+{
+    size_t id_bytes = MIN(raw->build_id_bytes, sizeof raw->build_id);
+    AUTO_TEXT struct text key = {0};
+    text_add_bytes(&key, path, strlen(path) + 1);
+    text_add_bytes(&key, raw->build_id, id_bytes);
+    // The same build may have been copied to each node at another moment.
+    if (!id_bytes) {
+        text_add_bytes(&key, &raw->file_bytes, sizeof raw->file_bytes);
+        text_add_bytes(&key, &raw->modified_ns, sizeof raw->modified_ns);
+    }
+    size_t n = numbering_add(&modules->identities, key.bytes, key.length);
+    if (n == modules->all.count) {
+        struct module *module = VECTOR_ADD(&modules->all);
+        *module = (struct module){string_copy(path), *raw, system_has_module(path),
+                                  .is_run_time = system_is_run_time(path)};
+        module->raw.build_id_bytes = id_bytes;
+    }
+    return n + 1;
+}
+
+struct frames module_frames(struct module *module, uint64_t address)
+{
+    const struct raw_module *raw = &module->raw;
+    struct binary_identity identity = {module->path, raw->build_id, raw->build_id_bytes,
+                                       raw->file_bytes, raw->modified_ns};
+    // Unpacking the C library's DWARF takes longer than all the rest of a small merge.
+    if (!module->binary)
+        module->binary = binary_create(&identity, !module->is_run_time);
+    return binary_frames(module->binary, address);
+}
+
+// One note for all that are missing, and one for all that have changed.
+static void note_unreadable(const struct modules *modules, enum binary_symbols why,
+                            struct notes *notes)
+{
+    enum { MOST_NAMED = 3 };
+    AUTO_TEXT struct text names = {0};
+    size_t count = 0;
+    VECTOR_EACH (module, &modules->all)
+        if (module->binary && binary_symbols(module->binary) == why &&
+            strcmp(module->path, BINARY_VDSO) != 0 && count++ < MOST_NAMED)
+            text_addf(&names, "%s%s", names.length ? ", " : "", module->path);
+    if (count > MOST_NAMED)
+        text_addf(&names, " and %zu more", count - MOST_NAMED);
+    if (count && why == BINARY_CHANGED)
+        notes_add(notes, NOTE_NOT_MEASURED, NO_RANK,
+                  "%s changed after the job loaded it (rebuilt or replaced), so its code is shown "
+                  "as addresses. Run again, and rebuild only once the run is merged.",
+                  names.bytes);
+    else if (count)
+        notes_add(notes, NOTE_NOT_MEASURED, NO_RANK,
+                  "%s is missing or unreadable here, so its code is shown as addresses. Merge on a "
+                  "machine that has the files that ran.",
+                  names.bytes);
+}
+
+static void note_lack_of_symbols(const struct modules *modules, double compute_s,
+                                 struct notes *notes)
+{
+    const struct module *worst = NULL;
+    double all_s = 0;
+    VECTOR_EACH (module, &modules->all) {
+        if (!module->binary || binary_symbols(module->binary) >= BINARY_MISSING)
+            continue;
+        all_s += module->unlined_s;
+        if (!worst || module->unlined_s > worst->unlined_s)
+            worst = module;
+    }
+    if (!worst || all_s < notable_s || all_s < notable_share * compute_s)
+        return;
+    notes_add(notes, NOTE_NOT_MEASURED, NO_RANK,
+              "%.0f%% of compute time is in code without %s, %s %s. To get them, build with -g and "
+              "do not strip, or install its debug package (-dbgsym or -debuginfo).",
+              100 * all_s / compute_s,
+              worst->unnamed_s > worst->unlined_s / 2 ? "function names" : "source lines",
+              worst->unlined_s > 0.99 * all_s ? "in" : "most in", path_last_part(worst->path));
+}
+
+void modules_store(const struct modules *modules, double compute_s, struct notes *notes,
+                   struct store *store)
+{
+    static const char *const symbols[] = {"lines", "names", "stripped", "missing", "changed"};
+    VECTOR_EACH (module, &modules->all) {
+        if (!module->binary)
+            continue;
+        AUTO_FREE char *id = build_id_format(module->raw.build_id, module->raw.build_id_bytes);
+        STORE_RUN(store, "INSERT INTO module VALUES(?, ?, ?, ?, ?)",
+                  SQL_INTEGER(module - modules->all.items + 1), SQL_TEXT(module->path),
+                  SQL_TEXT(*id ? id : NULL), SQL_INTEGER(module->is_system),
+                  SQL_TEXT(symbols[binary_symbols(module->binary)]));
+    }
+    note_unreadable(modules, BINARY_CHANGED, notes);
+    note_unreadable(modules, BINARY_MISSING, notes);
+    note_lack_of_symbols(modules, compute_s, notes);
+}

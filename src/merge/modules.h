@@ -1,0 +1,29 @@
+// The binaries of a job. Each is opened once, when an address in it is first asked for.
+#pragma once
+
+#include "merge/notes.h"
+#include "record/process.h"
+#include "symbols/binary.h"
+
+struct module {
+    char *path;
+    struct raw_module raw;
+    bool is_system;
+    bool is_run_time;
+    struct binary *binary; // NULL until it is opened.
+    double unnamed_s;      // Compute time in its code that has no name,
+    double unlined_s;      // and that has no source line.
+};
+
+struct modules {
+    struct numbering identities;
+    VECTOR(struct module) all;
+};
+
+void modules_deinit(struct modules *modules);
+// Gives the module's id, which is its place plus one.
+int64_t modules_add(struct modules *modules, const char *path, const struct raw_module *raw);
+struct frames module_frames(struct module *module, uint64_t address);
+// Stores those that were opened, and notes those that could not tell enough.
+void modules_store(const struct modules *modules, double compute_s, struct notes *notes,
+                   struct store *store);

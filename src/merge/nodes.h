@@ -1,0 +1,30 @@
+// A lane's tree of addresses, turned into the run's call paths as far as costs refer to it.
+#pragma once
+
+#include "merge/paths.h"
+#include "merge/tables.h"
+
+#define AUTO_NODES AUTO(nodes_deinit)
+#define MARK_DAMAGED "[record damaged]"
+
+struct node {
+    int64_t path; // 0 if no frame is left once assay's own are taken out.
+    bool is_whole;
+    bool is_resolved;
+};
+
+struct nodes {
+    struct paths *paths;
+    struct tables *tables;
+    const struct table *raw;
+    const int64_t *modules; // The run's id for each of the record's modules, or 0 if it is lost.
+    struct node *all;
+};
+
+// The `modules` of a record, for the caller to free.
+int64_t *nodes_modules(struct paths *paths, struct tables *tables);
+
+struct nodes nodes_over(struct paths *paths, struct tables *tables, const int64_t *modules,
+                        const struct lane_tables *lane);
+void nodes_deinit(struct nodes *nodes);
+struct node nodes_resolve(struct nodes *nodes, uint32_t id);

@@ -1,0 +1,52 @@
+// The run's call paths. They are told apart by function and line, not by address, so their number
+// stays small. All ids are those of the run file, and 0 means none.
+#pragma once
+
+#include "merge/modules.h"
+#include "merge/source.h"
+
+struct place {
+    uint32_t function;
+    uint32_t file;
+    uint32_t line;
+    uint32_t is_inlined;
+};
+
+// What one address stands for: places, the outermost first.
+struct site {
+    size_t first;
+    size_t count;
+};
+
+struct function {
+    uint32_t module;
+    bool is_unnamed;
+};
+
+struct path {
+    uint32_t line_path;
+    bool line_is_users;
+    // The module that would need debug information for time here to get a name and a line.
+    uint32_t lacking_module;
+    bool lacks_name;
+};
+
+struct paths {
+    struct store *store;
+    struct modules modules;
+    struct sources sources;
+    struct numbering function_keys, address_keys, path_keys;
+    VECTOR(struct function) functions;
+    VECTOR(struct site) sites;
+    VECTOR(struct place) places;
+    VECTOR(struct path) all;
+};
+
+void paths_deinit(struct paths *paths);
+
+// The path to an address, under `parent`. That is `parent` itself for assay's own code.
+int64_t paths_add_address(struct paths *paths, int64_t parent, int64_t module, uint64_t address);
+// The path to a timed call or a mark, under `parent`.
+int64_t paths_add_name(struct paths *paths, int64_t parent, const char *name);
+// Counts the time against the module that cannot say where it went, if there is one.
+void paths_add_compute(struct paths *paths, int64_t path, double time_s);

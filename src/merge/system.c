@@ -1,0 +1,43 @@
+#include "merge/system.h"
+
+#include "base/file.h"
+
+#include <fnmatch.h>
+
+static bool matches(const char *string, const char *const *patterns, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (fnmatch(patterns[i], string, FNM_EXTMATCH) == 0)
+            return true;
+    return false;
+}
+
+bool system_is_run_time(const char *module_path)
+{
+    static const char *const names[] = {
+        "@(ld-linux*|ld-2.*|ld64|linux-vdso).so*",
+        "lib@(c|m|mvec|dl|rt|pthread|util|resolv|nss_*)?(-2.*).so*",
+        "lib@(stdc++|c++|c++abi|gcc_s|atomic|gfortran|quadmath|gomp|omp|iomp5|unwind)?(-*).so*",
+        "lib@(ifcore|ifcoremt|ifport|imf|svml|intlc|irc|flang|flangrti|pgmath|nvf|nvc|nvomp).so*",
+        "lib@(mpi|mpich|mpichfort|mpichcxx|mpifort|mpicxx|mpi_*|open-pal|open-rte|mca_*).so*",
+        "lib@(pmi|pmi2|pmix|uc[cmpst]|uct_*|fabric|psm2|psm_*|ibverbs|rdmacm|hwloc|numa).so*",
+        "libevent?(_core|_pthreads)-*.so*",
+        "mca_*.so",
+    };
+    return matches(path_last_part(module_path), names, COUNT_OF(names));
+}
+
+bool system_has_module(const char *path)
+{
+    static const char *const folders[] = {"?(/usr)/lib?(32|64|exec)/*"};
+    return matches(path, folders, COUNT_OF(folders)) || system_is_run_time(path);
+}
+
+bool system_has_source(const char *path)
+{
+    static const char *const folders[] = {
+        "/usr/include/*", "/usr/lib/*",    "/usr/lib64/*",  "*/include/c++/*",
+        "*/lib/gcc/*",    "*/lib64/gcc/*", "*/lib/clang/*", "*/sysroot/usr/include/*",
+    };
+    return matches(path, folders, COUNT_OF(folders));
+}

@@ -1,0 +1,131 @@
+#include "merge/tables.h"
+
+#include "base/file.h"
+
+static const struct {
+    size_t bytes, fixed_bytes;
+} layouts[RAW_TABLE_END] = {
+    [RAW_PROCESS] = {sizeof(struct raw_process), RAW_PROCESS_FIXED},
+    [RAW_MODULES] = {sizeof(struct raw_module), RAW_MODULE_FIXED},
+    [RAW_LANE] = {sizeof(struct raw_lane), RAW_LANE_FIXED},
+    [RAW_NODES] = {sizeof(struct raw_node), RAW_NODE_FIXED},
+    [RAW_COSTS] = {sizeof(struct raw_cost), RAW_COST_FIXED},
+    [RAW_PEERS] = {sizeof(struct raw_peer), RAW_PEER_FIXED},
+    [RAW_READINGS] = {sizeof(struct raw_reading), RAW_READING_FIXED},
+    [RAW_MOMENTS] = {sizeof(struct raw_moment), RAW_MOMENT_FIXED},
+    [RAW_AGENT] = {sizeof(struct raw_agent), RAW_AGENT_FIXED},
+    [RAW_POLLS] = {sizeof(struct raw_poll), RAW_POLL_FIXED},
+    [RAW_ENDINGS] = {sizeof(struct raw_ending_seen), RAW_ENDING_FIXED},
+};
+
+bool page_item(const struct raw_page *page, size_t place, union raw_item *out)
+{
+    size_t bytes = page->table < RAW_TABLE_END ? layouts[page->table].bytes : 0;
+    if (!bytes || page->item_bytes < bytes)
+        return false;
+    memcpy(out, page->items + place * page->item_bytes, bytes);
+    return raw_is_sealed(out, layouts[page->table].fixed_bytes);
+}
+
+static struct lane_tables *lane_numbered(struct tables *tables, uint32_t number)
+{
+    size_t n = numbering_add(&tables->lane_numbers, &number, sizeof number);
+    if (n == tables->lanes.count)
+        VECTOR_ADD(&tables->lanes)->number = number;
+    return &tables->lanes.items[n];
+}
+
+static void add_items(struct tables *tables, const struct raw_page *page)
+{
+    struct table *table = &lane_numbered(tables, page->lane)->of[page->table];
+    for (uint32_t place = 0; place < page->count; place++) {
+        uint32_t id = page->first + place + 1;
+        uint32_t last = table->ids.count ? table->ids.items[table->ids.count - 1] : 0;
+        union raw_item item;
+        if (id <= last || !page_item(page, place, &item)) {
+            tables->damaged |= 1U << page->table;
+            continue;
+        }
+        if (id != last + 1)
+            tables->damaged |= 1U << page->table;
+        *VECTOR_ADD(&table->ids) = id;
+        text_add_bytes(&table->bytes, &item, layouts[page->table].bytes);
+    }
+}
+
+// After a garbled text, the search for the next goes on a byte at a time.
+static void add_texts(struct tables *tables, const struct raw_page *page)
+{
+    for (uint32_t check, at = sizeof check; at < page->count; at++) {
+        const char *text = (const char *)page->items + at;
+        size_t length = strnlen(text, page->count - at);
+        memcpy(&check, text - sizeof check, sizeof check);
+        if (at + length == page->count || check != raw_checksum(text, length))
+            continue;
+        uint32_t id = page->first + at;
+        if (numbering_add(&tables->text_ids, &id, sizeof id) == tables->texts.count)
+            *VECTOR_ADD(&tables->texts) = string_copy(text);
+        at += length + sizeof check;
+    }
+}
+
+void tables_init(struct tables *tables, const struct folder *folder, const struct record *record)
+{
+    *tables = (struct tables){0};
+    lane_numbered(tables, 0);
+    AUTO_CLOSE int descriptor = -1;
+    size_t open_file = SIZE_MAX;
+    VECTOR_EACH (place, &record->pages) {
+        if (place->file != open_file) {
+            descriptor_release(&descriptor);
+            descriptor = folder_open_file(folder, open_file = place->file);
+        }
+        struct raw_page page;
+        if (!page_read(descriptor, place->offset, &page) || page.record != record->id)
+            tables->damaged |= 1U << RAW_PROCESS;
+        else if (page.table == RAW_TEXTS)
+            add_texts(tables, &page);
+        else if (page.table && page.table < RAW_TABLE_END)
+            add_items(tables, &page);
+    }
+}
+
+void tables_deinit(struct tables *tables)
+{
+    VECTOR_EACH (lane, &tables->lanes)
+        for (size_t i = 0; i < COUNT_OF(lane->of); i++) {
+            free(lane->of[i].ids.items);
+            text_deinit(&lane->of[i].bytes);
+        }
+    VECTOR_EACH (text, &tables->texts)
+        free(*text);
+    free(tables->lanes.items);
+    free(tables->texts.items);
+    numbering_deinit(&tables->lane_numbers);
+    numbering_deinit(&tables->text_ids);
+}
+
+const char *tables_text(struct tables *tables, uint32_t id)
+{
+    size_t n = id ? numbering_find(&tables->text_ids, &id, sizeof id) : NUMBERING_NONE;
+    if (n != NUMBERING_NONE)
+        return tables->texts.items[n];
+    if (id)
+        tables->damaged |= 1U << RAW_TEXTS;
+    return NULL;
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+size_t table_find(const struct table *table, uint32_t id)
+{
+    if (!id || !table->ids.count)
+        return TABLE_NONE;
+    if (id <= table->ids.count && table->ids.items[id - 1] == id)
+        return id - 1;
+    const uint32_t *found = bsearch(&id, table->ids.items, table->ids.count, sizeof id, by_value);
+    return found ? (size_t)(found - table->ids.items) : TABLE_NONE;
+}

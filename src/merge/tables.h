@@ -1,0 +1,56 @@
+// The tables of one record, in memory. They hold only items whose checksum is right.
+#pragma once
+
+#include "merge/folder.h"
+
+#define AUTO_TABLES AUTO(tables_deinit)
+#define TABLE_NONE SIZE_MAX
+
+// Declares `item`, which points at each item of the table in turn.
+#define TABLE_EACH(type, item, table)                           \
+    for (const type *item = (const type *)(table)->bytes.bytes; \
+         item && item < (const type *)(table)->bytes.bytes + (table)->ids.count; item++) // NOLINT
+
+union raw_item {
+    struct raw_process process;
+    struct raw_module module;
+    struct raw_lane lane;
+    struct raw_node node;
+    struct raw_cost cost;
+    struct raw_peer peer;
+    struct raw_reading reading;
+    struct raw_moment moment;
+    struct raw_agent agent;
+    struct raw_poll poll;
+    struct raw_ending_seen ending;
+};
+
+struct table {
+    VECTOR(uint32_t) ids; // Ascending.
+    struct text bytes;    // An item for each id.
+};
+
+struct lane_tables {
+    uint32_t number; // 0 for the tables of the whole process or agent.
+    struct table of[RAW_TABLE_END];
+};
+
+struct tables {
+    struct numbering lane_numbers;
+    VECTOR(struct lane_tables) lanes; // Lane 0 is always the first.
+    struct numbering text_ids;
+    VECTOR(char *) texts;
+    unsigned damaged; // A bit for each table of which an item is garbled, or missing but needed.
+};
+
+void tables_init(struct tables *tables, const struct folder *folder, const struct record *record);
+void tables_deinit(struct tables *tables);
+
+// NULL for the id 0, and for a text that is lost, which is then counted as damage.
+const char *tables_text(struct tables *tables, uint32_t id);
+// The place of the item with this id, or TABLE_NONE.
+size_t table_find(const struct table *table, uint32_t id);
+#define TABLE_ITEM(type, table, place) ((const type *)(table)->bytes.bytes + (place))
+
+// Copies an item out of a page. False if it is garbled, or of a table that has no such items.
+bool page_item(const struct raw_page *page, size_t place, union raw_item *out);
