@@ -4,7 +4,18 @@
 
 #include "record/process.h"
 
-// The one item of page 0.
+// An agent's file is HOST.RECORD and this. It also holds the pages that the agent copied out.
+#define RAW_AGENT_SUFFIX ".agent" RAW_SUFFIX
+
+// Tells a process from a later one with the same pid.
+struct raw_owner {
+    int32_t pid;
+    uint32_t unused;
+    uint64_t pid_namespace;
+    uint64_t start_ticks; // As /proc/PID/stat gives it.
+};
+
+// The one item of page 0, which comes first in the file.
 struct raw_agent {
     uint32_t check;
     uint32_t cpu_count; // The node's CPUs that are online.
@@ -12,11 +23,16 @@ struct raw_agent {
     uint64_t start_ns;
     uint64_t start_realtime_ns;
     char host[RAW_HOST_BYTES];
+    struct raw_owner owner;
 
     uint32_t page_count;
     uint32_t is_finished; // 0 while it runs, and if it was killed.
     uint64_t seen_ns;     // Its last look. Processes that have no ending were alive then.
     int32_t signal;       // The first SIGTERM, SIGINT or the like that it got itself, or 0.
+    // The rest is for a job in which each rank has a copy of assay of its own.
+    uint32_t joined_ranks;
+    uint64_t failure_realtime_ns; // When the node's first rank failed, or 0.
+    int32_t failure_wait_status;  // Its status, or RAW_STATUS_UNKNOWN.
     uint32_t unused;
 };
 #define RAW_AGENT_FIXED offsetof(struct raw_agent, page_count)

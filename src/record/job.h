@@ -2,7 +2,7 @@
 // of pages (page.h). Times are nanoseconds on CLOCK_REALTIME.
 #pragma once
 
-#include "record/process.h"
+#include "record/agent.h"
 
 #define RAW_JOB_FILE "job"
 #define RAW_OUTCOME_FILE "outcome"
@@ -21,10 +21,9 @@ struct raw_job {
     uint32_t note_count;
     char mode[16];
     char host[RAW_HOST_BYTES]; // Of the assay that wrote this.
-    int32_t pid;
-    uint32_t unused;
-    uint64_t key;        // Tells this job's copies of assay from another job's.
-    uint64_t secrets[2]; // Random: they name the agents' sockets and the nodes' folders.
+    struct raw_owner owner;
+    uint64_t key;    // Tells this job's copies of assay from another job's; or 0.
+    uint64_t secret; // Random: it names the nodes' folders.
 };
 
 // RAW_OUTCOME_FILE, written when the job has ended, unless assay was killed with it.

@@ -1,0 +1,28 @@
+// Finds the processes that record in a folder, polls their memory and notes how they end.
+#pragma once
+
+#include "agent/journal.h"
+#include "base/folder.h"
+
+struct watched;
+
+struct watch {
+    struct journal *journal;
+    DIR *folder;
+    int endings; // A descriptor that is readable when a watched process has ended.
+    uint64_t pid_namespace;
+    struct numbering pids;          // All that were ever watched.
+    VECTOR(uint64_t) ended_records; // By pid: its last record, 0 while it is watched.
+    VECTOR(struct watched *) running;
+    int stop_errno; // Why a process stopped recording, if one has.
+};
+
+// Needs deinit even if it fails.
+struct error *watch_init(struct watch *watch, const char *folder, struct journal *journal);
+void watch_deinit(struct watch *watch);
+
+// Takes time in proportion to the processes there ever were.
+void watch_find_new(struct watch *watch);
+// Reads each process's memory, and records it if `spacing_ns` has passed since that was last done.
+void watch_poll(struct watch *watch, uint64_t spacing_ns);
+void watch_note_endings(struct watch *watch);

@@ -1,0 +1,220 @@
+#include "agent/agent.h"
+#include "agent/node_folder.h"
+#include "agent/proc.h"
+#include "agent/process_file.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "launch/command.h"
+#include "launch/preload.h"
+#include "record/settings.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char help[] =
+    "Usage: assay doctor\n"
+    "\n"
+    "Tries what assay needs of this machine and of the current folder, and gives the remedy for\n"
+    "each thing that is missing. The exit status is 1 if `assay profile` cannot work here.\n";
+
+enum { LITTLE_SPACE_BYTES = 64 << 20 };
+
+enum verdict { FINE, LIMITED, BROKEN };
+
+// Says what was found and, unless that is fine, the remedy.
+PRINTF_LIKE(3)
+static enum verdict found(struct text *out, enum verdict verdict, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    text_addv(out, format, arguments);
+    va_end(arguments);
+    return verdict;
+}
+
+static char *first_line_of(const char *path)
+{
+    AUTO_TEXT struct text text = {0};
+    error_destroy(file_read(path, 4096, &text));
+    return string_format("%.*s", (int)strcspn(text_string(&text), "\n"), text_string(&text));
+}
+
+static bool shell_leaves_record(const char *runtime, const char *folder)
+{
+    struct settings settings = {.to_ns = UINT64_MAX};
+    char words[SETTINGS_TEXT_BYTES];
+    snprintf(settings.folder, sizeof settings.folder, "%s", folder);
+    settings_format(&settings, words);
+    pid_t child = fork();
+    if (child == 0) {
+        runtime_preload(runtime, words);
+        execl("/bin/sh", "sh", "-c", ":", NULL);
+        _exit(1);
+    }
+    int status = 0;
+    waitpid(child, &status, 0);
+    AUTO_DIR DIR *records = opendir(folder);
+    const char *name = folder_next(records, RAW_SUFFIX);
+    AUTO_CLOSE int file = name ? openat(dirfd(records), name, O_RDONLY | O_CLOEXEC) : -1;
+    struct record_head head;
+    return !status && record_head_read(file, 0, &head) && head.process.sampler != RAW_SAMPLER_NONE;
+}
+
+static enum verdict check_runtime(struct text *out)
+{
+    AUTO_FREE char *runtime = NULL;
+    AUTO_ERROR struct error *error = runtime_find(&runtime);
+    if (error)
+        return found(out, BROKEN, "%s", error->message);
+    const char *parent = node_folder_parent();
+    AUTO_FREE char *folder = string_format("%s/assay-XXXXXX", parent ? parent : "/tmp");
+    if (!mkdtemp(folder))
+        return found(out, LIMITED, "%s could not be tried. Set TMPDIR to a writable folder",
+                     runtime);
+    bool records = shell_leaves_record(runtime, folder);
+    error_destroy(folder_remove(folder));
+    if (!records)
+        return found(out, BROKEN,
+                     "%s does not load or cannot sample. Build assay on this machine, and install "
+                     "it on a file system that is not mounted noexec",
+                     runtime);
+    return found(out, FINE, "%s loads and records", runtime);
+}
+
+static enum verdict check_tick(struct text *out)
+{
+    struct timespec tick;
+    if (clock_getres(CLOCK_MONOTONIC_COARSE, &tick) || !timespec_ns(tick))
+        return found(out, LIMITED, "the kernel does not tell its tick. Choose a rate with --rate");
+    return found(out, FINE, "%.0f samples per second of CPU time, the kernel's tick",
+                 1e9 / (double)timespec_ns(tick));
+}
+
+static enum verdict check_perf(struct text *out)
+{
+    struct perf_event_attr event = {.size = sizeof event,
+                                    .type = PERF_TYPE_SOFTWARE,
+                                    .config = PERF_COUNT_SW_TASK_CLOCK,
+                                    .sample_period = MILLISECOND_NS,
+                                    .disabled = 1,
+                                    .exclude_kernel = 1,
+                                    .exclude_hv = 1};
+    AUTO_CLOSE int descriptor = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
+    if (descriptor >= 0)
+        return found(out, FINE, "perf_event_open works, so --rate can exceed the tick");
+    const char *cause = strerror(errno);
+    AUTO_FREE char *level = first_line_of("/proc/sys/kernel/perf_event_paranoid");
+    return found(out, LIMITED, "perf_event_open: %s, so --rate cannot exceed the tick. %s", cause,
+                 strtol(level, NULL, 10) > 2
+                     ? "Ask for `sysctl kernel.perf_event_paranoid=2`"
+                     : "Ask that the kernel or the container's seccomp profile allow it");
+}
+
+static enum verdict check_clock(struct text *out)
+{
+    AUTO_FREE char *source =
+        first_line_of("/sys/devices/system/clocksource/clocksource0/current_clocksource");
+    if (!strcmp(source, "tsc"))
+        return found(out, FINE, "the kernel trusts the TSC, so timing a call is cheap");
+    return found(out, LIMITED,
+                 "the clock source is %s, not tsc, so timing a call may cost more. Only programs "
+                 "with millions of calls a second will notice; the administrator can change it",
+                 *source ? source : "unknown");
+}
+
+static enum verdict check_folder(struct text *out)
+{
+    char trial[] = ".assay-XXXXXX";
+    if (!mkdtemp(trial))
+        return found(out, LIMITED, "cannot be written to: %s. Use -o FOLDER/NAME", strerror(errno));
+    rmdir(trial);
+    struct file_system system;
+    error_destroy(file_system_of(".", &system));
+    text_addf(out, "%s with %s free", system.name, format_bytes((double)system.free_bytes).text);
+    if (system.free_bytes < LITTLE_SPACE_BYTES)
+        return found(out, LIMITED, ", which may run out. Make room, or use -o FOLDER/NAME");
+    if (system.suits_mappings)
+        return found(out, FINE, "; records are written here, and a kill loses nothing");
+    if (!node_folder_parent())
+        return found(out, BROKEN,
+                     "; it does not suit shared mappings, nor do $TMPDIR, /tmp and /dev/shm. Set "
+                     "TMPDIR to a folder on ext4, xfs or tmpfs");
+    return found(out, FINE, "; records are written in %s and copied here every %d s",
+                 node_folder_parent(), AGENT_COPY_OUT_S);
+}
+
+static enum verdict check_launchers(struct text *out)
+{
+    static const char *const names[] = {"mpirun", "mpiexec", "srun", "aprun", "jsrun", "flux"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        AUTO_FREE char *path = program_find(names[i]);
+        if (path)
+            text_addf(out, "%s%s", out->length ? ", " : "", path);
+    }
+    if (out->length)
+        return FINE;
+    return found(out, LIMITED, "none is on PATH. For MPI jobs, load or install an MPI");
+}
+
+static enum verdict check_proc(struct text *out)
+{
+    AUTO_TEXT struct text status = {0};
+    error_destroy(file_read("/proc/self/status", 1 << 20, &status));
+    struct proc_stat stat;
+    if (!proc_status_parse(text_string(&status)).peak_rss_bytes || !proc_stat_read(getpid(), &stat))
+        return found(out, BROKEN, "tells nothing of this process. Mount it for this pid namespace");
+    AUTO_FREE char *schedule = first_line_of("/proc/self/schedstat");
+    if (!*schedule)
+        return found(out, LIMITED,
+                     "has no schedstat, so waiting for a CPU is not told from other waiting. That "
+                     "needs a kernel with CONFIG_SCHED_INFO");
+    return found(out, FINE, "gives memory, endings and the time spent waiting for a CPU");
+}
+
+static const struct {
+    const char *subject;
+    enum verdict (*run)(struct text *out);
+} checks[] = {
+    {"runtime", check_runtime}, {"default rate", check_tick},  {"higher rates", check_perf},
+    {"clock", check_clock},     {"this folder", check_folder}, {"launchers", check_launchers},
+    {"/proc", check_proc},
+};
+
+static struct error *parse_arguments(int argc, char **argv, bool *wants_help)
+{
+    static const struct option options[] = {{"help", no_argument, NULL, 'h'}, {0}};
+    int option;
+    TRY(option_next(argc, argv, ":h", options, &option));
+    *wants_help = option == 'h';
+    if (!*wants_help && optind < argc)
+        return error_new("`assay doctor` takes no arguments, but was given '%s'", argv[optind]);
+    return NULL;
+}
+
+int command_doctor(int argc, char **argv)
+{
+    bool wants_help = false;
+    struct error *error = parse_arguments(argc, argv, &wants_help);
+    if (error || wants_help)
+        return exit_status_of(error ? error : print(help));
+    static const char *const marks[] = {[FINE] = "ok", [LIMITED] = "limited", [BROKEN] = "broken"};
+    AUTO_TEXT struct text report = {0};
+    bool is_broken = false;
+    for (size_t i = 0; i < COUNT_OF(checks); i++) {
+        AUTO_TEXT struct text finding = {0};
+        enum verdict verdict = checks[i].run(&finding);
+        text_addf(&report, "%-8s %-13s %s\n", marks[verdict], checks[i].subject, finding.bytes);
+        is_broken |= verdict == BROKEN;
+    }
+    int status = exit_status_of(print(report.bytes));
+    return status ? status : is_broken;
+}

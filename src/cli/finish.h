@@ -1,0 +1,20 @@
+// From a folder of raw records to the files and the summary that the user gets.
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+struct finish_options {
+    bool is_quiet;
+    bool leaves_out_source;
+    bool keeps_folder;
+    bool job_is_running;
+};
+
+// Writes NAME.assay and NAME.html, prints the summary, and removes the folder once the run file is
+// whole. Says what went wrong, if anything, and returns whether all went well.
+bool finish_run(const char *folder, const char *name, const struct finish_options *options);
+
+// The word as it must be typed in a shell, as a new string.
+char *shell_word(const char *word);

@@ -1,0 +1,153 @@
+#include "agent/agent.h"
+#include "base/file.h"
+#include "base/folder.h"
+#include "cli/commands.h"
+#include "cli/finish.h"
+#include "cli/messages.h"
+#include "launch/claim.h"
+#include "launch/job_folder.h"
+#include "launch/meeting.h"
+#include "launch/run_name.h"
+
+#include <signal.h>
+
+static const char help[] =
+    "Usage: assay merge NAME.assay.d [options]\n"
+    "\n"
+    "Builds NAME.assay and NAME.html from raw records, after a kill or --no-merge, and removes\n"
+    "the folder. That of a job that is still running is kept, and needs -o.\n"
+    "\n"
+    "  -o, --output NAME  write NAME.assay and NAME.html instead\n"
+    "  -q, --quiet        print no summary\n"
+    "      --no-source    keep no source lines in the run file\n"
+    "  -h, --help         print this\n";
+
+enum { NO_SOURCE = 256 };
+static const struct option options[] = {
+    {"output", required_argument, NULL, 'o'},
+    {"quiet", no_argument, NULL, 'q'},
+    {"no-source", no_argument, NULL, NO_SOURCE},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+struct merge {
+    struct finish_options finish;
+    const char *output;
+    bool wants_help;
+    char *folder;
+    char *name;
+    char *claim; // NULL unless it is ours.
+};
+
+static void merge_deinit(struct merge *merge)
+{
+    if (merge->claim)
+        claim_drop(merge->claim);
+    free(merge->claim);
+    free(merge->folder);
+    free(merge->name);
+}
+
+static struct error *parse_arguments(int argc, char **argv, struct merge *merge)
+{
+    for (int option = 0; option != -1;) {
+        TRY(option_next(argc, argv, ":o:qh", options, &option));
+        merge->output = option == 'o' ? optarg : merge->output;
+        merge->finish.is_quiet |= option == 'q';
+        merge->finish.leaves_out_source |= option == NO_SOURCE;
+        merge->wants_help |= option == 'h';
+    }
+    if (merge->output && !*merge->output)
+        return error_new("-o needs a name that is not empty");
+    if (!merge->wants_help && optind != argc - 1)
+        return error_new("one folder of raw records is needed, as in `assay merge NAME.assay.d`");
+    return NULL;
+}
+
+static struct error *find_folder(const char *argument, struct merge *merge)
+{
+    AUTO_FREE char *name = run_name_in(argument);
+    AUTO_FREE char *run_path = string_format("%s" RUN_SUFFIX, name);
+    merge->folder = string_format("%s" RUN_FOLDER_SUFFIX, name);
+    if (path_is_folder(merge->folder))
+        return NULL;
+    if (path_is_folder(argument)) {
+        // What assay did not name may hold more than raw records.
+        merge->finish.keeps_folder = true;
+        free(merge->folder);
+        merge->folder = string_copy(argument);
+        return NULL;
+    }
+    if (path_exists(run_path))
+        return error_new("there is no folder %s: the run is already merged, as %s. Read it with "
+                         "`assay report`",
+                         merge->folder, run_path);
+    return error_new("there is no folder of raw records named %s", argument);
+}
+
+static struct error *choose_name(struct merge *merge)
+{
+    AUTO_FREE char *own = run_name_in(merge->folder);
+    merge->name = run_output_name(merge->output);
+    AUTO_FREE char *own_name = run_output_name(own);
+    if (!merge->name && !own_name)
+        return error_new("%s gives no name for the run. Choose one with -o NAME", merge->folder);
+    AUTO_FREE char *place = merge->output ? run_output_folder(merge->output) : path_parent(own);
+    if (!merge->name)
+        merge->name =
+            merge->output ? string_format("%s/%s", place, path_last_part(own)) : TAKE(own);
+    return run_output_prepare(place);
+}
+
+// Takes over the folder of a job that has ended. One that cannot be written to is merely read.
+static struct error *take_folder(struct merge *merge)
+{
+    struct raw_job job = {0};
+    error_destroy(job_file_read(merge->folder, &job));
+    if (merge->finish.keeps_folder && !job.version)
+        return NULL;
+    AUTO_FREE char *claim = string_format("%s/" JOB_MERGE_CLAIM, merge->folder);
+    bool is_taken = false;
+    AUTO_ERROR struct error *unclaimed = claim_take(claim, &is_taken);
+    if (!unclaimed && !is_taken)
+        return error_new("another assay is merging %s. Wait for it to finish", merge->folder);
+    merge->claim = is_taken ? TAKE(claim) : NULL;
+    meeting_end(merge->folder, job.key);
+    AUTO_ERROR struct error *stuck = agent_rescue(merge->folder, job.secret);
+    if (stuck)
+        say("%s. The latest records stay on the node, and %s is kept. Make room and merge again",
+            stuck->message, merge->folder);
+    merge->finish.keeps_folder |= stuck != NULL;
+    return NULL;
+}
+
+static struct error *prepare(const char *argument, struct merge *merge)
+{
+    TRY(find_folder(argument, merge));
+    TRY(choose_name(merge));
+    if (!job_is_running(merge->folder))
+        return take_folder(merge);
+    merge->finish.job_is_running = merge->finish.keeps_folder = true;
+    AUTO_FREE char *word = shell_word(merge->folder);
+    if (!merge->output)
+        return error_new("the job that writes to %s is still running, and will merge it. Read it "
+                         "now with `assay report %s`, or save what there is with -o NAME",
+                         merge->folder, word);
+    return NULL;
+}
+
+int command_merge(int argc, char **argv)
+{
+    AUTO(merge_deinit) struct merge merge = {0};
+    struct error *error = parse_arguments(argc, argv, &merge);
+    if (error || merge.wants_help)
+        return exit_status_of(error ? error : print(help));
+    // Neither a broken standard error nor a limit on files' sizes may end the work half done.
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    error = prepare(argv[optind], &merge);
+    if (error)
+        return exit_status_of(error);
+    return finish_run(merge.folder, merge.name, &merge.finish) ? 0 : EXIT_ASSAY_FAILED;
+}

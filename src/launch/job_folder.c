@@ -1,0 +1,147 @@
+#include "launch/job_folder.h"
+
+#include "agent/journal.h"
+#include "agent/proc.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/folder.h"
+#include "launch/claim.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+// Holds a block for the outcome from the start, since the disk may be full by the end.
+#define SPARE_OUTCOME_FILE RAW_OUTCOME_FILE ".new"
+
+enum { LONGEST_JOB_BYTES = 16 << 20 };
+
+// Readers see the old file or the new one, never a part.
+static struct error *write_job_file(const char *folder, struct text *contents)
+{
+    char host[RAW_HOST_BYTES];
+    host_name(host);
+    AUTO_FREE char *path = string_format("%s/" RAW_JOB_FILE, folder);
+    AUTO_FREE char *draft = string_format("%s.%s.new", path, path_last_part(host));
+    raw_seal(contents->bytes, contents->length);
+    TRY(file_write(draft, contents->bytes, contents->length));
+    return rename(draft, path) ? error_errno("cannot write %s", path) : NULL;
+}
+
+struct error *job_file_create(const char *folder, struct raw_job *job, char *const *command)
+{
+    job->version = RAW_VERSION;
+    job->start_ns = clock_ns(CLOCK_REALTIME);
+    owner_init(&job->owner, job->host);
+    if (getrandom(&job->secret, sizeof job->secret, 0) < 0)
+        return error_errno("cannot get random bytes");
+    for (job->word_count = 0; command[job->word_count];)
+        job->word_count++;
+    AUTO_TEXT struct text contents = {0};
+    text_add_bytes(&contents, job, sizeof *job);
+    for (; *command; command++)
+        text_add_bytes(&contents, *command, strlen(*command) + 1);
+    TRY(write_job_file(folder, &contents));
+    AUTO_FREE char *spare = string_format("%s/" SPARE_OUTCOME_FILE, folder);
+    return file_write(spare, &(struct raw_outcome){0}, sizeof(struct raw_outcome));
+}
+
+static struct error *read_job_file(const char *folder, struct text *contents, struct raw_job *job)
+{
+    AUTO_FREE char *path = string_format("%s/" RAW_JOB_FILE, folder);
+    TRY(file_read(path, LONGEST_JOB_BYTES, contents));
+    if (contents->length < sizeof *job || !raw_is_sealed(contents->bytes, contents->length))
+        return error_new("%s is damaged", path);
+    memcpy(job, contents->bytes, sizeof *job);
+    return job->version == RAW_VERSION ? NULL : error_new("%s is of another version", path);
+}
+
+struct error *job_file_read(const char *folder, struct raw_job *out)
+{
+    AUTO_TEXT struct text contents = {0};
+    return read_job_file(folder, &contents, out);
+}
+
+struct error *job_file_add_note(const char *folder, const char *note)
+{
+    AUTO_TEXT struct text contents = {0};
+    struct raw_job job = {0};
+    TRY(read_job_file(folder, &contents, &job));
+    if (memmem(contents.bytes, contents.length, note, strlen(note) + 1))
+        return NULL;
+    job.note_count++;
+    text_add_bytes(&contents, note, strlen(note) + 1);
+    memcpy(contents.bytes, &job, sizeof job);
+    return write_job_file(folder, &contents);
+}
+
+struct error *job_write_outcome(const char *folder, int wait_status, int signal)
+{
+    struct raw_outcome outcome = {
+        .wait_status = wait_status, .end_ns = clock_ns(CLOCK_REALTIME), .signal = signal};
+    raw_seal(&outcome, sizeof outcome);
+    AUTO_FREE char *spare = string_format("%s/" SPARE_OUTCOME_FILE, folder);
+    AUTO_FREE char *path = string_format("%s/" RAW_OUTCOME_FILE, folder);
+    AUTO_CLOSE int file = open(spare, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    if (file < 0 || write(file, &outcome, sizeof outcome) != sizeof outcome || rename(spare, path))
+        return error_errno("cannot write %s", path);
+    return NULL;
+}
+
+bool job_has_outcome(const char *folder)
+{
+    AUTO_FREE char *path = string_format("%s/" RAW_OUTCOME_FILE, folder);
+    return path_exists(path);
+}
+
+static bool is_working(const struct raw_agent *agent)
+{
+    uint64_t seen_realtime_ns = agent->start_realtime_ns + (agent->seen_ns - agent->start_ns);
+    return !agent->is_finished && owner_is_alive(&agent->owner, agent->host, seen_realtime_ns);
+}
+
+struct census job_census(const char *path)
+{
+    struct census census = {0};
+    uint64_t first_failure_ns = UINT64_MAX;
+    AUTO_DIR DIR *folder = opendir(path);
+    for (const char *name; (name = folder_next(folder, RAW_AGENT_SUFFIX));) {
+        AUTO_FREE char *file = string_format("%s/%s", path, name);
+        struct raw_agent agent;
+        if (!journal_read_agent(file, &agent))
+            continue;
+        census.joined_ranks += agent.joined_ranks;
+        census.working_agents += is_working(&agent);
+        census.signal = census.signal ? census.signal : agent.signal;
+        if (agent.failure_realtime_ns && agent.failure_realtime_ns < first_failure_ns) {
+            first_failure_ns = agent.failure_realtime_ns;
+            census.wait_status = agent.failure_wait_status;
+        } else if (!agent.is_finished && !census.wait_status) {
+            census.wait_status = RAW_STATUS_UNKNOWN;
+        }
+    }
+    return census;
+}
+
+bool job_is_running(const char *folder)
+{
+    if (job_has_outcome(folder))
+        return false;
+    struct raw_job job = {0};
+    AUTO_ERROR struct error *error = job_file_read(folder, &job);
+    return (!error && owner_is_alive(&job.owner, job.host, job.start_ns)) ||
+           job_census(folder).working_agents;
+}
+
+bool job_is_being_merged(const char *folder)
+{
+    AUTO_FREE char *claim = string_format("%s/" JOB_MERGE_CLAIM, folder);
+    return claim_is_held(claim);
+}
+
+bool job_is_in_use(const char *folder)
+{
+    // In this order, since the claim is taken before the outcome is written.
+    return job_is_running(folder) || job_is_being_merged(folder);
+}

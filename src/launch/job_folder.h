@@ -1,0 +1,32 @@
+// What NAME.assay.d says of the job as a whole (record/job.h).
+#pragma once
+
+#include "base/error.h"
+#include "record/job.h"
+
+#define JOB_MERGE_CLAIM "merging" // The claim (claim.h) of whoever is merging the folder.
+
+// Fills in the start, the writer, the secret and the counts, and writes the job's file.
+struct error *job_file_create(const char *folder, struct raw_job *job, char *const *command);
+struct error *job_file_read(const char *folder, struct raw_job *out);
+// Adds a sentence on what cannot be measured, unless it is there already.
+struct error *job_file_add_note(const char *folder, const char *note);
+
+struct error *job_write_outcome(const char *folder, int wait_status, int signal);
+bool job_has_outcome(const char *folder);
+
+// What the agents' files add up to.
+struct census {
+    size_t joined_ranks;
+    size_t working_agents; // Alive, and not yet finished.
+    int wait_status;       // Of the first rank to fail, or 0.
+    int signal;
+};
+
+struct census job_census(const char *folder);
+
+// Whether processes may still be recording.
+bool job_is_running(const char *folder);
+// Whether it is running or being merged.
+bool job_is_in_use(const char *folder);
+bool job_is_being_merged(const char *folder);

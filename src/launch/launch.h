@@ -1,0 +1,33 @@
+// Runs a command under the runtime, from taking a name for the run to handing over its records.
+//
+// There are two forms. In `assay profile mpirun ./app` this process starts the whole job and is the
+// node's agent (whole_job.c). In `mpirun assay profile ./app` each rank has a copy of assay
+// (rank_copy.c), and the copies on a node share an agent in a process of its own (node_server.c).
+#pragma once
+
+#include "base/error.h"
+#include "record/job.h"
+
+struct launch_request {
+    char *const *command;
+    const char *output; // -o, or NULL.
+    struct raw_job job; // Its mode, times, rate and keeps_source.
+    bool records_on_node;
+
+    // Both write to standard error, and may be called in a child of the calling process.
+    void (*warn)(const char *message);
+    // Called once for the whole job, when NAME.assay.d is complete and claimed for merging.
+    // `is_complete` is false if records are stuck on a node. Returns whether all went well.
+    bool (*finish)(void *context, const char *name, bool is_complete);
+    void *context;
+};
+
+struct launch_result {
+    int wait_status;  // Of the command, if it was started.
+    int start_errno;  // Why it could not be started, or 0.
+    bool is_one_rank; // A launcher is waiting for this process as for a rank.
+    bool finish_failed;
+};
+
+// An error means that the command was not started. Returns with most signals blocked.
+struct error *launch_job(const struct launch_request *request, struct launch_result *out);

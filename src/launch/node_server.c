@@ -1,0 +1,269 @@
+#include "launch/node_server.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/number_set.h"
+#include "launch/descriptors.h"
+#include "launch/job_folder.h"
+#include "launch/meeting.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// How long after the job's start a rank may still join when all the others have already ended. It
+// is waited out only if some ranks do not run under assay.
+#define GRACE_NS (3 * SECOND_NS)
+enum { GRACE_POLL_MS = 25 };
+
+struct copy {
+    int socket;
+    enum { CONNECTED, RUNNING, DONE } state;
+};
+
+struct server {
+    const struct plan *plan;
+    struct run run;
+    char settings[SETTINGS_TEXT_BYTES];
+    int listener;
+    int signals;
+    VECTOR(struct copy) copies;
+    struct number_set ranks;
+    bool has_run_anything;
+    bool lost_a_copy;
+};
+
+bool peer_is_same_user(int socket)
+{
+    struct ucred peer;
+    socklen_t length = sizeof peer;
+    return !getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length) && peer.uid == geteuid();
+}
+
+static void tell(int socket, int kind, const char *text)
+{
+    struct server_message message = {.kind = kind};
+    snprintf(message.text, sizeof message.text, "%s", text);
+    send(socket, &message, sizeof message, MSG_NOSIGNAL);
+}
+
+static void choose_speaker(const struct server *server)
+{
+    if (server->copies.count)
+        dup2(server->copies.items[0].socket, STDERR_FILENO);
+}
+
+static void admit(struct server *server)
+{
+    int socket = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
+    if (socket >= 0 && peer_is_same_user(socket))
+        VECTOR_ADD(&server->copies)->socket = socket;
+    else
+        descriptor_release(&socket);
+    choose_speaker(server);
+}
+
+static void drop(struct server *server, size_t index)
+{
+    // Standard error may be a second descriptor of this socket.
+    shutdown(server->copies.items[index].socket, SHUT_RDWR);
+    close(server->copies.items[index].socket);
+    server->copies.items[index] = server->copies.items[--server->copies.count];
+    choose_speaker(server);
+}
+
+static void note_status(struct server *server, int wait_status)
+{
+    struct raw_agent *head = agent_head(server->run.agent);
+    if (wait_status && !head->failure_realtime_ns) {
+        head->failure_realtime_ns = clock_ns(CLOCK_REALTIME);
+        head->failure_wait_status = wait_status;
+    }
+}
+
+// A kill may follow, so the first signal has all saved.
+static void note_signal(struct server *server, int signal)
+{
+    struct raw_agent *head = agent_head(server->run.agent);
+    if (!head->signal) {
+        head->signal = signal;
+        agent_save(server->run.agent);
+    }
+}
+
+static void welcome(struct server *server, struct copy *copy, const struct copy_message *message)
+{
+    copy->state = RUNNING;
+    number_set_add(&server->ranks, MAX(message->value, 0));
+    agent_head(server->run.agent)->joined_ranks = number_set_count(&server->ranks);
+    AUTO_ERROR struct error *error =
+        *message->note ? job_file_add_note(server->run.folder, message->note) : NULL;
+    if (error)
+        server->plan->request->warn(message->note);
+    tell(copy->socket, SERVER_WELCOMES, server->settings);
+}
+
+static void hear(struct server *server, size_t index)
+{
+    struct copy *copy = &server->copies.items[index];
+    struct copy_message message;
+    if (recv(copy->socket, &message, sizeof message, 0) != sizeof message) {
+        if (copy->state == RUNNING) {
+            note_status(server, RAW_STATUS_UNKNOWN);
+            server->lost_a_copy = server->has_run_anything = true;
+        }
+        drop(server, index);
+        return;
+    }
+    message.note[NOTE_BYTES - 1] = '\0';
+    if (message.kind == COPY_JOINS) {
+        welcome(server, copy, &message);
+    } else if (message.kind == COPY_GOT_SIGNAL) {
+        note_signal(server, message.value);
+    } else {
+        copy->state = DONE;
+        server->has_run_anything |= message.kind == COPY_ENDED;
+        note_status(server, message.value);
+        // The rank is a zombie until its copy has gone, and may be too young to have been found.
+        if (message.value)
+            agent_look(server->run.agent);
+    }
+}
+
+// The last copy stays, to print the summary and to keep the launcher from ending the job before it.
+static void dismiss_all_but_last(struct server *server)
+{
+    for (size_t i = server->copies.count; i-- && server->copies.count > 1;)
+        if (server->copies.items[i].state == DONE) {
+            tell(server->copies.items[i].socket, SERVER_DISMISSES, "");
+            drop(server, i);
+        }
+}
+
+static void serve_once(struct server *server, int timeout_ms)
+{
+    AUTO_VECTOR VECTOR(struct pollfd) events = {0};
+    size_t copy_count = server->copies.count;
+    VECTOR_EACH (copy, &server->copies)
+        *VECTOR_ADD(&events) = (struct pollfd){.fd = copy->socket, .events = POLLIN};
+    int others[] = {server->listener, server->signals, agent_descriptor(server->run.agent)};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        *VECTOR_ADD(&events) = (struct pollfd){.fd = others[i], .events = POLLIN};
+    poll(events.items, events.count, timeout_ms);
+    for (size_t i = copy_count; i--;)
+        if (events.items[i].revents)
+            hear(server, i);
+    if (events.items[copy_count].revents)
+        admit(server);
+    for (int signal; (signal = signals_next(server->signals, NULL));)
+        if (signal_asks_to_end(signal))
+            note_signal(server, signal);
+    agent_step(server->run.agent);
+    dismiss_all_but_last(server);
+}
+
+static bool is_idle(const struct server *server)
+{
+    VECTOR_EACH (copy, &server->copies)
+        if (copy->state != DONE)
+            return false;
+    return true;
+}
+
+static bool expects_more_ranks(struct server *server)
+{
+    size_t size = server->plan->rank.size > 0 ? (size_t)server->plan->rank.size : SIZE_MAX;
+    const struct raw_agent *head = agent_head(server->run.agent);
+    // This node's own clock bounds the wait, should it be behind that of the first node.
+    if (server->lost_a_copy || head->signal || head->joined_ranks >= size ||
+        clock_ns(CLOCK_REALTIME) >= server->run.job.start_ns + GRACE_NS ||
+        clock_ns(CLOCK_MONOTONIC) >= head->start_ns + GRACE_NS)
+        return false;
+    agent_save(server->run.agent);
+    return job_census(server->run.folder).joined_ranks < size;
+}
+
+static void serve(struct server *server)
+{
+    for (bool is_waiting = false; !is_waiting || expects_more_ranks(server);) {
+        serve_once(server, is_waiting ? GRACE_POLL_MS : agent_timeout_ms(server->run.agent));
+        is_waiting = is_idle(server);
+    }
+}
+
+// Each node marks itself finished before it looks at the others, so the last sees all finished.
+static bool conclude(struct server *server)
+{
+    struct run *run = &server->run;
+    bool job_failed = agent_head(run->agent)->failure_realtime_ns;
+    bool is_complete = run_finish_agent(run, server->plan, job_failed);
+    struct census census = job_census(run->folder);
+    if (census.working_agents)
+        return is_complete;
+    meeting_end(run->folder, run->job.key);
+    if (!server->has_run_anything && census.joined_ranks == number_set_count(&server->ranks)) {
+        error_destroy(folder_remove(run->folder));
+        return true;
+    }
+    return run_conclude(run, server->plan, census.wait_status, census.signal, is_complete);
+}
+
+static struct error *prepare(struct server *server, uint64_t key)
+{
+    struct signal_state before;
+    TRY(signals_hold(&before, &server->signals));
+    TRY(meeting_join(server->plan, key, &server->run));
+    struct error *error = run_start_agent(&server->run, server->plan, server->settings);
+    if (error && server->run.job.owner.pid == getpid() &&
+        job_census(server->run.folder).working_agents <= 1) {
+        meeting_end(server->run.folder, key);
+        error_destroy(folder_remove(server->run.folder));
+    }
+    return error;
+}
+
+// The listener stays bound to the end. A copy that comes too late waits for that and starts afresh.
+static _Noreturn void be_server(const struct plan *plan, uint64_t key, int listener)
+{
+    struct server server = {.plan = plan, .listener = listener};
+    descriptors_close_inherited(true);
+    descriptors_raise_limit();
+    admit(&server);
+    struct error *error = prepare(&server, key);
+    int verdict = SERVER_REFUSES;
+    if (!error) {
+        serve(&server);
+        verdict = conclude(&server) ? SERVER_DISMISSES : SERVER_FAILED;
+    }
+    close(listener);
+    VECTOR_EACH (copy, &server.copies) {
+        // Closing a socket with a packet unread would keep our own from being delivered.
+        if (copy->state == CONNECTED)
+            recv(copy->socket, NULL, 0, 0);
+        tell(copy->socket, verdict, error ? error->message : "");
+    }
+    _exit(0);
+}
+
+struct error *node_server_start(const struct plan *plan, uint64_t key, int listener)
+{
+    pid_t middle = fork();
+    if (middle == 0) {
+        setsid();
+        pid_t server = fork();
+        if (server == 0)
+            be_server(plan, key, listener);
+        _exit(server < 0);
+    }
+    int status = 0;
+    if (middle > 0)
+        waitpid(middle, &status, 0);
+    return middle < 0 || status ? error_new("cannot start a process for this node's agent. "
+                                            "Check the limit on processes (ulimit -u)")
+                                : NULL;
+}

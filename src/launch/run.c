@@ -1,0 +1,117 @@
+#include "base/folder.h"
+#include "launch/claim.h"
+#include "launch/job_folder.h"
+#include "launch/plan.h"
+#include "launch/run_name.h"
+
+#include <stdio.h>
+
+void run_deinit(struct run *run)
+{
+    agent_release(&run->agent);
+    free(run->name);
+    free(run->folder);
+    *run = (struct run){0};
+}
+
+static char *default_name(const struct plan *plan)
+{
+    int ranks = plan->command.has_launcher ? plan->command.rank_count : plan->rank.size;
+    AUTO_FREE char *name = run_name_default(plan_program(plan), ranks, time(NULL));
+    AUTO_FREE char *folder = run_output_folder(plan->request->output);
+    return strcmp(folder, ".") ? string_format("%s/%s", folder, name) : TAKE(name);
+}
+
+static struct error *take_name(struct run *run, const struct plan *plan)
+{
+    AUTO_FREE char *folder = run_output_folder(plan->request->output);
+    TRY(run_output_prepare(folder));
+    AUTO_FREE char *given = run_output_name(plan->request->output);
+    AUTO_FREE char *made = given ? NULL : default_name(plan);
+    TRY(run_name_take(given ? given : made, given, &run->name));
+    run->folder = string_format("%s" RUN_FOLDER_SUFFIX, run->name);
+    if (given && strcmp(given, run->name) != 0) {
+        AUTO_FREE char *message = string_format("another job is using %s" RUN_FOLDER_SUFFIX
+                                                ", so this run will be %s" RUN_SUFFIX,
+                                                given, run->name);
+        plan->request->warn(message);
+    }
+    return NULL;
+}
+
+struct error *run_create(struct run *run, const struct plan *plan, uint64_t key)
+{
+    TRY(take_name(run, plan));
+    run->job = plan->request->job;
+    run->job.key = key;
+    struct error *error = job_file_create(run->folder, &run->job, plan->request->command);
+    VECTOR_EACH (note, &plan->notes)
+        if (!error)
+            error = job_file_add_note(run->folder, *note);
+    if (error)
+        error_destroy(folder_remove(run->folder));
+    return error_remedy(error, "Choose another place with -o FOLDER/NAME");
+}
+
+struct error *run_open(struct run *run, const char *name)
+{
+    run->name = string_copy(name);
+    run->folder = string_format("%s" RUN_FOLDER_SUFFIX, name);
+    return job_file_read(run->folder, &run->job);
+}
+
+struct error *run_start_agent(struct run *run, const struct plan *plan,
+                              char out[SETTINGS_TEXT_BYTES])
+{
+    AUTO_FREE char *folder = realpath(run->folder, NULL);
+    if (!folder)
+        return error_errno("cannot find the full path of %s", run->folder);
+    struct agent_options options = {.run_folder = folder,
+                                    .secret = run->job.secret,
+                                    .records_on_node = plan->request->records_on_node ||
+                                                       strlen(folder) >= SETTINGS_PATH_BYTES,
+                                    .warn = plan->request->warn};
+    TRY(agent_create(&options, &run->agent));
+    const struct raw_job *job = &run->job;
+    struct settings settings = {.rate_hz = job->rate_hz,
+                                .from_ns = job->from_ns ? job->start_ns + job->from_ns : 0,
+                                .to_ns = job->to_ns == UINT64_MAX ? UINT64_MAX
+                                                                  : job->start_ns + job->to_ns};
+    snprintf(settings.folder, sizeof settings.folder, "%s", agent_folder(run->agent));
+    settings_format(&settings, out);
+    return NULL;
+}
+
+bool run_finish_agent(struct run *run, const struct plan *plan, bool job_failed)
+{
+    AUTO_ERROR struct error *error = agent_finish(run->agent, job_failed);
+    // NFS cannot remove a folder while a file in it is open.
+    agent_release(&run->agent);
+    if (error)
+        plan->request->warn(error->message);
+    return !error;
+}
+
+bool run_conclude(struct run *run, const struct plan *plan, int wait_status, int signal,
+                  bool is_complete)
+{
+    AUTO_FREE char *claim = string_format("%s/" JOB_MERGE_CLAIM, run->folder);
+    bool is_taken = false, is_shared = run->job.key;
+    // Where no claim can be made, as on a full disk, it is better to merge twice than never.
+    AUTO_ERROR struct error *unclaimed = claim_take(claim, &is_taken);
+    if (is_shared && (unclaimed ? !path_exists(run->folder) : !is_taken))
+        return true;
+    bool went_well = true;
+    if (!is_shared || !job_has_outcome(run->folder)) {
+        AUTO_ERROR struct error *error = job_write_outcome(run->folder, wait_status, signal);
+        if (error)
+            plan->request->warn(error->message);
+        went_well = plan->request->finish(plan->request->context, run->name, is_complete);
+    }
+    // If the folder is gone, a new job may already have made another of the same name.
+    struct raw_job job = {0};
+    error_destroy(job_file_read(run->folder, &job));
+    if (is_taken && job.secret == run->job.secret)
+        claim_drop(claim);
+    return went_well;
+}

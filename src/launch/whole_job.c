@@ -1,0 +1,60 @@
+// assay profile mpirun ./app
+#include "base/folder.h"
+#include "launch/descriptors.h"
+#include "launch/plan.h"
+
+#include <poll.h>
+#include <sys/wait.h>
+
+static int await_job(struct agent *agent, struct relay *relay, pid_t job)
+{
+    struct raw_agent *head = agent_head(agent);
+    for (int wait_status;;) {
+        struct pollfd events[] = {{.fd = relay->signals, .events = POLLIN},
+                                  {.fd = agent_descriptor(agent), .events = POLLIN}};
+        poll(events, COUNT_OF(events), agent_timeout_ms(agent));
+        if (!events[0].revents) {
+            agent_step(agent);
+            continue;
+        }
+        int request = relay_pass_on(relay, job);
+        head->signal = head->signal ? head->signal : request;
+        if (child_has_ended(job, &wait_status))
+            return wait_status;
+        if (request)
+            agent_save(agent);
+    }
+}
+
+static void abandon(struct run *run)
+{
+    if (run->agent)
+        error_destroy(agent_finish(run->agent, false));
+    agent_release(&run->agent);
+    error_destroy(folder_remove(run->folder));
+}
+
+struct error *launch_whole_job(const struct plan *plan, struct launch_result *result)
+{
+    AUTO(relay_deinit) struct relay relay;
+    TRY(relay_init(&relay));
+    AUTO_RUN struct run run = {0};
+    TRY(run_create(&run, plan, 0));
+    char settings[SETTINGS_TEXT_BYTES];
+    pid_t job = 0;
+    struct error *error = run_start_agent(&run, plan, settings);
+    if (!error)
+        error = plan_start(plan, settings, &relay.before, result, &job);
+    if (error) {
+        abandon(&run);
+        return error;
+    }
+    descriptors_close_inherited(false);
+    descriptors_raise_limit();
+    result->wait_status = await_job(run.agent, &relay, job);
+    int signal = agent_head(run.agent)->signal;
+    bool is_complete = run_finish_agent(&run, plan, result->wait_status);
+    waitpid(job, NULL, 0);
+    result->finish_failed = !run_conclude(&run, plan, result->wait_status, signal, is_complete);
+    return NULL;
+}
