@@ -19,7 +19,7 @@ struct operation {
 };
 
 struct call {
-    struct lane *lane; // NULL if the call is not measured.
+    struct lane *lane;     // NULL if the call is not measured.
     struct raw_cost *cost; // Stays valid for the life of the process, for call_credit.
 };
 

@@ -1,5 +1,5 @@
-// A hash table from two words to a pointer, for one thread at a time. Its memory comes from mmap, so
-// it is safe in a signal handler. A zeroed index is empty.
+// A hash table from two words to a pointer, for one thread at a time. Its memory comes from mmap,
+// so it is safe in a signal handler. A zeroed index is empty.
 #pragma once
 
 #include <stdbool.h>

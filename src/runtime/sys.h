@@ -6,6 +6,7 @@
 
 #include <stddef.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 // SYS(close, fd) gives the result, or -errno.
 #define SYS(name, ...) SYS_PADDED(SYS_##name, ##__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
@@ -27,7 +28,7 @@ void sys_unmap(void *memory, size_t bytes);
 
 // Copies from an address that may be bad, or be unmapped meanwhile.
 bool sys_peek(void *out, uintptr_t address, size_t bytes);
-// Copies a string from such an address, cut to fit.
+// Copies a string from an address that may be bad, cut to fit.
 bool sys_peek_string(char *out, uintptr_t address, size_t capacity);
 // Whether the page that holds the address can be read now.
 bool sys_is_readable(uintptr_t address);
@@ -35,3 +36,14 @@ bool sys_is_readable(uintptr_t address);
 // Reads the start of a small file as a string. It holds a descriptor for a moment, which another
 // thread could notice: only for the start and the end of a process.
 bool sys_read_file(const char *path, char *out, size_t capacity);
+// Reads a link under /proc, without the mark that the kernel adds for a deleted file.
+bool sys_read_link(const char *path, char *out, size_t capacity);
+
+enum { SECOND_NS = 1000000000 };
+
+static inline uint64_t timespec_ns(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * SECOND_NS + time.tv_nsec;
+}
+
+uint64_t sys_clock_ns(clockid_t clock);

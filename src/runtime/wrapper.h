@@ -11,8 +11,8 @@ typedef intptr_t word;
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 // WRAPPER(int, close, int fd) { ... } exports `close`, whatever prototype the headers give it.
-#define WRAPPER(type, name, ...)                                                            \
-    __attribute__((visibility("default"))) type wrap_##name(__VA_ARGS__) __asm__(#name);    \
+#define WRAPPER(type, name, ...)                                                         \
+    __attribute__((visibility("default"))) type wrap_##name(__VA_ARGS__) __asm__(#name); \
     type wrap_##name(__VA_ARGS__)
 
 // The arguments of any C library function that takes no floating-point ones.
@@ -22,10 +22,10 @@ typedef intptr_t word;
 // Calls the next definition of a C library function. If there is none, gives -1 with ENOSYS.
 #define FORWARD(type, name, ...) ((type(*)())NEXT(name))(__VA_ARGS__)
 
-#define NEXT(name)                                                   \
-    ({                                                               \
-        static void *next_;                                          \
-        void *known_ = __atomic_load_n(&next_, __ATOMIC_RELAXED);    \
+#define NEXT(name)                                                     \
+    ({                                                                 \
+        static void *next_;                                            \
+        void *known_ = __atomic_load_n(&next_, __ATOMIC_RELAXED);      \
         LIKELY(known_) ? known_ : symbol_next_remember(#name, &next_); \
     })
 
@@ -36,8 +36,9 @@ typedef intptr_t word;
 // library defines which was loaded at the start.
 void *symbol_next(const char *name);
 void *symbol_next_remember(const char *name, void **remembered);
-// The C library's own definition, past any other tool's. Takes no lock.
+// The C library's own definition, past any other tool's, and the kernel's. These take no lock.
 void *symbol_in_libc(const char *name);
+void *symbol_in_vdso(const char *name);
 
 // For libraries that come and go. These take the loader's lock: not for signal handlers.
 void *symbol_next_locked(const char *name);

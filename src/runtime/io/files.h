@@ -11,3 +11,6 @@ uint32_t files_behind(int descriptor);
 // 0 means that it is to be looked up when it is next used.
 void files_set(int descriptor, uint32_t file);
 void files_forget_range(unsigned first, unsigned last);
+
+// Begins with no descriptor known, for a new record.
+void files_start(void);

@@ -1,0 +1,48 @@
+// What cannot be written in C.
+#include <sys/syscall.h>
+
+.macro begin name
+    .globl \name
+    .type \name, @function
+\name:
+    .cfi_startproc
+.endm
+
+.macro end name
+    .cfi_endproc
+    .size \name, . - \name
+.endm
+
+    .text
+
+// It has no unwind table, so debuggers and libgcc know it for a signal frame by its exact bytes.
+    nop
+    .globl arch_return_from_signal
+    .hidden arch_return_from_signal
+arch_return_from_signal:
+    movq $SYS_rt_sigreturn, %rax
+    syscall
+
+// The child returns first and then overwrites the stack, so the return address waits elsewhere.
+begin vfork
+    mov (%rsp), %rdi
+    push %rdi
+    .cfi_adjust_cfa_offset 8
+    call vfork_enter
+    add $16, %rsp
+    .cfi_adjust_cfa_offset -16
+    .cfi_undefined rip
+    call *%rax
+    push %rax
+    push %rax
+    .cfi_adjust_cfa_offset 16
+    mov %eax, %edi
+    call vfork_leave
+    mov %rax, 8(%rsp)
+    .cfi_restore rip
+    pop %rax
+    .cfi_adjust_cfa_offset -8
+    ret
+end vfork
+
+    .section .note.GNU-stack, "", @progbits

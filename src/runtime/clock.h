@@ -1,0 +1,29 @@
+// CLOCK_MONOTONIC at the price of reading the CPU's tick counter. Each thread ties the two together
+// again at its checkpoints, so an error in the rate never adds up. Safe in a signal handler.
+#pragma once
+
+#include "runtime/arch/arch.h"
+#include "runtime/wrapper.h"
+
+struct clock {
+    uint64_t ticks;
+    uint64_t ns;
+    uint64_t ns_per_tick; // With 32 binary places; 0 if the counter is not to be used.
+};
+
+// Once in each program, before the others.
+void clock_start(void);
+
+uint64_t clock_exact_ns(void);
+// Gives the exact time.
+uint64_t clock_tie(struct clock *clock);
+
+// May be behind an earlier reading by some nanoseconds.
+static inline uint64_t clock_now_ns(const struct clock *clock)
+{
+    if (UNLIKELY(!clock->ns_per_tick))
+        return clock_exact_ns();
+    return clock->ns + (uint64_t)((__int128)(int64_t)(arch_ticks() - clock->ticks) *
+                                      (int64_t)clock->ns_per_tick >>
+                                  32);
+}

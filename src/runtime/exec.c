@@ -1,0 +1,92 @@
+// A program that is about to be replaced closes its record. The environment is passed on as it is
+// given, so the new program is recorded only if that still names the runtime.
+#include "runtime/lane.h"
+#include "runtime/process.h"
+#include "runtime/sys.h"
+#include "runtime/texts.h"
+#include "runtime/thread.h"
+
+#include <stdarg.h>
+
+static struct raw_process *before_exec(word path)
+{
+    struct raw_process *process = process_end(RAW_ENDING_EXEC, 0);
+    struct lane *lane = this_thread.lane;
+    if (process && lane) {
+        sampler_stop(lane); // Its signal would kill a program that has no handler for it.
+        process->exec_path = sys_peek_string(lane->name, path, sizeof lane->name)
+                                 ? texts_add_if_room(lane->name)
+                                 : 0;
+    }
+    return process;
+}
+
+static void after_failed_exec(struct raw_process *process)
+{
+    if (process && process->ending == RAW_ENDING_EXEC)
+        process->ending = RAW_ENDING_NONE;
+    if (process && this_thread.lane)
+        sampler_start(this_thread.lane);
+}
+
+#define WRAP_EXEC(name, path)                            \
+    WRAPPER(int, name, SIX_WORDS)                        \
+    {                                                    \
+        struct raw_process *process = before_exec(path); \
+        int result = FORWARD(int, name, SIX_ARGUMENTS);  \
+        after_failed_exec(process);                      \
+        return result;                                   \
+    }
+
+WRAP_EXEC(execve, a)
+WRAP_EXEC(execv, a)
+WRAP_EXEC(execvp, a)
+WRAP_EXEC(execvpe, a)
+WRAP_EXEC(execveat, b)
+WRAP_EXEC(fexecve, 0)
+
+static size_t count_words(const char *first, va_list rest)
+{
+    size_t count = 0;
+    for (const char *next = first; next; next = va_arg(rest, const char *))
+        count++;
+    return count;
+}
+
+// The forms that take a list cannot be forwarded as they are, so they become the ones above.
+#define WRAP_EXEC_LIST(name, vector_form, environment)                                  \
+    WRAPPER(int, name, const char *path, const char *first, ...)                        \
+    {                                                                                   \
+        va_list rest;                                                                   \
+        va_start(rest, first);                                                          \
+        size_t count = count_words(first, rest);                                        \
+        va_end(rest);                                                                   \
+        const char *words[count + 1];                                                   \
+        va_start(rest, first);                                                          \
+        for (size_t i = 0; i <= count; i++)                                             \
+            words[i] = i ? va_arg(rest, const char *) : first;                          \
+        int result = wrap_##vector_form((word)path, (word)words, environment, 0, 0, 0); \
+        va_end(rest);                                                                   \
+        return result;                                                                  \
+    }
+
+WRAP_EXEC_LIST(execl, execv, 0)
+WRAP_EXEC_LIST(execlp, execvp, 0)
+WRAP_EXEC_LIST(execle, execve, va_arg(rest, word))
+
+// The child of vfork runs in its parent's memory, and must record nothing there. The wrapper itself
+// is in arch/; it calls these two. This one gives the next vfork.
+void *vfork_enter(void *return_address)
+{
+    this_thread.was_seen = true;
+    this_thread.vfork_return = return_address;
+    this_thread.lane_before_vfork = this_thread.lane;
+    return NEXT(vfork);
+}
+
+// Gives the address to return to.
+void *vfork_leave(int result)
+{
+    this_thread.lane = result ? this_thread.lane_before_vfork : NULL;
+    return this_thread.vfork_return;
+}

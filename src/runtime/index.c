@@ -1,0 +1,47 @@
+#include "runtime/index.h"
+
+#include "runtime/sys.h"
+
+enum { FIRST_SLOT_COUNT = 128 };
+
+// The slot that holds the key, or the empty one where it belongs.
+static struct index_slot *slot_for(const struct index *index, uint64_t a, uint64_t b)
+{
+    for (uint64_t i = hash_words(a, b);; i++) {
+        struct index_slot *slot = &index->slots[i & (index->slot_count - 1)];
+        if (!slot->value || (slot->key[0] == a && slot->key[1] == b))
+            return slot;
+    }
+}
+
+void *index_find(const struct index *index, uint64_t a, uint64_t b)
+{
+    return index->slot_count ? slot_for(index, a, b)->value : NULL;
+}
+
+static bool grow(struct index *index)
+{
+    struct index old = *index, grown = old;
+    grown.slot_count = old.slot_count ? 2 * old.slot_count : FIRST_SLOT_COUNT;
+    grown.slots = sys_map(grown.slot_count * sizeof *grown.slots);
+    if (!grown.slots)
+        return false;
+    for (const struct index_slot *slot = old.slots; slot != old.slots + old.slot_count; slot++)
+        if (slot->value)
+            *slot_for(&grown, slot->key[0], slot->key[1]) = *slot;
+    // In this order a jump out of a signal handler leaves an index that is safe to use.
+    index->slots = grown.slots;
+    SIGNAL_FENCE();
+    index->slot_count = grown.slot_count;
+    sys_unmap(old.slots, old.slot_count * sizeof *old.slots);
+    return true;
+}
+
+bool index_add(struct index *index, uint64_t a, uint64_t b, void *value)
+{
+    if (index->count >= index->slot_count / 4 * 3 && !grow(index))
+        return false;
+    index->count++;
+    *slot_for(index, a, b) = (struct index_slot){{a, b}, value};
+    return true;
+}

@@ -1,0 +1,55 @@
+// Calls that move bytes through a descriptor.
+#include "runtime/io/file_call.h"
+
+// Variants for large files and for _FORTIFY_SOURCE go by the name that the program wrote.
+#define WRAP_TRANSFER(name, label, kind)                                         \
+    WRAPPER(long, name, SIX_WORDS)                                               \
+    {                                                                            \
+        struct call call = FILE_CALL_BEGIN(#label, kind, files_behind((int)a));  \
+        return file_call_end_transfer(call, FORWARD(long, name, SIX_ARGUMENTS)); \
+    }
+
+WRAP_TRANSFER(read, read, RAW_READ)
+WRAP_TRANSFER(__read_chk, read, RAW_READ)
+WRAP_TRANSFER(pread, pread, RAW_READ)
+WRAP_TRANSFER(pread64, pread, RAW_READ)
+WRAP_TRANSFER(__pread_chk, pread, RAW_READ)
+WRAP_TRANSFER(__pread64_chk, pread, RAW_READ)
+WRAP_TRANSFER(readv, readv, RAW_READ)
+WRAP_TRANSFER(preadv, preadv, RAW_READ)
+WRAP_TRANSFER(preadv64, preadv, RAW_READ)
+WRAP_TRANSFER(preadv2, preadv2, RAW_READ)
+WRAP_TRANSFER(preadv64v2, preadv2, RAW_READ)
+WRAP_TRANSFER(recv, recv, RAW_READ)
+WRAP_TRANSFER(__recv_chk, recv, RAW_READ)
+WRAP_TRANSFER(recvfrom, recvfrom, RAW_READ)
+WRAP_TRANSFER(recvmsg, recvmsg, RAW_READ)
+
+WRAP_TRANSFER(write, write, RAW_WRITE)
+WRAP_TRANSFER(pwrite, pwrite, RAW_WRITE)
+WRAP_TRANSFER(pwrite64, pwrite, RAW_WRITE)
+WRAP_TRANSFER(writev, writev, RAW_WRITE)
+WRAP_TRANSFER(pwritev, pwritev, RAW_WRITE)
+WRAP_TRANSFER(pwritev64, pwritev, RAW_WRITE)
+WRAP_TRANSFER(pwritev2, pwritev2, RAW_WRITE)
+WRAP_TRANSFER(pwritev64v2, pwritev2, RAW_WRITE)
+WRAP_TRANSFER(send, send, RAW_WRITE)
+WRAP_TRANSFER(sendto, sendto, RAW_WRITE)
+WRAP_TRANSFER(sendmsg, sendmsg, RAW_WRITE)
+
+// A copy within the kernel is a write of one file, which takes the time, and a read of the other.
+#define WRAP_COPY(name, label, from, to)                                                         \
+    WRAPPER(long, name, SIX_WORDS)                                                               \
+    {                                                                                            \
+        struct call call = FILE_CALL_BEGIN(#label, RAW_WRITE, files_behind((int)(to)));          \
+        long result = file_call_end_transfer(call, FORWARD(long, name, SIX_ARGUMENTS));          \
+        if (result > 0)                                                                          \
+            file_call_end_transfer(FILE_CALL_BEGIN(#label, RAW_READ, files_behind((int)(from))), \
+                                   result);                                                      \
+        return result;                                                                           \
+    }
+
+WRAP_COPY(sendfile, sendfile, b, a)
+WRAP_COPY(sendfile64, sendfile, b, a)
+WRAP_COPY(copy_file_range, copy_file_range, a, c)
+WRAP_COPY(splice, splice, a, c)

@@ -1,0 +1,67 @@
+// All that the runtime keeps for one thread, which that thread alone touches. A finished thread's
+// lane goes to the next new one, so memory and file size follow the threads that live at once.
+//
+// The kernel zeroes every lane in the child of a fork, however that was made. So a child never
+// writes to its parent's record: `times_calls` is false there and `ledger.record` NULL.
+#pragma once
+
+#include "runtime/call_sites.h"
+#include "runtime/ledger.h"
+#include "runtime/sampler.h"
+
+// The program's own SA_ONSTACK handlers run here too, in a thread that has no such stack of its
+// own.
+enum { LANE_SIGNAL_STACK_BYTES = 256 << 10 };
+
+// The timed call that the thread is in.
+struct open_call {
+    void *const *frame; // The wrapper's. NULL between calls.
+    void *return_address;
+    // NULL while the wrapper is changing the lane, when a sample can only be put aside.
+    struct raw_cost *cost;
+    uint32_t samples_put_aside;
+    bool is_counted; // It began within the span that is recorded.
+};
+
+struct lane {
+    bool times_calls;
+    struct open_call call;
+    struct ledger ledger;
+    struct paths paths;
+    struct table peers;
+    struct index peer_index;
+    struct sampler sampler;
+
+    enum raw_role role;
+    struct lane *next_free;
+    struct { // What a new thread is to run.
+        void *routine;
+        void *argument;
+        size_t stack_bytes;
+    } start;
+
+    uint32_t name_uses; // Tells when a signal handler has used `name` too.
+    char name[PATH_MAX];
+    struct unwinder unwinder;
+    struct call_sites sites;
+};
+
+// Begins with no lanes, for a new record.
+void lanes_start(void);
+
+// NULL if there is no room.
+struct lane *lane_acquire(enum raw_role role);
+void lane_release(struct lane *lane);
+
+static inline void *lane_signal_stack(struct lane *lane)
+{
+    return (char *)lane - LANE_SIGNAL_STACK_BYTES;
+}
+
+// These are in call.c.
+
+// Whether the thread, now at this stack pointer, is still in the call that it last began. If it has
+// jumped or thrown out of that, the call is ended here.
+bool lane_is_in_call(struct lane *lane, uintptr_t sp);
+// Brings the totals up to now, as before exit. With `ends_call`, a call under way is over.
+void lane_settle(struct lane *lane, bool ends_call);

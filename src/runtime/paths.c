@@ -1,0 +1,60 @@
+#include "runtime/paths.h"
+
+#include "runtime/texts.h"
+
+// With its index, the tree then takes 32 MB. Beyond it a new path keeps only its innermost frame.
+enum { MOST_NODES = 1 << 19 };
+
+void paths_init(struct paths *paths, uint32_t lane)
+{
+    paths->nodes = TABLE_OF(RAW_NODES, lane, struct raw_node, RAW_NODE_FIXED);
+    paths->costs = TABLE_OF(RAW_COSTS, lane, struct raw_cost, RAW_COST_FIXED);
+}
+
+static uint32_t known_child(const struct paths *paths, uint32_t parent, uint64_t frame)
+{
+    return (uintptr_t)index_find(&paths->node_index, frame, parent);
+}
+
+static uint32_t child_of(struct paths *paths, uint32_t parent, uint64_t frame)
+{
+    uintptr_t id = known_child(paths, parent, frame);
+    if (id)
+        return id;
+    const struct raw_node *node =
+        table_add(&paths->nodes, &(struct raw_node){.parent = parent, .frame = frame});
+    id = node ? table_id_of(node, sizeof *node) : 0;
+    return id && index_add(&paths->node_index, frame, parent, (void *)id) ? id : 0;
+}
+
+uint32_t paths_node(struct paths *paths, const struct unwinder *unwinder)
+{
+    bool is_full = paths->node_index.count >= MOST_NODES;
+    uint32_t node = 0;
+    for (uint32_t i = unwinder->frame_count; i-- > 0;) {
+        node = is_full ? known_child(paths, node, unwinder->frames[i])
+                       : child_of(paths, node, unwinder->frames[i]);
+        if (!node)
+            break;
+    }
+    if (node || !is_full)
+        return node;
+    node = child_of(paths, 0, RAW_MARK_TOO_MANY);
+    return node ? child_of(paths, node, unwinder->frames[0]) : 0;
+}
+
+struct raw_cost *paths_cost(struct paths *paths, uint32_t node, const struct operation *operation,
+                            uint32_t file)
+{
+    uint64_t place = (uint64_t)node << 32 | file;
+    struct raw_cost *cost = index_find(&paths->cost_index, place, (uintptr_t)operation);
+    if (cost || !node)
+        return cost;
+    uint32_t name = operation->name ? texts_add(operation->name) : 0;
+    if (operation->name && !name)
+        return NULL;
+    cost = table_add(
+        &paths->costs,
+        &(struct raw_cost){.node = node, .kind = operation->kind, .name = name, .file = file});
+    return cost && index_add(&paths->cost_index, place, (uintptr_t)operation, cost) ? cost : NULL;
+}

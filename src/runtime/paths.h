@@ -1,0 +1,22 @@
+// A lane's tree of call paths, and the costs that hang on it. Safe in a signal handler.
+#pragma once
+
+#include "runtime/call.h"
+#include "runtime/index.h"
+#include "runtime/table.h"
+#include "runtime/unwind/unwind.h"
+
+struct paths {
+    struct table nodes;
+    struct table costs;
+    struct index node_index;
+    struct index cost_index;
+};
+
+void paths_init(struct paths *paths, uint32_t lane);
+
+// The node of the stack that was just unwound, or 0 if there is no room.
+uint32_t paths_node(struct paths *paths, const struct unwinder *unwinder);
+// NULL if there is no room.
+struct raw_cost *paths_cost(struct paths *paths, uint32_t node, const struct operation *operation,
+                            uint32_t file);

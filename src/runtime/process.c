@@ -1,0 +1,173 @@
+#include "runtime/process.h"
+
+#include "record/launchers.h"
+#include "record/words.h"
+#include "runtime/io/files.h"
+#include "runtime/io/streams.h"
+#include "runtime/lane.h"
+#include "runtime/lock.h"
+#include "runtime/sys.h"
+#include "runtime/texts.h"
+#include "runtime/thread.h"
+#include "runtime/unwind/modules.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+
+// Far more than any stack, and far less than the gap that Linux leaves under an unlimited one.
+static const uint64_t largest_stack_bytes = (uint64_t)1 << 38;
+
+static struct settings settings;
+
+static uint32_t count_allowed_cpus(void)
+{
+    uint64_t mask[64] = {0};
+    uint32_t count = 0;
+    SYS(sched_getaffinity, 0, sizeof mask, mask);
+    for (size_t i = 0; i < sizeof mask / sizeof *mask; i++)
+        count += __builtin_popcountll(mask[i]);
+    return count;
+}
+
+static void start_record(struct raw_process *first, struct stack_bounds stack)
+{
+    first->allowed_cpus = count_allowed_cpus();
+    first->mpi_rank = first->mpi_size = -1;
+    recording.process = NULL;
+    if (!texts_start() || !recording_start(&settings, first))
+        return;
+    modules_start();
+    files_start();
+    lanes_start();
+    sampler_start_process(settings.rate_hz);
+    thread_start_main(stack);
+}
+
+static void on_fork_in_child(void)
+{
+    if (!recording.process)
+        return;
+    int program_errno = errno;
+    struct raw_process first = {.stdio_measured = recording.process->stdio_measured};
+    memcpy(&first, recording.process, RAW_PROCESS_FIXED);
+    first.is_fork = true;
+    this_thread.lane = NULL;
+    this_thread.was_seen = true;
+    lock_reset();
+    mappings_generation = 0;
+    start_record(&first, this_thread.stack);
+    errno = program_errno;
+}
+
+// getrusage would give the peak of the program that was there before exec, if that was larger.
+static uint64_t read_peak_rss_bytes(char *buffer, size_t capacity)
+{
+    static const char label[] = "\nVmHWM:";
+    uint64_t kibibytes = 0;
+    if (!sys_read_file("/proc/thread-self/status", buffer, capacity))
+        return 0;
+    const char *cursor = buffer;
+    while (*cursor && memcmp(cursor, label, sizeof label - 1) != 0)
+        cursor++;
+    while (*cursor && !words_read_number(&cursor, &kibibytes))
+        cursor++;
+    return kibibytes * 1024;
+}
+
+struct raw_process *process_end(enum raw_ending ending, int code)
+{
+    static char status[4096];
+    struct raw_process *process = recording_own_process();
+    if (!process)
+        return NULL;
+    if (this_thread.lane)
+        lane_settle(this_thread.lane, false);
+    lock_take();
+    process->peak_rss_bytes = read_peak_rss_bytes(status, sizeof status);
+    if (process->ending != RAW_ENDING_MPI_ABORT) {
+        process->ending_code = code;
+        process->ending_ns = clock_exact_ns();
+        process->ending = ending;
+    }
+    recording_trim();
+    lock_release();
+    return process;
+}
+
+// Registered before all others, so it runs after the program's handlers and every destructor.
+static void on_exit_last(int status, void *unused)
+{
+    (void)unused;
+    process_end(RAW_ENDING_EXIT, status & 0xff);
+}
+
+#define WRAP_EXIT(name)                              \
+    WRAPPER(void, name, int status)                  \
+    {                                                \
+        process_end(RAW_ENDING_EXIT, status & 0xff); \
+        FORWARD(void, name, status);                 \
+    }
+
+WRAP_EXIT(_exit)
+WRAP_EXIT(_Exit)
+WRAP_EXIT(quick_exit)
+
+// AddressSanitizer refuses to start behind another preloaded library unless it is told not to
+// check.
+WRAPPER(const char *, __asan_default_options, void)
+{
+    return "verify_asan_link_order=0";
+}
+
+static const char *last_part(const char *path)
+{
+    const char *part = path ? path : "";
+    for (const char *cursor = part; *cursor; cursor++)
+        if (*cursor == '/')
+            part = cursor + 1;
+    return part;
+}
+
+static struct stack_bounds main_stack(uintptr_t top)
+{
+    struct rlimit limit = {0};
+    SYS(getrlimit, RLIMIT_STACK, &limit);
+    return (struct stack_bounds){
+        top - (limit.rlim_cur < largest_stack_bytes ? limit.rlim_cur : largest_stack_bytes), top};
+}
+
+// The C library's own, since a sanitizer's wrappers of these are not ready yet.
+static void register_handlers(void)
+{
+    int (*at_fork)(void *, void *, void (*)(void), void *) = symbol_in_libc("__register_atfork");
+    int (*at_exit)(void (*)(int, void *), void *) = symbol_in_libc("on_exit");
+    if (at_fork && at_exit) {
+        at_fork(NULL, NULL, on_fork_in_child, NULL);
+        at_exit(on_exit_last, NULL);
+    }
+}
+
+// Runs before every other constructor, the C library's too: `environ` is not set yet.
+__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
+{
+    const char *text = environment_value(environment, SETTINGS_VARIABLE);
+    const char *program = last_part(argc > 0 ? argv[0] : NULL);
+    if (!text || !settings_parse(text, &settings) || launcher_is_program(program))
+        return;
+    int program_errno = errno;
+    struct launcher_rank rank = launcher_rank_in(environment);
+    struct raw_process first = {
+        .launcher = rank.launcher, .launcher_rank = rank.rank, .launcher_size = rank.size};
+    const char *executed = (const char *)getauxval(AT_EXECFN); // The script, where there is one.
+    struct words name = words_over(first.program, sizeof first.program);
+    words_add(&name, executed && argc > 1 && strcmp(executed, argv[1]) == 0 ? last_part(executed)
+                                                                            : program);
+    clock_start();
+    mappings_start();
+    first.stdio_measured = streams_start();
+    register_handlers();
+    start_record(&first, main_stack((uintptr_t)argv));
+    errno = program_errno;
+}

@@ -1,0 +1,157 @@
+// The beginning and the end of each thread.
+#include "runtime/thread.h"
+
+#include "runtime/lane.h"
+#include "runtime/lock.h"
+#include "runtime/signals.h"
+#include "runtime/sys.h"
+
+#include <pthread.h>
+#include <threads.h>
+
+// The C library takes a thread's descriptor out of the top of the stack that was asked for.
+enum { DESCRIPTOR_BYTES = 4096 };
+
+__thread struct thread this_thread;
+bool threads_are_available;
+
+static pthread_key_t end_key;
+
+static void end_thread(void *value)
+{
+    // Asks for one more round, which comes after the program's own destructors.
+    if (value != &end_key && FORWARD(int, pthread_setspecific, end_key, &end_key) == 0)
+        return;
+    struct lane *lane = this_thread.lane;
+    if (!lane || !lane->ledger.record)
+        return;
+    sampler_stop(lane);
+    lane_settle(lane, true);
+    this_thread.lane = NULL;
+    SIGNAL_FENCE();
+    lane->ledger.record->is_running = false;
+    if (signals_take_back_stack())
+        lane_release(lane);
+}
+
+static void ask_to_see_end(void)
+{
+    lock_take();
+    if (!threads_are_available) {
+        int (*create)(pthread_key_t *, void (*)(void *)) = symbol_next("pthread_key_create");
+        threads_are_available = create && create(&end_key, end_thread) == 0;
+    }
+    lock_release();
+    if (threads_are_available)
+        FORWARD(int, pthread_setspecific, end_key, &this_thread);
+}
+
+static void begin_thread(struct lane *lane, struct stack_bounds stack)
+{
+    this_thread.was_seen = true;
+    this_thread.stack = stack;
+    if (!lane)
+        return;
+    ask_to_see_end();
+    signals_lend_stack(lane_signal_stack(lane));
+    ledger_open(&lane->ledger);
+    lane->times_calls = lane->role != RAW_ROLE_HELPER;
+    SIGNAL_FENCE();
+    this_thread.lane = lane;
+    sampler_start(lane);
+}
+
+static struct lane *new_lane(enum raw_role role)
+{
+    struct raw_process *process = recording_own_process();
+    struct lane *lane = process ? lane_acquire(role) : NULL;
+    if (process && !lane && !process->stop_errno)
+        __atomic_add_fetch(&process->lost_threads, 1, __ATOMIC_RELAXED);
+    return lane;
+}
+
+void thread_start_main(struct stack_bounds stack)
+{
+    this_thread.lane = NULL;
+    begin_thread(new_lane(RAW_ROLE_MAIN), stack);
+}
+
+void thread_adopt(void)
+{
+    if (!recording.process)
+        return;
+    this_thread.was_seen = true;
+    begin_thread(new_lane(RAW_ROLE_WORKER), (struct stack_bounds){0});
+}
+
+static enum raw_role role_of_new_thread(void)
+{
+    struct lane *maker = this_thread.lane;
+    if (!maker || !maker->ledger.record)
+        return RAW_ROLE_WORKER;
+    const struct raw_cost *call = maker->call.cost;
+    return maker->role == RAW_ROLE_HELPER || (call && call->kind <= RAW_MPI_IO) ? RAW_ROLE_HELPER
+                                                                                : RAW_ROLE_WORKER;
+}
+
+static size_t stack_bytes_of(const pthread_attr_t *attributes)
+{
+    pthread_attr_t usual;
+    size_t bytes = 0;
+    if (!attributes && FORWARD(int, pthread_attr_init, &usual) == 0) // It allocates nothing.
+        attributes = &usual;
+    if (attributes)
+        FORWARD(int, pthread_attr_getstacksize, attributes, &bytes);
+    return bytes;
+}
+
+static struct lane *prepare_thread(void *routine, void *argument, const pthread_attr_t *attributes)
+{
+    struct lane *lane = new_lane(role_of_new_thread());
+    if (lane) {
+        lane->start.routine = routine;
+        lane->start.argument = argument;
+        lane->start.stack_bytes = stack_bytes_of(attributes);
+    }
+    return lane;
+}
+
+// Serves thrd_create too, whose routine gives an int in the same register.
+static void *run_thread(void *context)
+{
+    struct lane *lane = context;
+    void *(*routine)(void *) = lane->start.routine, *argument = lane->start.argument;
+    uintptr_t top = (uintptr_t)pthread_self();
+    size_t bytes = lane->start.stack_bytes;
+    if (this_thread
+            .was_seen) // A signal handler, or another tool's start routine, made a timed call.
+        lane_release(lane);
+    else
+        begin_thread(lane, (struct stack_bounds){0});
+    if (bytes > DESCRIPTOR_BYTES && top - (uintptr_t)__builtin_frame_address(0) < bytes)
+        this_thread.stack = (struct stack_bounds){top - bytes + DESCRIPTOR_BYTES, top};
+    return routine(argument);
+}
+
+static int after_creating(struct lane *lane, int result)
+{
+    if (lane && result)
+        lane_release(lane);
+    signals_reclaim();
+    return result;
+}
+
+WRAPPER(int, pthread_create, pthread_t *thread, const pthread_attr_t *attributes, void *routine,
+        void *argument)
+{
+    struct lane *lane = prepare_thread(routine, argument, attributes);
+    return after_creating(lane, FORWARD(int, pthread_create, thread, attributes,
+                                        lane ? run_thread : routine, lane ? lane : argument));
+}
+
+WRAPPER(int, thrd_create, thrd_t *thread, void *routine, void *argument)
+{
+    struct lane *lane = prepare_thread(routine, argument, NULL);
+    return after_creating(lane, FORWARD(int, thrd_create, thread, lane ? run_thread : routine,
+                                        lane ? lane : argument));
+}

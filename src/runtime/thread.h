@@ -1,0 +1,32 @@
+// What the runtime knows of the running thread. It is static TLS, which comes out of every thread's
+// stack, so all that is large lives in the lane.
+#pragma once
+
+#include "record/process.h"
+#include "runtime/unwind/stack_bounds.h"
+
+#include <signal.h>
+
+struct lane;
+
+struct thread {
+    struct lane *lane; // NULL if the thread is not being recorded.
+    bool was_seen;     // It has had its chance of a lane.
+    bool is_sampling;  // It is in the sampler's signal handler.
+    uint32_t lock_depth;
+    uint64_t mask_before_lock;
+    struct stack_bounds stack;
+    stack_t small_altstack; // The program's, when it is too small to be installed (signals.c).
+    struct lane *lane_before_vfork;
+    void *vfork_return;
+};
+
+extern __thread struct thread this_thread;
+
+// Before glibc 2.34 most thread functions come with libpthread, which may be loaded late or never.
+extern bool threads_are_available;
+
+// Begins to record the first thread of a process, or the only one after fork.
+void thread_start_main(struct stack_bounds stack);
+// Begins to record a thread that was started past the wrappers, if that has not been tried.
+void thread_adopt(void);

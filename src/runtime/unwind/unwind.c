@@ -1,0 +1,253 @@
+#include "runtime/unwind/unwind.h"
+
+#include "record/process.h"
+#include "runtime/sys.h"
+#include "runtime/unwind/registers.h"
+
+enum {
+    WORD = sizeof(uintptr_t),
+    SP_BP_PC = 1U << REGISTER_SP | 1U << REGISTER_BP | 1U << REGISTER_PC,
+    // Direct recursion is kept only this deep, so that a deep one still reaches its entry point.
+    MOST_REPEATS = 32,
+    MOST_STEPS = 16384, // Bounds the time of one walk to about 100 microseconds.
+    // The search above code that has no unwind table.
+    MOST_SEARCHED_WORDS = 2048,
+    MOST_SEARCH_PEEKS = 96,
+    MOST_SEARCH_WALKS = 6,
+};
+
+enum outcome { GOING_ON, WHOLE, BROKEN, NO_TABLE, TOO_DEEP, NEEDS_ALL_REGISTERS, NO_ROOM };
+
+struct walk {
+    struct unwinder *unwinder;
+    struct stack_bounds readable;
+    uintptr_t probed_page;
+    struct registers registers;
+    uintptr_t bp_address; // Where bp was saved, if it has not been read from there yet.
+    bool pc_is_exact;     // Else it is a return address, which lies after its call.
+    bool keeps_all_registers;
+};
+
+static bool read_word(void *context, uintptr_t address, uint64_t *out)
+{
+    struct walk *walk = context;
+    if (address % WORD)
+        return false;
+    if (!stack_holds(walk->readable, address)) { // A coroutine's stack, a signal stack, or garbage.
+        walk->unwinder->is_witnessed = false;
+        if (address / ARCH_PAGE_BYTES != walk->probed_page && !sys_is_readable(address))
+            return false;
+        walk->probed_page = address / ARCH_PAGE_BYTES;
+    }
+    *out = *(const uint64_t *)address;
+    return true;
+}
+
+static bool read_witness(struct walk *walk, uintptr_t address, uint64_t *out)
+{
+    struct unwinder *unwinder = walk->unwinder;
+    if (!read_word(walk, address, out))
+        return false;
+    if (unwinder->witness_count < MOST_WITNESSES)
+        unwinder->witnesses[unwinder->witness_count++] =
+            (struct witness){(const uint64_t *)address, *out};
+    else
+        unwinder->is_witnessed = false;
+    return true;
+}
+
+// Most code uses bp as a plain register, so its saved value counts only when a rule needs it.
+static bool load_bp(struct walk *walk)
+{
+    uintptr_t address = walk->bp_address;
+    walk->bp_address = 0;
+    return !address || read_witness(walk, address, &walk->registers.values[REGISTER_BP]);
+}
+
+static enum outcome step_by_rule(struct walk *walk, const struct rule *rule)
+{
+    uint64_t *values = walk->registers.values;
+    if (rule->kind != RULE_FROM_SP && !load_bp(walk))
+        return BROKEN;
+    uint64_t cfa =
+        values[rule->kind == RULE_FROM_SP ? REGISTER_SP : REGISTER_BP] + rule->cfa_offset;
+    if (rule->kind == RULE_REALIGNED) {
+        if (!read_witness(walk, cfa, &cfa))
+            return BROKEN;
+        walk->bp_address = values[REGISTER_BP];
+    } else if (rule->bp_words) {
+        walk->bp_address = cfa + (intptr_t)rule->bp_words * WORD;
+    }
+    if (cfa <= values[REGISTER_SP] || !read_witness(walk, cfa - WORD, &values[REGISTER_PC]))
+        return BROKEN;
+    values[REGISTER_SP] = cfa;
+    walk->registers.known = SP_BP_PC;
+    walk->pc_is_exact = false;
+    return GOING_ON;
+}
+
+__attribute__((noinline)) static enum outcome step_by_row(struct walk *walk,
+                                                          const struct rule *rule)
+{
+    struct registers caller;
+    const struct cfi_row *row = rules_row(&walk->unwinder->rules, rule, &walk->pc_is_exact);
+    walk->unwinder->is_witnessed = false;
+    if (!row || !load_bp(walk))
+        return BROKEN;
+    if (!registers_of_caller(&walk->registers, row, &(struct memory_reader){read_word, walk},
+                             &caller))
+        return walk->keeps_all_registers ? BROKEN : NEEDS_ALL_REGISTERS;
+    walk->registers = caller;
+    return GOING_ON;
+}
+
+static enum outcome step(struct walk *walk, const struct rule *rule)
+{
+    switch (rule->kind) {
+    case RULE_ENTRY_POINT:
+        return WHOLE;
+    case RULE_NO_MODULE:
+    case RULE_NO_TABLE:
+        return NO_TABLE;
+    default:
+        return rule->kind == RULE_COMPLEX || walk->keeps_all_registers ? step_by_row(walk, rule)
+                                                                       : step_by_rule(walk, rule);
+    }
+}
+
+// A coroutine's first function "returns" to the first instruction of a function that never called
+// it.
+static bool is_start_of_coroutine(const struct walk *walk, const struct rule *rule)
+{
+    return rule->kind == RULE_NO_TABLE && !walk->pc_is_exact &&
+           rules_precede_function(&walk->unwinder->rules, rule);
+}
+
+static enum outcome climb(struct walk *walk)
+{
+    struct unwinder *unwinder = walk->unwinder;
+    uint64_t last_frame = 0;
+    for (unsigned steps = 0, repeats = 0; steps < MOST_STEPS && unwinder->frame_count < MOST_FRAMES;
+         steps++) {
+        uintptr_t pc = walk->registers.values[REGISTER_PC];
+        const struct rule *rule = rules_find(&unwinder->rules, walk->pc_is_exact ? pc : pc - 1);
+        if (!rule)
+            return NO_ROOM;
+        if (is_start_of_coroutine(walk, rule))
+            return WHOLE;
+        uint64_t frame = rules_frame(&unwinder->rules, rule);
+        repeats = frame == last_frame ? repeats + 1 : 0;
+        if (repeats < MOST_REPEATS)
+            unwinder->frames[unwinder->frame_count++] = last_frame = frame;
+        enum outcome outcome = step(walk, rule);
+        if (outcome != GOING_ON)
+            return outcome;
+    }
+    return TOO_DEEP;
+}
+
+static bool follows_call(uintptr_t address)
+{
+    uint8_t code[8];
+    return sys_peek(code, address - sizeof code, sizeof code) && arch_ends_in_call(code);
+}
+
+static bool could_be_code(const struct walk *walk, uint64_t value)
+{
+    return value >= 0x10000 && !(value >> 47) && !stack_holds(walk->readable, value);
+}
+
+static bool climbs_from(struct walk *walk, uintptr_t sp, uintptr_t pc, uintptr_t bp)
+{
+    struct unwinder *unwinder = walk->unwinder;
+    uint32_t count = unwinder->frame_count;
+    walk->registers =
+        (struct registers){{[REGISTER_SP] = sp, [REGISTER_PC] = pc, [REGISTER_BP] = bp}, SP_BP_PC};
+    walk->bp_address = 0;
+    walk->pc_is_exact = walk->keeps_all_registers = false;
+    unwinder->frames[unwinder->frame_count++] = RAW_MARK_GAP;
+    if (climb(walk) == WHOLE)
+        return true;
+    unwinder->frame_count = count;
+    return false;
+}
+
+// Hand-written kernels and generated code may have no table. Takes the nearest word above that is a
+// return address from which the entry point can be reached. It is a guess, so it leaves a mark.
+__attribute__((noinline)) static enum outcome search_for_caller(struct walk *walk)
+{
+    load_bp(walk);
+    uintptr_t sp = walk->registers.values[REGISTER_SP], bp = walk->registers.values[REGISTER_BP];
+    unsigned peeks = 0, walks = 0;
+    walk->unwinder->is_witnessed = false;
+    for (uintptr_t at = sp; at < sp + MOST_SEARCHED_WORDS * WORD && peeks < MOST_SEARCH_PEEKS &&
+                            walks < MOST_SEARCH_WALKS;
+         at += WORD) {
+        uint64_t value = 0, below = bp;
+        if (((at == sp || at % ARCH_PAGE_BYTES == 0) && !sys_is_readable(at)) ||
+            !read_word(walk, at, &value))
+            break;
+        if (!could_be_code(walk, value))
+            continue;
+        peeks++;
+        if (!follows_call(value))
+            continue;
+        walks++;
+        // The caller's bp is either untouched, or was pushed first.
+        if (at > sp)
+            read_word(walk, at - WORD, &below);
+        if (climbs_from(walk, at + WORD, value, bp) ||
+            (below != bp && climbs_from(walk, at + WORD, value, below)))
+            return WHOLE;
+    }
+    return BROKEN;
+}
+
+static void start_walk(struct walk *walk, const ucontext_t *context, void *const *frame)
+{
+    struct unwinder *unwinder = walk->unwinder;
+    unwinder->frame_count = unwinder->witness_count = 0;
+    unwinder->is_witnessed = true;
+    walk->pc_is_exact = context;
+    walk->bp_address = (uintptr_t)frame;
+    walk->registers.known = context ? (1U << REGISTER_COUNT) - 1 : SP_BP_PC;
+    if (context) {
+        arch_read_context(context, walk->registers.values);
+    } else {
+        walk->registers.values[REGISTER_SP] = (uintptr_t)(frame + 2);
+        read_witness(walk, (uintptr_t)(frame + 1), &walk->registers.values[REGISTER_PC]);
+    }
+}
+
+static bool unwind(struct unwinder *unwinder, struct stack_bounds stack, const ucontext_t *context,
+                   void *const *frame)
+{
+    uintptr_t sp = context ? arch_context_sp(context) : (uintptr_t)frame;
+    struct walk walk = {.unwinder = unwinder, .probed_page = UINTPTR_MAX};
+    if (stack_holds(stack, sp))
+        walk.readable = (struct stack_bounds){sp, stack.high};
+    rules_refresh(&unwinder->rules);
+    enum outcome outcome = GOING_ON;
+    do { // Cached rules follow only sp and bp. The rare frame that needs more starts the walk
+         // again.
+        walk.keeps_all_registers = outcome == NEEDS_ALL_REGISTERS;
+        start_walk(&walk, context, frame);
+        outcome = climb(&walk);
+    } while (outcome == NEEDS_ALL_REGISTERS);
+    if (outcome == NO_TABLE)
+        outcome = search_for_caller(&walk);
+    if (outcome != WHOLE)
+        unwinder->frames[unwinder->frame_count++] =
+            outcome == TOO_DEEP ? RAW_MARK_TOO_DEEP : RAW_MARK_BROKEN;
+    return outcome != NO_ROOM;
+}
+
+bool unwind_context(struct unwinder *unwinder, struct stack_bounds stack, const ucontext_t *context)
+{
+    return unwind(unwinder, stack, context, NULL);
+}
+
+bool unwind_frame(struct unwinder *unwinder, struct stack_bounds stack, void *const *frame)
+{
+    return unwind(unwinder, stack, NULL, frame);
+}

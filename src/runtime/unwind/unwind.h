@@ -1,0 +1,34 @@
+// The unwinder. It needs no frame pointers, takes no lock that it would wait for, allocates
+// nothing, and survives any contents of the stack. One thread at a time may use a `struct
+// unwinder`.
+#pragma once
+
+#include "runtime/unwind/rules.h"
+#include "runtime/unwind/stack_bounds.h"
+
+enum { MOST_FRAMES = 1024, MOST_WITNESSES = 512 };
+
+// A word of the stack that the result depends on.
+struct witness {
+    const uint64_t *address;
+    uint64_t value;
+};
+
+struct unwinder {
+    // The result: frames and marks (record/process.h), innermost first.
+    uint32_t frame_count;
+    // If this is set, a walk from the same place gives the same frames as long as these words hold.
+    bool is_witnessed;
+    uint32_t witness_count;
+    uint64_t frames[MOST_FRAMES + 2];
+    struct witness witnesses[MOST_WITNESSES];
+    struct rules rules;
+};
+
+// Both fail only if a module cannot be stored just now.
+
+// From the instruction that a signal interrupted.
+bool unwind_context(struct unwinder *unwinder, struct stack_bounds stack,
+                    const ucontext_t *context);
+// From the caller of the function whose __builtin_frame_address(0) this is.
+bool unwind_frame(struct unwinder *unwinder, struct stack_bounds stack, void *const *frame);

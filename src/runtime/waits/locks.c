@@ -1,0 +1,58 @@
+// Time blocked on a lock. A lock is tried first, so that one which is free costs next to nothing.
+#include "runtime/call.h"
+#include "runtime/lane.h"
+#include "runtime/thread.h"
+#include "runtime/wrapper.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <threads.h>
+
+// The try's other results, such as EOWNERDEAD, are those that the lock itself would have given.
+#define WRAP_LOCK(name, attempt, busy)                               \
+    WRAPPER(int, name, word lock, word b, word c)                    \
+    {                                                                \
+        static const struct operation operation = {#name, RAW_LOCK}; \
+        if (!is_worth_trying())                                      \
+            return FORWARD(int, name, lock, b, c);                   \
+        int result = FORWARD(int, attempt, lock);                    \
+        if (LIKELY(result != (busy)))                                \
+            return result;                                           \
+        struct call call = CALL_BEGIN(&operation, 0);                \
+        result = FORWARD(int, name, lock, b, c);                     \
+        call_end(call, result != 0);                                 \
+        return result;                                               \
+    }
+
+static inline bool is_worth_trying(void)
+{
+    const struct lane *lane = this_thread.lane;
+    return lane && lane->times_calls && !lane->call.frame && threads_are_available;
+}
+
+WRAP_LOCK(pthread_mutex_lock, pthread_mutex_trylock, EBUSY)
+WRAP_LOCK(pthread_mutex_timedlock, pthread_mutex_trylock, EBUSY)
+WRAP_LOCK(pthread_mutex_clocklock, pthread_mutex_trylock, EBUSY)
+WRAP_LOCK(pthread_rwlock_rdlock, pthread_rwlock_tryrdlock, EBUSY)
+WRAP_LOCK(pthread_rwlock_timedrdlock, pthread_rwlock_tryrdlock, EBUSY)
+WRAP_LOCK(pthread_rwlock_clockrdlock, pthread_rwlock_tryrdlock, EBUSY)
+WRAP_LOCK(pthread_rwlock_wrlock, pthread_rwlock_trywrlock, EBUSY)
+WRAP_LOCK(pthread_rwlock_timedwrlock, pthread_rwlock_trywrlock, EBUSY)
+WRAP_LOCK(pthread_rwlock_clockwrlock, pthread_rwlock_trywrlock, EBUSY)
+WRAP_LOCK(pthread_spin_lock, pthread_spin_trylock, EBUSY)
+WRAP_LOCK(mtx_lock, mtx_trylock, thrd_busy)
+WRAP_LOCK(mtx_timedlock, mtx_trylock, thrd_busy)
+
+#define WRAP_FCNTL(name)                                                         \
+    WRAPPER(int, name, int descriptor, int command, word argument)               \
+    {                                                                            \
+        static const struct operation operation = {"fcntl", RAW_LOCK};           \
+        bool waits = command == F_SETLKW || command == F_OFD_SETLKW;             \
+        struct call call = waits ? CALL_BEGIN(&operation, 0) : (struct call){0}; \
+        int result = FORWARD(int, name, descriptor, command, argument);          \
+        call_end(call, result < 0);                                              \
+        return result;                                                           \
+    }
+
+WRAP_FCNTL(fcntl)
+WRAP_FCNTL(fcntl64)

@@ -1,0 +1,76 @@
+// Calls in which a thread sleeps, or waits for a descriptor, another thread or a child.
+#include "runtime/call.h"
+#include "runtime/wrapper.h"
+
+// `may_block` spares a loop that only polls the cost of timing. A timeout is not a failure.
+#define WRAP_WAIT_IF(name, label, kind, may_block)                                     \
+    WRAPPER(int, name, SIX_WORDS)                                                      \
+    {                                                                                  \
+        static const struct operation operation = {#label, kind};                      \
+        struct call call = (may_block) ? CALL_BEGIN(&operation, 0) : (struct call){0}; \
+        int result = FORWARD(int, name, SIX_ARGUMENTS);                                \
+        call_end(call, false);                                                         \
+        return result;                                                                 \
+    }
+
+#define WRAP_WAIT(name, kind) WRAP_WAIT_IF(name, name, kind, true)
+
+WRAP_WAIT(sleep, RAW_SLEEP)
+WRAP_WAIT(usleep, RAW_SLEEP)
+WRAP_WAIT(nanosleep, RAW_SLEEP)
+WRAP_WAIT(clock_nanosleep, RAW_SLEEP)
+WRAP_WAIT(thrd_sleep, RAW_SLEEP)
+WRAP_WAIT(pause, RAW_SLEEP)
+WRAP_WAIT(sigsuspend, RAW_SLEEP)
+WRAP_WAIT(sigwait, RAW_SLEEP)
+WRAP_WAIT(sigwaitinfo, RAW_SLEEP)
+WRAP_WAIT(sigtimedwait, RAW_SLEEP)
+
+WRAP_WAIT(pthread_cond_wait, RAW_WAIT)
+WRAP_WAIT(pthread_cond_timedwait, RAW_WAIT)
+WRAP_WAIT(pthread_cond_clockwait, RAW_WAIT)
+WRAP_WAIT(cnd_wait, RAW_WAIT)
+WRAP_WAIT(cnd_timedwait, RAW_WAIT)
+WRAP_WAIT(pthread_barrier_wait, RAW_WAIT)
+WRAP_WAIT(sem_wait, RAW_WAIT)
+WRAP_WAIT(sem_timedwait, RAW_WAIT)
+WRAP_WAIT(sem_clockwait, RAW_WAIT)
+WRAP_WAIT(pthread_join, RAW_WAIT)
+WRAP_WAIT(pthread_timedjoin_np, RAW_WAIT)
+WRAP_WAIT(thrd_join, RAW_WAIT)
+WRAP_WAIT(wait, RAW_WAIT)
+WRAP_WAIT(wait3, RAW_WAIT)
+WRAP_WAIT(wait4, RAW_WAIT)
+WRAP_WAIT(waitpid, RAW_WAIT)
+WRAP_WAIT(waitid, RAW_WAIT)
+WRAP_WAIT(system, RAW_WAIT)
+
+WRAP_WAIT(flock, RAW_LOCK)
+WRAP_WAIT(lockf, RAW_LOCK)
+WRAP_WAIT_IF(lockf64, lockf, RAW_LOCK, true)
+
+WRAP_WAIT(accept, RAW_POLL)
+WRAP_WAIT(accept4, RAW_POLL)
+WRAP_WAIT(connect, RAW_POLL)
+WRAP_WAIT_IF(epoll_wait, epoll_wait, RAW_POLL, (int)d != 0)
+WRAP_WAIT_IF(epoll_pwait, epoll_pwait, RAW_POLL, (int)d != 0)
+
+// With no descriptors, these are a way to sleep.
+#define WRAP_POLL(name, label, has_descriptors, may_block)                                       \
+    WRAPPER(int, name, SIX_WORDS)                                                                \
+    {                                                                                            \
+        static const struct operation polling = {#label, RAW_POLL},                              \
+                                      sleeping = {#label, RAW_SLEEP};                            \
+        struct call call = (may_block) ? CALL_BEGIN((has_descriptors) ? &polling : &sleeping, 0) \
+                                       : (struct call){0};                                       \
+        int result = FORWARD(int, name, SIX_ARGUMENTS);                                          \
+        call_end(call, false);                                                                   \
+        return result;                                                                           \
+    }
+
+WRAP_POLL(poll, poll, b != 0, (int)c != 0)
+WRAP_POLL(__poll_chk, poll, b != 0, (int)c != 0)
+WRAP_POLL(ppoll, ppoll, b != 0, true)
+WRAP_POLL(__ppoll_chk, ppoll, b != 0, true)
+WRAP_POLL(select, select, (int)a > 0 && (b || c || d), true)
+WRAP_POLL(pselect, pselect, (int)a > 0 && (b || c || d), true)
