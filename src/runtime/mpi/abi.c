@@ -1,0 +1,58 @@
+#include "runtime/mpi/abi.h"
+
+const struct mpi_abi mpi_abi_open_mpi = {
+    .id = RAW_MPI_OPEN_MPI,
+    .handle_bytes = 8,
+    .status_bytes = 24,
+    .error_offset = 8,
+    .comm_world.object = "ompi_mpi_comm_world",
+    .byte.object = "ompi_mpi_byte",
+    .no_op.object = "ompi_mpi_op_no_op",
+    .in_place = 1,
+    .status_ignore = 0,
+    .proc_null = -2,
+    .root = -4,
+    .cart = 1,
+    .graph = 2,
+    .dist_graph = 3,
+    .err_in_status = 18,
+    .err_unsupported = 52,
+};
+
+const struct mpi_abi mpi_abi_mpich = {
+    .id = RAW_MPI_MPICH,
+    .handle_bytes = 4,
+    .status_bytes = 20,
+    .error_offset = 16,
+    .comm_world.value = 0x44000000,
+    .byte.value = 0x4c00010d,
+    .no_op.value = 0x5800000e,
+    .in_place = -1,
+    .status_ignore = 1,
+    .proc_null = -1,
+    .root = -3,
+    .cart = 2,
+    .graph = 1,
+    .dist_graph = 3,
+    .err_in_status = 17,
+    .err_unsupported = 44,
+};
+
+const struct mpi_abi mpi_abi_standard = {
+    .id = RAW_MPI_STANDARD,
+    .handle_bytes = 8,
+    .status_bytes = 32,
+    .error_offset = 8,
+    .comm_world.value = 0x101,
+    .byte.value = 0x247,
+    .no_op.value = 0x3d,
+    .in_place = 1,
+    .status_ignore = 0,
+    .proc_null = -3,
+    .root = -4,
+    .cart = 211,
+    .graph = 212,
+    .dist_graph = 213,
+    .err_in_status = 19,
+    .err_unsupported = 55,
+};

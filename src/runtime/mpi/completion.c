@@ -1,0 +1,163 @@
+#include "runtime/mpi/completion.h"
+
+#include "runtime/mpi/requests.h"
+#include "runtime/mpi/scratch.h"
+
+// Once a request completes, another thread may be given its handle at any moment. So what it is
+// owed is taken out of its note before the call, and put back only if it is still pending.
+struct claim {
+    word handle;
+    struct mpi_request *request;
+    struct raw_cost *receiver; // NULL if there is nothing to credit, or nothing more.
+};
+
+// The arguments of a completion call. Those that it does not have are NULL.
+struct completion {
+    int count;
+    word handles;
+    const int *flag;
+    const int *index; // Of the one request that completed; or, with `index_count`, of several.
+    const int *index_count;
+};
+
+static bool take_claim(struct claim *claim, word handle)
+{
+    struct mpi_request *request = mpi_request_find(handle);
+    *claim = (struct claim){handle, request, request ? request->receiver : NULL};
+    if (!claim->receiver)
+        return false;
+    request->receiver = NULL;
+    return true;
+}
+
+static void return_claim(const struct claim *claim, word handles, int index)
+{
+    if (claim->receiver && mpi_handle_at(handles, index) == claim->handle)
+        claim->request->receiver = claim->receiver;
+}
+
+static void credit(struct call call, struct claim *claim, const void *status)
+{
+    if (claim->receiver)
+        call_credit(call, claim->receiver, mpi_status_bytes(status), 0);
+    claim->receiver = NULL;
+}
+
+// Forwards the call with statuses to read, which are returned. They are its last argument.
+static const char *forward_with_statuses(struct mpi_visit *visit, void *own, int *result)
+{
+    word *statuses = &visit->arguments[visit->row->argument_count - 1];
+    if (*statuses == mpi.abi.status_ignore)
+        *statuses = (word)own;
+    *result = mpi_forward(visit);
+    return (const char *)*statuses;
+}
+
+static int complete_one(struct mpi_visit *visit, const int *flag)
+{
+    word handle = visit->arguments[0];
+    struct claim claim;
+    if (!handle || !take_claim(&claim, mpi_handle_at(handle, 0)))
+        return mpi_forward(visit);
+    union mpi_status own = {0};
+    int result;
+    const char *status = forward_with_statuses(visit, &own, &result);
+    if (result == 0 && status && (!flag || *flag))
+        credit(visit->call, &claim, status);
+    return_claim(&claim, handle, 0);
+    return result;
+}
+
+static bool is_error_in_status(int result)
+{
+    int class = 0;
+    return mpi.Error_class(result, &class) == 0 && class == mpi.abi.err_in_status;
+}
+
+static int completed_count(const struct completion *completion, int result)
+{
+    if (result != 0 && !is_error_in_status(result))
+        return 0;
+    if (completion->index_count)
+        return *completion->index_count;
+    if (result == 0 && completion->flag && !*completion->flag)
+        return 0;
+    return completion->index ? 1 : completion->count;
+}
+
+static void credit_completed(struct call call, const struct completion *completion,
+                             struct claim *claims, const char *status, int result)
+{
+    int count = completed_count(completion, result);
+    for (int i = 0; i < count; i++, status += mpi.abi.status_bytes) {
+        int index = completion->index ? completion->index[i] : i; // MPI_UNDEFINED is negative.
+        bool is_good = result == 0 || *(const int *)(status + mpi.abi.error_offset) == 0;
+        if (is_good && index >= 0 && index < completion->count)
+            credit(call, &claims[index], status);
+    }
+}
+
+static int complete_many(struct mpi_visit *visit, struct completion completion)
+{
+    completion.count = (int)visit->arguments[0];
+    completion.handles = visit->arguments[1];
+    if (completion.count <= 0 || !completion.handles)
+        return mpi_forward(visit);
+    struct claim *claims =
+        mpi_scratch(visit->call, completion.count * (sizeof *claims + sizeof(union mpi_status)));
+    bool is_owed = false;
+    for (int i = 0; claims && i < completion.count; i++)
+        is_owed |= take_claim(&claims[i], mpi_handle_at(completion.handles, i));
+    if (!is_owed)
+        return mpi_forward(visit);
+
+    int result;
+    const char *statuses = forward_with_statuses(visit, claims + completion.count, &result);
+    if (statuses)
+        credit_completed(visit->call, &completion, claims, statuses, result);
+    for (int i = 0; i < completion.count; i++)
+        return_claim(&claims[i], completion.handles, i);
+    return result;
+}
+
+static const int *output(const struct mpi_visit *visit, int position)
+{
+    return (const int *)visit->arguments[position];
+}
+
+int mpi_wait(struct mpi_visit *visit)
+{
+    return complete_one(visit, NULL);
+}
+
+int mpi_test(struct mpi_visit *visit)
+{
+    return complete_one(visit, output(visit, 1));
+}
+
+int mpi_waitany(struct mpi_visit *visit)
+{
+    return complete_many(visit, (struct completion){.index = output(visit, 2)});
+}
+
+int mpi_testany(struct mpi_visit *visit)
+{
+    return complete_many(visit,
+                         (struct completion){.index = output(visit, 2), .flag = output(visit, 3)});
+}
+
+int mpi_waitall(struct mpi_visit *visit)
+{
+    return complete_many(visit, (struct completion){0});
+}
+
+int mpi_testall(struct mpi_visit *visit)
+{
+    return complete_many(visit, (struct completion){.flag = output(visit, 2)});
+}
+
+int mpi_some(struct mpi_visit *visit)
+{
+    return complete_many(
+        visit, (struct completion){.index_count = output(visit, 2), .index = output(visit, 3)});
+}

@@ -1,0 +1,73 @@
+#include "runtime/mpi/files.h"
+
+#include "runtime/io/files.h"
+#include "runtime/mpi/notes.h"
+#include "runtime/recording.h"
+#include "runtime/sys.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+// From a handle and a record to a text's id. A forked child has a record and texts of its own.
+static struct notes open_files;
+
+// MPICH's ROMIO reads "lustre:/a/b" as the file /a/b, to be reached by its driver for Lustre.
+static const char *without_driver(const char *name)
+{
+    char start[16];
+    if (mpi.abi.id == RAW_MPI_OPEN_MPI || !sys_peek_string(start, (uintptr_t)name, sizeof start))
+        return name;
+    static const char drivers[][9] = {"ufs:",   "nfs:",   "xfs:",  "lustre:", "gpfs:",
+                                      "panfs:", "pvfs2:", "daos:", "ime:",    "quobyte:"};
+    for (size_t i = 0; i < sizeof drivers / sizeof *drivers; i++)
+        if (strlen(start) >= strlen(drivers[i]) && !memcmp(start, drivers[i], strlen(drivers[i])))
+            return name + strlen(drivers[i]);
+    return name;
+}
+
+static uint32_t file_named(word name)
+{
+    return files_named(AT_FDCWD, without_driver((const char *)name));
+}
+
+static uint32_t file_behind(word handle)
+{
+    const uint32_t *file = notes_find(&open_files, handle, recording.id);
+    return file ? *file : 0;
+}
+
+uint32_t mpi_file_of(const struct mpi_visit *visit)
+{
+    word first = visit->arguments[0];
+    if (visit->row->handler == mpi_file_open)
+        return file_named(visit->arguments[1]);
+    if (visit->row->handler == mpi_file_delete)
+        return file_named(first);
+    if (visit->row->handler == mpi_file_close)
+        return first ? file_behind(*(const word *)first) : 0;
+    return file_behind(first);
+}
+
+int mpi_file_open(struct mpi_visit *visit)
+{
+    int result = mpi_forward(visit);
+    if (result != 0)
+        return result;
+    word handle = *(const word *)mpi_last_argument(visit);
+    uint32_t *file = notes_get(&open_files, handle, recording.id, sizeof *file);
+    if (file)
+        *file = visit->file;
+    return result;
+}
+
+// These two differ from other calls only in where their file is.
+
+int mpi_file_close(struct mpi_visit *visit)
+{
+    return mpi_forward(visit);
+}
+
+int mpi_file_delete(struct mpi_visit *visit)
+{
+    return mpi_forward(visit);
+}

@@ -1,0 +1,74 @@
+// The way of every MPI call through the probe.
+//
+// A row of calls.def describes a call, and wrappers.c makes its exported functions. Each hands its
+// arguments to mpi_intercept, which times the row's handler. The handler knows the form of the call
+// (blocking, with a request, ...) and forwards it; the row's rule knows what bytes it moves.
+#pragma once
+
+#include "runtime/call.h"
+#include "runtime/mpi/library.h"
+
+// Arguments are passed on in one of two numbers, padded with zeros.
+enum { MPI_FEW_ARGUMENTS = 6, MPI_MOST_ARGUMENTS = 13 };
+
+// A call has up to four names, such as MPI_Send, PMPI_Send, MPI_Send_c and PMPI_Send_c.
+enum mpi_variant { MPI_PLAIN = 0, MPI_SHIFTED = 1, MPI_LARGE = 2, MPI_VARIANT_COUNT = 4 };
+
+// One call that is under way.
+struct mpi_visit {
+    const struct mpi_call *row;
+    word *arguments;
+    int (*next)(SIX_WORDS, ...);
+    bool is_large; // Its counts are MPI_Count, not int.
+    uint32_t file;
+    struct call call;
+};
+
+struct mpi_traffic;
+typedef int mpi_handler(struct mpi_visit *visit);
+// Only for a call that has succeeded. `traffic` starts as none.
+typedef void mpi_rule(const struct mpi_visit *visit, struct mpi_traffic *traffic);
+
+struct mpi_call {
+    struct operation operation;
+    mpi_handler *handler;
+    mpi_rule *rule; // Or NULL.
+    uint8_t argument_count;
+    // The handler keeps track of MPI's state, and so runs even if the call is not measured, as when
+    // it is made by a callback inside another.
+    bool is_tracked;
+    void *next[MPI_VARIANT_COUNT];
+};
+
+extern struct mpi_call mpi_calls[];
+extern const size_t mpi_call_count;
+
+// `frame` is the exported function's.
+int mpi_intercept(struct mpi_call *row, enum mpi_variant variant, word *arguments,
+                  void *const *frame);
+
+// Calls the next definition. It is the handler of the calls that are only timed.
+static inline int mpi_forward(struct mpi_visit *visit)
+{
+    const word *a = visit->arguments;
+    if (visit->row->argument_count <= MPI_FEW_ARGUMENTS)
+        return visit->next(a[0], a[1], a[2], a[3], a[4], a[5]);
+    return visit->next(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11],
+                       a[12]);
+}
+
+static inline word mpi_last_argument(const struct mpi_visit *visit)
+{
+    return visit->arguments[visit->row->argument_count - 1];
+}
+
+static inline int64_t mpi_count(const struct mpi_visit *visit, int position)
+{
+    return visit->is_large ? visit->arguments[position] : (int)visit->arguments[position];
+}
+
+// The bytes of a count that is followed by its datatype.
+static inline uint64_t mpi_buffer_bytes(const struct mpi_visit *visit, int count_position)
+{
+    return mpi_bytes(mpi_count(visit, count_position), visit->arguments[count_position + 1]);
+}

@@ -1,0 +1,74 @@
+// The MPI library of this process: which it is, and what it can be asked.
+#pragma once
+
+#include "runtime/mpi/abi.h"
+
+#include <stddef.h>
+
+// Local queries, asked by their PMPI names so that the program's own profiling layer sees none.
+// An MPI that lacks one of these counts as unknown.
+#define MPI_QUERIES(QUERY)                                                                       \
+    QUERY(Initialized, int *flag)                                                                \
+    QUERY(Finalized, int *flag)                                                                  \
+    QUERY(Error_class, int code, int *class)                                                     \
+    QUERY(Comm_rank, word comm, int *rank)                                                       \
+    QUERY(Comm_size, word comm, int *size)                                                       \
+    QUERY(Comm_test_inter, word comm, int *flag)                                                 \
+    QUERY(Comm_remote_size, word comm, int *size)                                                \
+    QUERY(Comm_group, word comm, word *group)                                                    \
+    QUERY(Comm_remote_group, word comm, word *group)                                             \
+    QUERY(Win_get_group, word window, word *group)                                               \
+    QUERY(Group_rank, word group, int *rank)                                                     \
+    QUERY(Group_size, word group, int *size)                                                     \
+    QUERY(Group_translate_ranks, word from, int count, const int *ranks, word to, int *out)      \
+    QUERY(Group_free, word *group)                                                               \
+    QUERY(Topo_test, word comm, int *topology)                                                   \
+    QUERY(Cartdim_get, word comm, int *dimensions)                                               \
+    QUERY(Cart_shift, word comm, int dimension, int step, int *below, int *above)                \
+    QUERY(Graph_neighbors_count, word comm, int rank, int *count)                                \
+    QUERY(Dist_graph_neighbors_count, word comm, int *sources, int *destinations, int *weighted) \
+    QUERY(Type_size_x, word type, int64_t *bytes)                                                \
+    QUERY(Get_elements_x, const void *status, word type, int64_t *count)                         \
+    QUERY(Test_cancelled, const void *status, int *flag)                                         \
+    QUERY(Request_get_status, word request, int *flag, void *status)
+
+struct mpi_library {
+    bool is_known;      // If not, the rest is unset, and every call is only passed on.
+    struct mpi_abi abi; // With the values of its constants filled in.
+#define DECLARE(name, ...) int (*name)(__VA_ARGS__);
+    MPI_QUERIES(DECLARE)
+#undef DECLARE
+    int (*Group_from_session_pset)(word session, const char *name, word *group); // Or NULL.
+};
+
+extern struct mpi_library mpi;
+
+// Fills in `mpi`, and names the library in the record. It need not have been initialised.
+void mpi_identify(void);
+// The program's calls turn out to go to some other library.
+void mpi_disown(void);
+
+// The handle in an argument, without the garbage above a narrow one.
+static inline word mpi_handle(word argument)
+{
+    return mpi.abi.handle_bytes == sizeof(word) ? argument : (word)(uint32_t)argument;
+}
+
+static inline word mpi_handle_at(word array, size_t index)
+{
+    if (mpi.abi.handle_bytes == sizeof(word))
+        return ((const word *)array)[index];
+    return ((const uint32_t *)array)[index];
+}
+
+// The type of no elements may be anything, and so is not looked at.
+static inline uint64_t mpi_bytes(int64_t count, word type)
+{
+    int64_t bytes = 0;
+    if (count > 0)
+        mpi.Type_size_x(type, &bytes);
+    return bytes > 0 ? (uint64_t)count * bytes : 0;
+}
+
+// What a completed receive or read really got.
+uint64_t mpi_status_bytes(const void *status);

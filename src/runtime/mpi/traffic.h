@@ -1,0 +1,21 @@
+// The bytes that a call moves, and the handlers that count them.
+#pragma once
+
+#include "runtime/mpi/intercept.h"
+#include "runtime/mpi/ranks.h"
+
+struct mpi_traffic {
+    uint64_t in_bytes;
+    uint64_t out_bytes;
+    int peer;     // In MPI_COMM_WORLD, or MPI_NO_RANK.
+    bool sends;   // A message goes to the peer.
+    bool fetches; // One is taken from the peer's window.
+    bool awaits;  // What comes in is known only from the status at completion.
+};
+
+// By the call's last argument: a status, a request, a persistent request, or none of these.
+mpi_handler mpi_receiving, mpi_posting, mpi_preparing, mpi_blocking;
+// For a pointer to a communicator or a window.
+mpi_handler mpi_freeing;
+
+void mpi_traffic_count(struct call call, const struct mpi_traffic *traffic);
