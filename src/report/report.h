@@ -17,5 +17,10 @@ struct report_options {
     size_t top;           // Rows in each list; 0 for the format's default.
 };
 
+// Appends the report to `out`.
 struct error *report_render(struct store *store, const struct report_options *options,
                             struct text *out);
+
+struct error *report_format_of_name(const char *name, enum report_format *out);
+// The format that a file's ending stands for; text for an ending that stands for none.
+struct error *report_format_of_path(const char *path, enum report_format *out);

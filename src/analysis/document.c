@@ -1,0 +1,111 @@
+#include "analysis/document.h"
+
+#include <assert.h>
+
+const char *const severity_keys[SEVERITY_COUNT] = {"error", "advice", "note"};
+
+void document_deinit(struct document *document)
+{
+    VECTOR_EACH (section, &document->sections)
+        free((*section)->cells.items);
+    VECTOR_EACH (block, &document->owned)
+        free(*block);
+    free(document->owned.items);
+    free(document->sections.items);
+    free(document->findings.items);
+    *document = (struct document){0};
+}
+
+void *document_own(struct document *document, void *block)
+{
+    return *VECTOR_ADD(&document->owned) = block;
+}
+
+const char *document_format(struct document *document, const char *format, ...)
+{
+    struct text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_addv(&text, format, arguments);
+    va_end(arguments);
+    return document_own(document, text_take(&text));
+}
+
+static bool comes_before(const struct finding *a, const struct finding *b)
+{
+    if (a->severity != b->severity)
+        return a->severity < b->severity;
+    if (a->gain_is_bound != b->gain_is_bound)
+        return b->gain_is_bound;
+    return a->gain_s > b->gain_s;
+}
+
+void document_add_finding(struct document *document, struct finding finding)
+{
+    struct finding *place = VECTOR_ADD(&document->findings);
+    for (; place > document->findings.items && comes_before(&finding, place - 1); place--)
+        place[0] = place[-1];
+    *place = finding;
+}
+
+static const struct form findings_form = {
+    .key = "findings",
+    .layout = LAYOUT_OUTLINE,
+    .columns = COLUMNS({"severity", NULL, UNIT_TEXT, 0}, {"kind", NULL, UNIT_TEXT, 0},
+                       {"message", NULL, UNIT_TEXT, 0}, {"ranks", NULL, UNIT_TEXT, 0},
+                       {"stack", NULL, UNIT_STACK, KEEPS_NULL}, {"gain_s", NULL, UNIT_SECONDS, 0},
+                       {"gain_is_bound", NULL, UNIT_FLAG, 0}),
+};
+
+void document_list_findings(struct document *document)
+{
+    struct section *section = document_add_section(document, &findings_form);
+    VECTOR_EACH (finding, &document->findings) {
+        bool is_advice = finding->severity == SEVERITY_ADVICE;
+        SECTION_ADD_ROW(section, TEXT(severity_keys[finding->severity]), TEXT(finding->kind),
+                        TEXT(finding->message), TEXT(finding->ranks ? finding->ranks : ""),
+                        STACK(finding->stack), NUMBER(is_advice ? finding->gain_s : NAN),
+                        NUMBER(is_advice ? finding->gain_is_bound : NAN));
+    }
+}
+
+struct section *document_add_section(struct document *document, const struct form *form)
+{
+    struct section *section = document_own(document, memory_zeroed(1, sizeof *section));
+    section->form = *form;
+    while (form->columns[section->column_count].unit)
+        section->column_count++;
+    return *VECTOR_ADD(&document->sections) = section;
+}
+
+void section_add_row(struct section *section, const union cell *cells, size_t count)
+{
+    assert(count == section->column_count);
+    for (size_t i = 0; i < count; i++)
+        *VECTOR_ADD(&section->cells) = cells[i];
+    section->row_count++;
+}
+
+const union cell *section_row(const struct section *section, size_t row)
+{
+    return section->cells.items + row * section->column_count;
+}
+
+size_t section_rows_within(const struct section *section, size_t top)
+{
+    enum layout layout = section->form.layout;
+    bool is_cut = top && top < section->row_count;
+    return is_cut && (layout == LAYOUT_TABLE || layout == LAYOUT_MATRIX) ? top : section->row_count;
+}
+
+bool unit_is_number(enum unit unit)
+{
+    return unit < UNIT_TEXT;
+}
+
+bool cell_is_known(enum unit unit, union cell cell)
+{
+    if (unit == UNIT_PLACE)
+        return cell.stack && cell.stack->answering;
+    return unit_is_number(unit) ? isfinite(cell.number) : cell.text != NULL;
+}

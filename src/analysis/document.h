@@ -1,0 +1,167 @@
+// What a report says, in no particular format. Questions write it and renderers read it.
+//
+// Whatever has a `key` is for programs (JSON, CSV), and whatever has a `title` is for people (text,
+// HTML); most things have both. Text is the user's own bytes, which each renderer makes safe.
+// A document borrows strings and frames from the profile that it was made from.
+#pragma once
+
+#include "analysis/activity.h"
+#include "base/text.h"
+#include "base/vector.h"
+
+#include <math.h>
+#include <stdbool.h>
+
+#define AUTO_DOCUMENT AUTO(document_deinit)
+
+// The innermost frame of a stack.
+struct frame {
+    const struct frame *caller;
+    const struct frame *answering; // This frame or a caller: the one whose line to show; or NULL.
+    const char *function;
+    const char *file; // NULL if the line is not known.
+    int line;
+};
+
+enum unit {
+    UNIT_NONE, // Ends a list of columns.
+    // Numbers.
+    UNIT_COUNT,
+    UNIT_INDEX, // A whole number that is no amount, such as a rank or a line.
+    UNIT_SECONDS,
+    UNIT_BYTES,
+    UNIT_BYTE_RATE,
+    UNIT_RATE,
+    UNIT_CORES,
+    UNIT_SHARE, // From 0 to 1.
+    UNIT_FLAG,
+    // Text.
+    UNIT_TEXT,
+    UNIT_FUNCTION, // Leading spaces show its depth in a tree.
+    UNIT_FILE,
+    UNIT_CODE,
+    // The rest.
+    UNIT_WORDS, // A command line.
+    UNIT_STACK,
+    UNIT_PLACE, // A stack, of which only the answering line is shown.
+    UNIT_SPLIT,
+};
+
+enum column_flag {
+    IN_SUMMARY = 1,
+    KEEPS_NULL = 2, // Programs get a null where the value is unknown, rather than no key.
+};
+
+struct column {
+    const char *key;
+    const char *title;
+    enum unit unit;
+    unsigned flags;
+};
+
+// The member that the column's unit calls for. NAN and NULL mean not measured.
+union cell {
+    double number;
+    const char *text;
+    char *const *words; // Ends in NULL.
+    const struct frame *stack;
+    const struct split *split;
+};
+
+#define NUMBER(value) ((union cell){.number = (value)})
+#define TEXT(value) ((union cell){.text = (value)})
+#define WORDS(value) ((union cell){.words = (value)})
+#define STACK(value) ((union cell){.stack = (value)})
+#define SPLIT(value) ((union cell){.split = (value)})
+
+enum layout {
+    LAYOUT_TABLE,   // Rows, the most important first, so that the list can be cut.
+    LAYOUT_MATRIX,  // A table that begins with two ranks and an amount.
+    LAYOUT_OUTLINE, // A table that is never cut, such as a tree.
+    LAYOUT_LISTING, // An outline that begins with a line number and ends with the code.
+    LAYOUT_RECORD,  // One row.
+    LAYOUT_SPLIT,   // One row of one split.
+    LAYOUT_BANDS,   // Over time: from, to, and a split.
+    LAYOUT_SPREAD,  // Over time: from, to, and the least, mean and most of any rank.
+};
+
+// The columns of the layouts over time.
+enum {
+    SERIES_FROM,
+    SERIES_TO,
+    SERIES_SPLIT,
+    SERIES_LEAST = SERIES_SPLIT,
+    SERIES_MEAN,
+    SERIES_MOST
+};
+
+struct form {
+    const char *key;     // Dots nest, as in "mpi.calls".
+    const char *chapter; // Neighbours may share one. A record with none heads the report.
+    const char *title;
+    const char *caption;
+    enum layout layout;
+    enum activity activity; // Gives bars and curves their colour.
+    const struct column *columns;
+};
+
+#define COLUMNS(...) ((const struct column[]){__VA_ARGS__, {0}})
+
+struct section {
+    struct form form;
+    size_t column_count;
+    size_t row_count;
+    VECTOR(union cell) cells;
+};
+
+enum severity { SEVERITY_ERROR, SEVERITY_ADVICE, SEVERITY_NOTE, SEVERITY_COUNT };
+extern const char *const severity_keys[SEVERITY_COUNT];
+
+struct finding {
+    enum severity severity;
+    const char *kind;
+    const char *message;
+    const char *ranks;
+    const struct frame *stack;
+    double gain_s; // Advice only, as is the next.
+    bool gain_is_bound;
+};
+
+// A zeroed document is empty.
+struct document {
+    const char *subject; // The program's name.
+    const char *verdict;
+    bool has_measurements;
+    VECTOR(struct finding) findings; // The most important first.
+    VECTOR(struct section *) sections;
+    VECTOR(void *) owned;
+};
+
+void document_deinit(struct document *document);
+// Takes over a block from malloc, and gives it back to be used in cells.
+void *document_own(struct document *document, void *block);
+PRINTF_LIKE(2) const char *document_format(struct document *document, const char *format, ...);
+
+void document_add_finding(struct document *document, struct finding finding);
+// Adds the findings so far as a section for programs.
+void document_list_findings(struct document *document);
+// The form is copied, but its columns must outlive the document.
+struct section *document_add_section(struct document *document, const struct form *form);
+
+// Takes one cell for each column.
+#define SECTION_ADD_ROW(section, ...)                           \
+    section_add_row(section, (const union cell[]){__VA_ARGS__}, \
+                    COUNT_OF(((const union cell[]){__VA_ARGS__})))
+void section_add_row(struct section *section, const union cell *cells, size_t count);
+const union cell *section_row(const struct section *section, size_t row);
+// How many rows are left when lists are cut to `top`; 0 cuts nothing.
+size_t section_rows_within(const struct section *section, size_t top);
+
+bool unit_is_number(enum unit unit);
+bool cell_is_known(enum unit unit, union cell cell);
+
+// NAN where there is no whole to be a part of.
+static inline double share_of(double part, double whole)
+{
+    return whole > 0 ? part / whole : NAN;
+}

@@ -1,0 +1,180 @@
+#include "analysis/loader.h"
+
+#include <limits.h>
+
+// Far deeper than any recorded stack. It bounds the work of printing one.
+enum { DEEPEST_PATH = 1 << 14 };
+
+// What a broken link leads to.
+static const char unknown[] = "[unknown]";
+
+void loader_deinit(struct loader *loader)
+{
+    struct id_map *maps[] = {&loader->functions, &loader->source_files, &loader->data_files,
+                             &loader->operations, &loader->paths};
+    for (size_t i = 0; i < COUNT_OF(maps); i++) {
+        numbering_deinit(&maps[i]->ids);
+        free(maps[i]->indexes.items);
+    }
+}
+
+const char *loader_keep(struct loader *loader, const struct query *query, int column)
+{
+    if (query_is_null(query, column))
+        return NULL;
+    return *VECTOR_ADD(&loader->profile->strings) = string_copy(query_text(query, column));
+}
+
+uint32_t loader_follow(struct loader *loader, const struct id_map *map, const struct query *query,
+                       int column)
+{
+    if (query_is_null(query, column))
+        return 0;
+    int64_t id = query_integer(query, column);
+    size_t number = numbering_find(&map->ids, &id, sizeof id);
+    loader->profile->broken_links += number == NUMBERING_NONE;
+    return number == NUMBERING_NONE ? 0 : map->indexes.items[number];
+}
+
+// The id is the row's first column.
+static void map_row(struct id_map *map, const struct query *query, size_t index)
+{
+    int64_t id = query_integer(query, 0);
+    if (numbering_add(&map->ids, &id, sizeof id) == map->indexes.count)
+        *VECTOR_ADD(&map->indexes) = index;
+}
+
+// Rows with the same second column share an index, from 1 on. Says whether this is the first.
+static bool map_row_by_name(struct id_map *map, struct numbering *names, const struct query *query)
+{
+    size_t known = names->keys.count;
+    map_row(map, query, 1 + numbering_add_string(names, query_text(query, 1)));
+    return names->keys.count > known;
+}
+
+static void read_functions(struct loader *loader)
+{
+    struct profile *profile = loader->profile;
+    VECTOR_ADD(&profile->functions)->name = unknown;
+    AUTO_NUMBERING struct numbering names = {0};
+    AUTO_QUERY struct query *query =
+        store_query(profile->store,
+                    "SELECT function.id, ifnull(name, ''), path FROM function"
+                    " LEFT JOIN module ON module.id = module ORDER BY function.id",
+                    NULL);
+    while (query_next(query))
+        if (map_row_by_name(&loader->functions, &names, query))
+            *VECTOR_ADD(&profile->functions) =
+                (struct function){loader_keep(loader, query, 1), loader_keep(loader, query, 2)};
+}
+
+static void read_source_files(struct loader *loader)
+{
+    struct profile *profile = loader->profile;
+    VECTOR_ADD(&profile->source_files);
+    AUTO_NUMBERING struct numbering names = {0};
+    AUTO_QUERY struct query *query = store_query(
+        profile->store, "SELECT id, ifnull(path, ''), is_newer FROM source_file ORDER BY id", NULL);
+    while (query_next(query))
+        if (map_row_by_name(&loader->source_files, &names, query))
+            *VECTOR_ADD(&profile->source_files) = (struct source_file){
+                query_integer(query, 0), loader_keep(loader, query, 1), query_integer(query, 2)};
+}
+
+static void read_data_files(struct loader *loader)
+{
+    struct profile *profile = loader->profile;
+    VECTOR_ADD(&profile->data_files);
+    AUTO_NUMBERING struct numbering names = {0};
+    AUTO_QUERY struct query *query =
+        store_query(profile->store, "SELECT id, ifnull(path, '') FROM data_file ORDER BY id", NULL);
+    while (query_next(query))
+        if (map_row_by_name(&loader->data_files, &names, query))
+            *VECTOR_ADD(&profile->data_files) = loader_keep(loader, query, 1);
+}
+
+static void read_operations(struct loader *loader)
+{
+    struct profile *profile = loader->profile;
+    *VECTOR_ADD(&profile->operations) = (struct operation){unknown, "", ACTIVITY_OTHER};
+    AUTO_QUERY struct query *query = store_query(
+        profile->store,
+        "SELECT id, ifnull(name, ''), ifnull(kind, ''), activity FROM operation ORDER BY id", NULL);
+    while (query_next(query)) {
+        map_row(&loader->operations, query, profile->operations.count);
+        *VECTOR_ADD(&profile->operations) =
+            (struct operation){loader_keep(loader, query, 1), loader_keep(loader, query, 2),
+                               activity_of_key(query_text(query, 3))};
+    }
+}
+
+static void read_path(struct loader *loader, const struct query *query)
+{
+    struct profile *profile = loader->profile;
+    // A parent is looked up among the earlier paths alone, so there can be no cycle.
+    uint32_t parent = loader_follow(loader, &loader->paths, query, 1);
+    if (profile->paths.items[parent].depth == DEEPEST_PATH) {
+        profile->broken_links++;
+        parent = 0;
+    }
+    map_row(&loader->paths, query, profile->paths.count);
+    struct path *path = VECTOR_ADD(&profile->paths);
+    path->parent = parent;
+    path->depth = profile->paths.items[parent].depth + 1;
+    path->function = loader_follow(loader, &loader->functions, query, 2);
+    path->frame.line = (int)fmin(query_amount(query, 4), INT_MAX);
+    path->file = path->frame.line ? loader_follow(loader, &loader->source_files, query, 3) : 0;
+    uint32_t line_path = loader_follow(loader, &loader->paths, query, 5);
+    path->line_path = profile->paths.items[line_path].file ? line_path : 0;
+}
+
+static void read_paths(struct loader *loader)
+{
+    struct profile *profile = loader->profile;
+    VECTOR_ADD(&profile->paths);
+    AUTO_QUERY struct query *query = store_query(
+        profile->store, "SELECT id, parent, function, file, line, line_path FROM path ORDER BY id",
+        NULL);
+    while (query_next(query))
+        read_path(loader, query);
+    VECTOR_EACH (path, &profile->paths) {
+        path->frame.caller = profile_stack(profile, path->parent);
+        path->frame.answering = profile_stack(profile, path->line_path);
+        path->frame.function = profile->functions.items[path->function].name;
+        path->frame.file = profile->source_files.items[path->file].path;
+    }
+}
+
+// Walks the tree once, keeping count of how often each function is on the stack.
+static void mark_recursion(struct profile *profile)
+{
+    struct path *paths = profile->paths.items;
+    AUTO_FREE uint32_t *next_child = memory_zeroed(profile->paths.count, sizeof *next_child);
+    AUTO_FREE uint32_t *sibling = memory_zeroed(profile->paths.count, sizeof *sibling);
+    AUTO_FREE uint32_t *on_stack = memory_zeroed(profile->functions.count, sizeof *on_stack);
+    for (uint32_t i = 1; i < profile->paths.count; i++) {
+        sibling[i] = next_child[paths[i].parent];
+        next_child[paths[i].parent] = i;
+    }
+    for (uint32_t at = 0; at || next_child[0];) {
+        uint32_t child = next_child[at];
+        if (child) {
+            next_child[at] = sibling[child];
+            paths[child].is_recursive = on_stack[paths[child].function]++ > 0;
+            at = child;
+        } else {
+            on_stack[paths[at].function]--;
+            at = paths[at].parent;
+        }
+    }
+}
+
+void loader_read_code(struct loader *loader)
+{
+    read_functions(loader);
+    read_source_files(loader);
+    read_data_files(loader);
+    read_operations(loader);
+    read_paths(loader);
+    mark_recursion(loader->profile);
+}

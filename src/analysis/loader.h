@@ -1,0 +1,30 @@
+// What the parts of profile_load share.
+#pragma once
+
+#include "analysis/profile.h"
+#include "base/numbering.h"
+
+// Turns the ids of a table into indexes of the profile.
+struct id_map {
+    struct numbering ids;
+    VECTOR(uint32_t) indexes;
+};
+
+struct loader {
+    struct profile *profile;
+    struct id_map functions;
+    struct id_map source_files;
+    struct id_map data_files;
+    struct id_map operations;
+    struct id_map paths;
+};
+
+void loader_deinit(struct loader *loader);
+// A copy of the column's text that lasts as long as the profile; NULL stays NULL.
+const char *loader_keep(struct loader *loader, const struct query *query, int column);
+// The index for the id in this column. It is 0 for NULL, and for a broken link, which is counted.
+uint32_t loader_follow(struct loader *loader, const struct id_map *map, const struct query *query,
+                       int column);
+
+// Loads functions, files, operations and call paths.
+void loader_read_code(struct loader *loader);

@@ -1,0 +1,114 @@
+#include "analysis/names.h"
+
+#include "base/file.h"
+
+#include <ctype.h>
+
+static bool starts_with(const char *string, const char *start)
+{
+    return strncmp(string, start, strlen(start)) == 0;
+}
+
+// The length of "operator<<" or "operator()" at this place, whose signs are no brackets; or 0.
+static size_t operator_length(const char *name, const char *at)
+{
+    static const char word[] = "operator";
+    if (!starts_with(at, word) || (at > name && (isalnum((unsigned char)at[-1]) || at[-1] == '_')))
+        return 0;
+    const char *signs = at + strlen(word);
+    return strlen(word) + (starts_with(signs, "()") ? 2 : strspn(signs, "<>=-*"));
+}
+
+// What follows the bracket that closes the one at `open`, or NULL.
+static const char *after_brackets(const char *open)
+{
+    size_t round = 0, angle = 0;
+    for (const char *at = open; *at; at++) {
+        size_t skip = operator_length(open, at);
+        if (skip)
+            at += skip - 1;
+        else if (*at == '(' || (*at == ')' && round))
+            round += *at == '(' ? 1 : -1;
+        else if (!round && (*at == '<' || (*at == '>' && angle)))
+            angle += *at == '<' ? 1 : -1;
+        if (!round && !angle)
+            return at + 1;
+    }
+    return NULL;
+}
+
+static const char *after_qualifiers(const char *at)
+{
+    static const char *const qualifiers[] = {" const", " volatile", " &&", " &"};
+    for (size_t i = 0; i < COUNT_OF(qualifiers); i++)
+        if (starts_with(at, qualifiers[i]))
+            at += strlen(qualifiers[i]);
+    return at;
+}
+
+// The name of a function template begins with the type that it returns.
+static const char *after_return_type(const char *folded)
+{
+    const char *name = folded, *end = strstr(folded, "operator");
+    for (const char *at = folded; *at && at != end && *at != '[' && *at != '{'; at++)
+        if (*at == ' ' && at[1] && at[1] != '[')
+            name = at + 1;
+    return name;
+}
+
+char *name_folded(const char *function)
+{
+    static const char anonymous[] = "(anonymous namespace)::";
+    if (*function == '[' || *function == '<')
+        return string_copy(function);
+    AUTO_TEXT struct text out = {0};
+    for (const char *at = function; *at;) {
+        size_t kept = operator_length(function, at);
+        if (starts_with(at, anonymous)) {
+            at += strlen(anonymous);
+        } else if (*at == '<' || *at == '(') {
+            const char *after = after_brackets(at);
+            if (!after)
+                return string_copy(function);
+            text_add(&out, *at == '<' ? "<>" : "");
+            at = *at == '<' ? after : after_qualifiers(after);
+        } else {
+            text_add_bytes(&out, at, kept ? kept : 1);
+            at += kept ? kept : 1;
+        }
+    }
+    const char *folded = out.length ? out.bytes : function;
+    return string_copy(strstr(folded, "<>") ? after_return_type(folded) : folded);
+}
+
+const char *name_without_scope(const char *folded)
+{
+    const char *colons = strstr(folded, "::");
+    return colons && colons[2] ? colons + 2 : NULL;
+}
+
+char *name_brief(const char *function)
+{
+    AUTO_FREE char *folded = name_folded(function);
+    const char *brief = folded;
+    // A lambda is known only by the function around it.
+    for (const char *inner = name_without_scope(brief);
+         inner && *inner != '{' && name_without_scope(inner); inner = name_without_scope(inner))
+        brief = inner;
+    return string_copy(brief);
+}
+
+char *name_of_place(const struct frame *frame)
+{
+    return string_format("%s:%d", path_last_part(frame->file), frame->line);
+}
+
+char *name_of_caller(const struct frame *stack)
+{
+    const struct frame *caller = stack->answering ? stack->answering : stack->caller;
+    AUTO_FREE char *function = name_brief(caller ? caller->function : "");
+    if (!stack->answering)
+        return TAKE(function);
+    AUTO_FREE char *place = name_of_place(caller);
+    return string_format("%s (%s)", function, place);
+}

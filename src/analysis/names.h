@@ -1,0 +1,16 @@
+// Names of functions and places, short enough to read. Each result is a new string.
+#pragma once
+
+#include "analysis/document.h"
+
+// "ns::Grid<double, 3>::at(int) const" becomes "ns::Grid<>::at". Any other name stays as it is.
+char *name_folded(const char *function);
+// What is left of a folded name without its outermost scope, or NULL if it has no scope.
+const char *name_without_scope(const char *folded);
+// Folded, and with one scope at most: "Grid<>::at".
+char *name_brief(const char *function);
+
+// "solver.c:12", for a frame that has a line.
+char *name_of_place(const struct frame *frame);
+// Who made the stack's innermost call: "solve (solver.c:12)", or "solve"; "" if nobody did.
+char *name_of_caller(const struct frame *stack);

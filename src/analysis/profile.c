@@ -1,0 +1,201 @@
+#include "analysis/profile.h"
+
+#include "analysis/loader.h"
+
+#include <limits.h>
+
+// More than any run counts, and small enough for a 64-bit integer.
+static const double largest_amount = 1e18;
+
+double query_amount(const struct query *query, int column)
+{
+    return fmin(fmax(query_real(query, column), 0), largest_amount);
+}
+
+double query_measure(const struct query *query, int column)
+{
+    return query_is_null(query, column) ? NAN : query_amount(query, column);
+}
+
+struct split query_split(const struct query *query, int column, double seconds_per_unit)
+{
+    struct split split = {0};
+    for (int i = 0; i < ACTIVITY_COUNT; i++)
+        if (i != ACTIVITY_GPU)
+            split.seconds[i] = query_amount(query, column++) * seconds_per_unit;
+    return split;
+}
+
+void amounts_add(struct amounts *sum, const struct amounts *part)
+{
+    sum->time_s += part->time_s;
+    sum->count += part->count;
+    sum->failed += part->failed;
+    sum->in_bytes += part->in_bytes;
+    sum->out_bytes += part->out_bytes;
+}
+
+static int compare_number_with_rank(const void *number, const void *rank)
+{
+    return COMPARE(*(const int64_t *)number, ((const struct rank *)rank)->number);
+}
+
+const struct rank *profile_rank(const struct profile *profile, int64_t number)
+{
+    if (!profile->ranks.count)
+        return NULL;
+    return bsearch(&number, profile->ranks.items, profile->ranks.count, sizeof(struct rank),
+                   compare_number_with_rank);
+}
+
+char *profile_format_ranks(const struct profile *profile)
+{
+    AUTO_NUMBER_SET struct number_set set = {0};
+    VECTOR_EACH (rank, &profile->ranks)
+        number_set_add(&set, rank->number);
+    return number_set_format(&set);
+}
+
+const struct frame *profile_stack(const struct profile *profile, uint32_t path)
+{
+    return path ? &profile->paths.items[path].frame : NULL;
+}
+
+// The two ways to ask: of the exact totals, or of the bins that overlap the window ?1 to ?2.
+struct source {
+    const char *ranks;
+    const char *costs;
+};
+
+static const struct source whole_run = {
+    "SELECT rank, host.name, max(peak_rss_bytes), total(cpu_s), total(thread_count),"
+    " total(compute_s * main), total(mpi_s * main), total(mpi_setup_s * main), total(io_s * main),"
+    " total(sync_s * main), total(sleep_s * main), total(cpu_wait_s * main), total(other_s * main)"
+    " FROM process LEFT JOIN host ON host.id = host"
+    " LEFT JOIN (SELECT *, role = 'main' AS main FROM thread) ON process = process.id"
+    " GROUP BY rank ORDER BY rank",
+    "SELECT rank, path, operation, file, role = 'main', time_s, count, failed, in_bytes, out_bytes"
+    " FROM cost LEFT JOIN thread ON thread.id = thread LEFT JOIN process ON process.id = process",
+};
+
+#define BINS_IN_WINDOW                                                                 \
+    "(SELECT id, (min(to_s, ?2) - max(from_s, ?1)) / (to_s - from_s) AS part FROM bin" \
+    " WHERE to_s > ?1 AND from_s < ?2) ON id = bin"
+
+static const struct source window = {
+    "SELECT rank, host_name, max(rss_bytes), total(cpu_us * part) / 1e6, NULL,"
+    " total(compute_us * part), total(mpi_us * part), total(mpi_setup_us * part),"
+    " total(io_us * part), total(sync_us * part), total(sleep_us * part),"
+    " total(cpu_wait_us * part), total(other_us * part) FROM rank_bin JOIN " BINS_IN_WINDOW
+    " LEFT JOIN (SELECT rank, name AS host_name FROM process JOIN host ON host.id = host"
+    " GROUP BY rank) USING(rank) GROUP BY rank ORDER BY rank",
+    "SELECT rank, path, operation, NULL, 0, time_us * part / 1e6, NULL, NULL, NULL, NULL"
+    " FROM path_bin JOIN " BINS_IN_WINDOW,
+};
+
+static struct query *query_selection(const struct profile *profile, const char *sql)
+{
+    const struct selection *selection = profile->selection;
+    return store_query(profile->store, sql,
+                       (struct value[]){SQL_REAL(selection->from_s), SQL_REAL(selection->to_s)});
+}
+
+static bool is_selected(const struct selection *selection, int64_t rank)
+{
+    return rank >= 0 && rank <= INT_MAX &&
+           (!selection->ranks.ranges.count || number_set_has(&selection->ranks, (int)rank));
+}
+
+static void read_ranks(struct loader *loader, const char *sql)
+{
+    struct profile *profile = loader->profile;
+    AUTO_QUERY struct query *query = query_selection(profile, sql);
+    while (query_next(query))
+        if (is_selected(profile->selection, query_integer(query, 0)))
+            *VECTOR_ADD(&profile->ranks) = (struct rank){
+                .number = (int)query_integer(query, 0),
+                .host = loader_keep(loader, query, 1),
+                .peak_rss_bytes = query_measure(query, 2),
+                .cpu_s = query_amount(query, 3),
+                .thread_count = query_measure(query, 4),
+                .split = query_split(query, 5, profile->selection->has_window ? 1e-6 : 1),
+            };
+    size_t timed = 0;
+    VECTOR_EACH (rank, &profile->ranks)
+        timed += split_total(&rank->split) > 0;
+    VECTOR_EACH (rank, &profile->ranks)
+        split_add(&profile->split, &rank->split, timed ? 1.0 / timed : 0);
+}
+
+static struct site *site_of_row(struct loader *loader, struct numbering *keys,
+                                const struct query *query)
+{
+    struct profile *profile = loader->profile;
+    uint32_t path = loader_follow(loader, &loader->paths, query, 1);
+    uint32_t operation = loader_follow(loader, &loader->operations, query, 2);
+    uint32_t file = loader_follow(loader, &loader->data_files, query, 3);
+    uint32_t key[] = {path, operation, file, query_integer(query, 4) != 0};
+    size_t number = numbering_add(keys, key, sizeof key);
+    if (number == profile->sites.count)
+        *VECTOR_ADD(&profile->sites) = (struct site){
+            .path = path,
+            .file = file,
+            .operation = &profile->operations.items[operation],
+            .is_main = key[3],
+        };
+    return &profile->sites.items[number];
+}
+
+static void read_costs(struct loader *loader, const char *sql)
+{
+    struct profile *profile = loader->profile;
+    AUTO_NUMBERING struct numbering keys = {0};
+    AUTO_QUERY struct query *query = query_selection(profile, sql);
+    while (query_next(query)) {
+        bool is_broken = query_is_null(query, 0);
+        profile->broken_links += is_broken;
+        const struct rank *rank = profile_rank(profile, query_integer(query, 0));
+        if (is_broken || !rank)
+            continue;
+        struct amounts amounts = {query_amount(query, 5), query_measure(query, 6),
+                                  query_measure(query, 7), query_measure(query, 8),
+                                  query_measure(query, 9)};
+        struct site *site = site_of_row(loader, &keys, query);
+        amounts_add(&site->amounts, &amounts);
+        *VECTOR_ADD(&site->by_rank) =
+            (struct rank_time){rank - profile->ranks.items, (float)amounts.time_s};
+        if (site->operation->activity == ACTIVITY_COMPUTE)
+            profile->compute_s += amounts.time_s;
+    }
+}
+
+struct error *profile_load(struct store *store, const struct selection *selection,
+                           struct profile *profile)
+{
+    *profile = (struct profile){.store = store, .selection = selection};
+    AUTO_QUERY struct query *run = store_query(store, "SELECT wall_s FROM run_row", NULL);
+    profile->wall_s = query_next(run) ? query_amount(run, 0) : 0;
+    AUTO(loader_deinit) struct loader loader = {.profile = profile};
+    const struct source *source = selection->has_window ? &window : &whole_run;
+    loader_read_code(&loader);
+    read_ranks(&loader, source->ranks);
+    read_costs(&loader, source->costs);
+    return store_check(store);
+}
+
+void profile_deinit(struct profile *profile)
+{
+    VECTOR_EACH (site, &profile->sites)
+        free(site->by_rank.items);
+    VECTOR_EACH (string, &profile->strings)
+        free(*string);
+    free(profile->strings.items);
+    free(profile->sites.items);
+    free(profile->paths.items);
+    free(profile->operations.items);
+    free(profile->data_files.items);
+    free(profile->source_files.items);
+    free(profile->functions.items);
+    free(profile->ranks.items);
+    *profile = (struct profile){0};
+}

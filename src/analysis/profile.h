@@ -1,0 +1,119 @@
+// A run, or a part of one, in memory: what most questions start from. Whatever the run file held,
+// every pointer here is sound, the call paths form a tree and every amount is finite or NAN.
+#pragma once
+
+#include "analysis/document.h"
+#include "base/number_set.h"
+#include "store/store.h"
+
+#include <stdint.h>
+
+#define AUTO_PROFILE AUTO(profile_deinit)
+
+// A zeroed selection is the whole run.
+struct selection {
+    struct number_set ranks; // Empty for all.
+    bool has_window;
+    double from_s;
+    double to_s;
+};
+
+// Functions of the same name are one.
+struct function {
+    const char *name;
+    const char *module; // NULL for marks and timed calls.
+};
+
+struct source_file {
+    int64_t id;
+    const char *path;
+    bool is_newer;
+};
+
+// The first path is the root of the tree and no frame; each other comes after its parent.
+struct path {
+    struct frame frame;
+    uint32_t parent;
+    uint32_t function;
+    uint32_t file;      // Of this frame; 0 if it has no line.
+    uint32_t line_path; // The path whose line answers for time spent here, or 0.
+    uint32_t depth;
+    bool is_recursive; // Its function is among its callers too.
+};
+
+struct operation {
+    const char *name;
+    const char *kind;
+    enum activity activity;
+};
+
+// In a window of time only `time_s` is known.
+struct amounts {
+    double time_s;
+    double count;
+    double failed;
+    double in_bytes;
+    double out_bytes;
+};
+
+struct rank_time {
+    uint32_t rank; // An index of `ranks`.
+    float time_s;
+};
+
+// One operation on one file from one call path, by the main threads or by all the others.
+struct site {
+    uint32_t path;
+    uint32_t file; // An index of `data_files`, or 0.
+    const struct operation *operation;
+    bool is_main;
+    struct amounts amounts;
+    VECTOR(struct rank_time) by_rank; // In no order, and a rank may come more than once.
+};
+
+struct rank {
+    int number;
+    const char *host;
+    struct split split; // Of its main thread.
+    double cpu_s;       // Of all its threads.
+    double thread_count;
+    double peak_rss_bytes; // Of its largest process.
+};
+
+struct profile {
+    struct store *store;
+    const struct selection *selection;
+    double wall_s;
+    VECTOR(struct rank) ranks; // Those that were recorded and selected, ascending.
+    struct split split;        // The mean over ranks.
+    double compute_s;          // Of all threads.
+    VECTOR(struct function) functions;
+    VECTOR(struct source_file) source_files; // The first stands for none.
+    VECTOR(const char *) data_files;         // Likewise.
+    VECTOR(struct operation) operations;
+    VECTOR(struct path) paths;
+    VECTOR(struct site) sites;
+    size_t broken_links; // References in the run file that lead nowhere.
+    VECTOR(char *) strings;
+};
+
+// The store and the selection must outlive the profile.
+struct error *profile_load(struct store *store, const struct selection *selection,
+                           struct profile *profile);
+void profile_deinit(struct profile *profile);
+
+// NULL if the rank was not recorded or not selected.
+const struct rank *profile_rank(const struct profile *profile, int64_t number);
+// The numbers of all its ranks, such as "0-3,7", for the caller to free.
+char *profile_format_ranks(const struct profile *profile);
+// The stack that ends in a path; NULL for the root.
+const struct frame *profile_stack(const struct profile *profile, uint32_t path);
+
+// A column that should hold a time, size or count; NAN if it is NULL.
+double query_measure(const struct query *query, int column);
+// The same, with 0 for NULL.
+double query_amount(const struct query *query, int column);
+// The activities but `gpu`, from this column on, in the order of the tables.
+struct split query_split(const struct query *query, int column, double seconds_per_unit);
+
+void amounts_add(struct amounts *sum, const struct amounts *part);

@@ -1,0 +1,44 @@
+// Which lines of source take the time?
+#include "analysis/questions.h"
+#include "analysis/source.h"
+
+static const struct form data_form = {
+    .key = "lines",
+    .columns = COLUMNS({"file", NULL, UNIT_FILE, 0}, {"line", NULL, UNIT_INDEX, 0},
+                       {"self_s", NULL, UNIT_SECONDS, 0}, {"self_compute_s", NULL, UNIT_SECONDS, 0},
+                       {"function", NULL, UNIT_FUNCTION, 0}, {"source", NULL, UNIT_CODE, 0}),
+};
+
+static const struct form hottest_form = {
+    .chapter = "Lines",
+    .title = "Hottest lines",
+    .caption = "Compute. Time in a system library or header counts at the line that called it.",
+    .columns =
+        COLUMNS({NULL, "Line", UNIT_PLACE, IN_SUMMARY}, {NULL, "Function", UNIT_FUNCTION, 0},
+                {NULL, "Source", UNIT_CODE, IN_SUMMARY}, {NULL, "Share", UNIT_SHARE, IN_SUMMARY},
+                {NULL, "Self", UNIT_SECONDS, IN_SUMMARY}),
+};
+
+void answer_lines(const struct profile *profile, struct document *document)
+{
+    struct section *data = document_add_section(document, &data_form);
+    AUTO_TALLIES struct tallies all = tally_sites(profile, site_is_any, BY_LINE);
+    VECTOR_EACH (tally, &all.rows) {
+        const struct path *line = &profile->paths.items[tally->path->line_path];
+        if (line->file)
+            SECTION_ADD_ROW(data, TEXT(line->frame.file), NUMBER(line->frame.line),
+                            NUMBER(tally->amounts.time_s), NUMBER(tally->compute_s),
+                            TEXT(line->frame.function),
+                            TEXT(source_of_path(profile, line, document)));
+    }
+    struct section *hottest = document_add_section(document, &hottest_form);
+    AUTO_TALLIES struct tallies compute = tally_sites(profile, site_is_compute, BY_LINE);
+    VECTOR_EACH (tally, &compute.rows) {
+        const struct path *line = &profile->paths.items[tally->path->line_path];
+        if (line->file && tally->compute_s > 0)
+            SECTION_ADD_ROW(hottest, STACK(&tally->path->frame), TEXT(line->frame.function),
+                            TEXT(source_of_path(profile, line, document)),
+                            NUMBER(share_of(tally->compute_s, profile->compute_s)),
+                            NUMBER(tally->compute_s));
+    }
+}

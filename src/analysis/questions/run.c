@@ -1,0 +1,112 @@
+// What was run, how it ended, and what is missing from its record.
+#include "analysis/questions.h"
+#include "base/file.h"
+
+static const struct form run_form = {
+    .key = "run",
+    .title = "Run",
+    .layout = LAYOUT_RECORD,
+    .columns = COLUMNS(
+        {"mode", NULL, UNIT_TEXT, 0}, {"command", "Command", UNIT_WORDS, 0},
+        {"rank_count", "Ranks", UNIT_COUNT, IN_SUMMARY},
+        {"wall_s", "Wall time", UNIT_SECONDS, IN_SUMMARY},
+        {"exit_status", "Exit status", UNIT_INDEX, IN_SUMMARY | KEEPS_NULL},
+        {"started_at", "Started", UNIT_TEXT, 0}, {"mpi_library", "MPI", UNIT_TEXT, 0},
+        {"assay_version", "assay", UNIT_TEXT, 0}, {"recorded_from_s", NULL, UNIT_SECONDS, 0},
+        {"recorded_to_s", NULL, UNIT_SECONDS, 0}),
+};
+
+static char *kept_text(struct document *document, const struct query *query, int column)
+{
+    return document_own(document, string_copy(query_text(query, column)));
+}
+
+static char *const *read_command(const struct profile *profile, struct document *document)
+{
+    VECTOR(char *) words = {0};
+    AUTO_QUERY struct query *query =
+        store_query(profile->store, "SELECT word FROM command_word ORDER BY position", NULL);
+    while (query_next(query))
+        *VECTOR_ADD(&words) = kept_text(document, query, 0);
+    VECTOR_ADD(&words);
+    return document_own(document, words.items);
+}
+
+// The command may begin with a launcher or a shell, so ask which program did the work.
+static const char *read_subject(const struct profile *profile, char *const *command,
+                                struct document *document)
+{
+    AUTO_QUERY struct query *query =
+        store_query(profile->store,
+                    "SELECT program FROM process JOIN thread ON process = process.id"
+                    " GROUP BY program ORDER BY total(cpu_s) DESC LIMIT 1",
+                    NULL);
+    if (query_next(query))
+        return kept_text(document, query, 0);
+    return command[0] ? path_last_part(command[0]) : "A run";
+}
+
+static void note_missing(struct document *document, const char *message)
+{
+    document_add_finding(
+        document,
+        (struct finding){.severity = SEVERITY_NOTE, .kind = "not_measured", .message = message});
+}
+
+static void note_window(double from_s, double to_s, struct document *document)
+{
+    if (from_s == 0 && isnan(to_s))
+        return;
+    const char *from =
+        from_s > 0 ? document_format(document, " from %g s (--start-after)", from_s) : "";
+    const char *to =
+        isnan(to_s) ? "" : document_format(document, " until %g s (--stop-after)", to_s);
+    note_missing(document, document_format(document,
+                                           "The job was recorded only%s%s. Times, counts and "
+                                           "bytes are of that part alone.",
+                                           from, to));
+}
+
+static void add_notes(const struct profile *profile, struct document *document)
+{
+    AUTO_QUERY struct query *query = store_query(
+        profile->store,
+        "SELECT severity = 'error', kind, message, ranks FROM note ORDER BY 1 DESC, id", NULL);
+    while (query_next(query))
+        document_add_finding(
+            document, (struct finding){
+                          .severity = query_integer(query, 0) ? SEVERITY_ERROR : SEVERITY_NOTE,
+                          .kind = kept_text(document, query, 1),
+                          .message = kept_text(document, query, 2),
+                          .ranks = kept_text(document, query, 3),
+                      });
+    if (profile->broken_links)
+        note_missing(document,
+                     document_format(document,
+                                     "The run file is damaged: %zu of its references lead nowhere, "
+                                     "so some time is missing or has the wrong call path. Copy it "
+                                     "again from where it was made, or repeat the run.",
+                                     profile->broken_links));
+}
+
+void answer_run(const struct profile *profile, struct document *document)
+{
+    char *const *command = read_command(profile, document);
+    document->subject = read_subject(profile, command, document);
+    add_notes(profile, document);
+    AUTO_QUERY struct query *run =
+        store_query(profile->store,
+                    "SELECT mode, rank_count, exit_status, started_at, mpi_library, assay_version,"
+                    " from_s, to_s FROM run_row",
+                    NULL);
+    if (!query_next(run))
+        return;
+    double from_s = query_amount(run, 6), to_s = query_measure(run, 7);
+    SECTION_ADD_ROW(document_add_section(document, &run_form), TEXT(kept_text(document, run, 0)),
+                    WORDS(command), NUMBER(query_amount(run, 1)), NUMBER(profile->wall_s),
+                    NUMBER(query_measure(run, 2)), TEXT(kept_text(document, run, 3)),
+                    TEXT(query_is_null(run, 4) ? NULL : kept_text(document, run, 4)),
+                    TEXT(kept_text(document, run, 5)), NUMBER(from_s > 0 ? from_s : NAN),
+                    NUMBER(to_s));
+    note_window(from_s, to_s, document);
+}

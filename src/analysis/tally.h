@@ -1,0 +1,51 @@
+// Sites summed by something that they have in common.
+#pragma once
+
+#include "analysis/profile.h"
+
+#define AUTO_TALLIES AUTO(tallies_deinit)
+
+// Sites are summed together when they agree in all of the chosen properties.
+enum tally_by {
+    BY_FUNCTION = 1,
+    BY_LINE = 2, // The line that answers for the site.
+    BY_PATH = 4,
+    BY_OPERATION = 8,
+    BY_FILE = 16,
+};
+
+struct tally {
+    const struct site *top;  // The longest of its sites.
+    const struct path *path; // Of `top`.
+    struct amounts amounts;
+    double compute_s;
+    VECTOR(const struct site *) sites;
+};
+
+struct tallies {
+    VECTOR(struct tally) rows; // The longest first.
+    double time_s;
+};
+
+typedef bool site_filter(const struct site *site);
+bool site_is_any(const struct site *site);
+bool site_is_compute(const struct site *site);
+
+struct tallies tally_sites(const struct profile *profile, site_filter *filter, unsigned by);
+void tallies_deinit(struct tallies *tallies);
+
+// How a tally's time is spread over ranks. The document owns the sets.
+struct spread {
+    const char *ranks;      // All that have a part in it.
+    const char *main_ranks; // Those with half as much as the slowest, or more.
+    size_t main_rank_count;
+    double least_s; // 0 if some rank has no part in it.
+    double most_s;
+    int slowest_rank;
+};
+
+struct spread tally_spread(const struct profile *profile, const struct tally *tally,
+                           struct document *document);
+
+// For each path, the time of the chosen sites in it and under it. The caller frees the array.
+double *tally_under_paths(const struct profile *profile, site_filter *filter);

@@ -1,0 +1,203 @@
+// assay show: one table of a run, for some of its ranks and a window of its time.
+#include "analysis/lookups.h"
+#include "analysis/questions.h"
+#include "base/units.h"
+#include "cli/choosing.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/open_run.h"
+#include "cli/reading.h"
+#include "report/renderers.h"
+
+enum { USUAL_ROWS = 40 };
+
+struct request {
+    bool wants_help;
+    struct selection selection;
+    size_t top;
+    const char *argument;
+};
+
+typedef struct error *lookup(const struct profile *profile, const struct request *request,
+                             struct document *document);
+
+static struct error *show_tree(const struct profile *profile, const struct request *request,
+                               struct document *document)
+{
+    look_up_tree(profile, request->top, document);
+    return NULL;
+}
+
+static struct error *show_callers(const struct profile *profile, const struct request *request,
+                                  struct document *document)
+{
+    AUTO_FREE bool *is_chosen = memory_zeroed(profile->functions.count, sizeof *is_chosen);
+    TRY(choose_functions(profile, request->argument, is_chosen));
+    look_up_callers(profile, is_chosen, request->top, document);
+    return NULL;
+}
+
+static struct error *show_source(const struct profile *profile, const struct request *request,
+                                 struct document *document)
+{
+    uint32_t file = 0;
+    TRY(choose_source_file(profile, request->argument, &file));
+    look_up_source(profile, file, document);
+    return NULL;
+}
+
+// Each has an answer or a lookup.
+static const struct table {
+    const char *name;
+    const char *argument;
+    const char *purpose;
+    question *answer;
+    lookup *look_up;
+} tables[] = {
+    {"functions", "", "the functions that compute most", answer_functions, NULL},
+    {"lines", "", "the lines that compute most", answer_lines, NULL},
+    {"tree", "", "the call tree, from the outermost functions in", NULL, show_tree},
+    {"callers", "NAME", "who calls this function, or this call, such as MPI_Send", NULL,
+     show_callers},
+    {"source", "FILE", "a source file, with the time of each line", NULL, show_source},
+    {"ranks", "", "how the ranks differ", answer_ranks, NULL},
+    {"mpi", "", "MPI calls, their call paths, and who sends to whom", answer_mpi, NULL},
+    {"files", "", "files, and the call paths that use them", answer_files, NULL},
+    {"waiting", "", "where threads sleep, or wait for locks, threads and children", answer_waiting,
+     NULL},
+};
+
+static struct error *print_help(void)
+{
+    AUTO_TEXT struct text help = {0};
+    text_add(&help, "Usage: assay show RUN TABLE [options]\n\nTABLE is one of:\n");
+    for (const struct table *table = tables; table < tables + COUNT_OF(tables); table++)
+        text_addf(&help, "  %s %-*s %s\n", table->name, (int)(12 - strlen(table->name)),
+                  table->argument, table->purpose);
+    text_addf(&help,
+              "\n  --ranks SET   only these ranks, such as 0-3,7\n"
+              "  --from T      only from this time into the run, such as 90, 1.5s or 10m\n"
+              "  --to T        only until this time\n"
+              "  --top N       at most N rows (%d by default)\n"
+              "  -h, --help    show this help\n",
+              USUAL_ROWS);
+    return print(help.bytes);
+}
+
+// `name` is NULL if the user gave none.
+static struct error *find_table(const char *name, const struct table **out)
+{
+    AUTO_TEXT struct text names = {0};
+    const char *near = NULL;
+    for (*out = tables; *out < tables + COUNT_OF(tables); ++*out) {
+        if (name && strcmp(name, (*out)->name) == 0)
+            return NULL;
+        near = name && is_misspelling(name, (*out)->name) ? (*out)->name : near;
+        text_addf(&names, "%s%s", names.length ? ", " : "", (*out)->name);
+    }
+    if (!name)
+        return error_new("show needs a table after the run. Choose one of %s", names.bytes);
+    if (near)
+        return error_new("there is no table '%s'; perhaps you meant '%s'", name, near);
+    return error_new("there is no table '%s'. Choose one of %s", name, names.bytes);
+}
+
+static struct error *parse_option(int option, struct request *request)
+{
+    struct selection *selection = &request->selection;
+    request->wants_help |= option == 'h';
+    selection->has_window |= option == 'f' || option == 't';
+    switch (option) {
+    case 'r':
+        return error_wrap(number_set_parse(optarg, &selection->ranks), "--ranks");
+    case 'f':
+        return error_wrap(seconds_parse(optarg, &selection->from_s), "--from");
+    case 't':
+        return error_wrap(seconds_parse(optarg, &selection->to_s), "--to");
+    case 'n':
+        return top_parse(optarg, &request->top);
+    default:
+        return NULL;
+    }
+}
+
+static struct error *parse_options(int argc, char **argv, struct request *request)
+{
+    static const struct option options[] = {
+        {"ranks", required_argument, NULL, 'r'}, {"from", required_argument, NULL, 'f'},
+        {"to", required_argument, NULL, 't'},    {"top", required_argument, NULL, 'n'},
+        {"help", no_argument, NULL, 'h'},        {0},
+    };
+    for (int option = 0; option != -1;) {
+        TRY(option_next(argc, argv, ":h", options, &option));
+        TRY(parse_option(option, request));
+    }
+    if (request->selection.from_s >= request->selection.to_s)
+        return error_new("the window of time is empty: --to must come after --from");
+    return NULL;
+}
+
+static struct error *describe_selection(const struct profile *profile, struct text *out)
+{
+    const struct selection *selection = profile->selection;
+    if (!profile->ranks.count)
+        return error_new("nothing was recorded in that window. Choose one within the run's %s",
+                         format_seconds(profile->wall_s).text);
+    AUTO_FREE char *ranks = profile_format_ranks(profile);
+    if (selection->ranks.ranges.count)
+        text_addf(out, "Rank%s %s only.\n", profile->ranks.count > 1 ? "s" : "", ranks);
+    if (selection->has_window)
+        text_addf(out,
+                  "From %s to %s. Times in a window are an estimate, and counts are not known.\n",
+                  format_seconds(selection->from_s).text,
+                  format_seconds(fmin(selection->to_s, profile->wall_s)).text);
+    return NULL;
+}
+
+static struct error *show_table(struct store *store, const struct table *table,
+                                const struct request *request)
+{
+    AUTO_PROFILE struct profile profile = {0};
+    AUTO_DOCUMENT struct document document = {0};
+    AUTO_TEXT struct text out = {0};
+    TRY(check_ranks(store, &request->selection.ranks));
+    TRY(profile_load(store, &request->selection, &profile));
+    TRY(describe_selection(&profile, &out));
+    if (table->answer)
+        table->answer(&profile, &document);
+    else
+        TRY(table->look_up(&profile, request, &document));
+    TRY(store_check(store));
+    size_t before = out.length;
+    render_text(&document, &(struct report_options){.top = request->top}, &out);
+    if (out.length == before)
+        text_addf(&out, "Nothing was measured for '%s'.\n", table->name);
+    return print(out.bytes);
+}
+
+static struct error *show(int argc, char **argv, struct request *request)
+{
+    TRY(parse_options(argc, argv, request));
+    if (request->wants_help)
+        return print_help();
+    TRY(expect_run(argc, argv, 3));
+    const struct table *table = NULL;
+    TRY(find_table(argv[optind + 1], &table));
+    TRY(expect_run(argc, argv, *table->argument ? 3 : 2));
+    request->argument = argv[optind + 2];
+    if (*table->argument && !request->argument)
+        return error_new("one word is missing. Write: assay show RUN %s %s", table->name,
+                         table->argument);
+    AUTO_STORE struct store *store = NULL;
+    AUTO_FREE char *path = NULL;
+    TRY(open_run(argv[optind], &store, &path));
+    return show_table(store, table, request);
+}
+
+int command_show(int argc, char **argv)
+{
+    struct request request = {.selection.to_s = INFINITY, .top = USUAL_ROWS};
+    int status = exit_status_of(show(argc, argv, &request));
+    number_set_deinit(&request.selection.ranks);
+    return status;
+}

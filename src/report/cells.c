@@ -1,0 +1,209 @@
+#include "report/cells.h"
+
+#include "analysis/names.h"
+#include "base/unicode.h"
+#include "base/units.h"
+
+const char *const severity_titles[SEVERITY_COUNT] = {"Error", "Advice", "Note"};
+
+static char *format_count(double count)
+{
+    AUTO_FREE char *digits = string_format("%.0f", count);
+    struct text out = {0};
+    for (const char *digit = digits; *digit; digit++)
+        text_addf(&out, digit > digits && strlen(digit) % 3 == 0 ? ",%c" : "%c", *digit);
+    return text_take(&out);
+}
+
+static char *format_number(enum unit unit, double number)
+{
+    switch (unit) {
+    case UNIT_COUNT:
+        return format_count(number);
+    case UNIT_SECONDS:
+        return string_copy(format_seconds(number).text);
+    case UNIT_BYTES:
+        return string_copy(format_bytes(number).text);
+    case UNIT_BYTE_RATE:
+        return string_format("%s/s", format_bytes(number).text);
+    case UNIT_RATE: {
+        AUTO_FREE char *count = number < 10 ? string_format("%.2g", number) : format_count(number);
+        return string_format("%s/s", count);
+    }
+    case UNIT_CORES:
+        return string_format("%.2f cores", number);
+    case UNIT_SHARE:
+        return string_format("%.1f%%", 100 * number);
+    case UNIT_FLAG:
+        return string_copy(number ? "yes" : "no");
+    default:
+        return string_format("%.0f", number);
+    }
+}
+
+char *word_for_shell(const char *word)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789_-+=.,:/@%";
+    if (*word && !word[strspn(word, plain)])
+        return string_copy(word);
+    AUTO_TEXT struct text out = {0};
+    for (; *word; word++)
+        text_add_bytes(&out, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+    AUTO_FREE char *printable = unicode_printable(text_string(&out));
+    return string_format("'%s'", printable);
+}
+
+static char *format_words(char *const *words)
+{
+    struct text out = {0};
+    for (; *words; words++) {
+        AUTO_FREE char *word = word_for_shell(*words);
+        text_addf(&out, "%s%s", out.length ? " " : "", word);
+    }
+    return text_take(&out);
+}
+
+static char *format_function(const char *name)
+{
+    int indent = (int)strspn(name, " ");
+    AUTO_FREE char *folded = name_folded(name + indent);
+    return string_format("%*s%s", indent, "", folded);
+}
+
+char *cell_format(enum unit unit, union cell cell)
+{
+    if (!cell_is_known(unit, cell) || unit == UNIT_SPLIT)
+        return string_copy("");
+    if (unit_is_number(unit))
+        return format_number(unit, cell.number);
+    AUTO_FREE char *bytes = unit == UNIT_WORDS      ? format_words(cell.words)
+                            : unit == UNIT_STACK    ? name_of_caller(cell.stack)
+                            : unit == UNIT_PLACE    ? name_of_place(cell.stack->answering)
+                            : unit == UNIT_FUNCTION ? format_function(cell.text)
+                                                    : string_copy(cell.text);
+    return unicode_printable(bytes);
+}
+
+static const char dots[] = "...";
+
+static char *keep_start(const char *string, size_t width)
+{
+    if (unicode_width(string) <= width)
+        return string_copy(string);
+    return string_format("%.*s%s", (int)unicode_prefix(string, width - strlen(dots)), string, dots);
+}
+
+static char *keep_end(const char *string, size_t width)
+{
+    // One column more than needed goes, in case the cut falls within a wide character.
+    size_t excess = unicode_width(string) - (width - strlen(dots)) + 1;
+    return string_format("%s%s", dots, string + unicode_prefix(string, excess));
+}
+
+static char *drop_scopes(const char *formatted, size_t width)
+{
+    int indent = (int)strspn(formatted, " ");
+    const char *name = formatted + indent;
+    for (const char *inner = name_without_scope(name);
+         inner && *inner != '{' && indent + unicode_width(name) > width;
+         inner = name_without_scope(inner))
+        name = inner;
+    AUTO_FREE char *shorter = string_format("%*s%s", indent, "", name);
+    return keep_start(shorter, width);
+}
+
+char *cell_shorten(enum unit unit, const char *formatted, size_t width)
+{
+    if (unicode_width(formatted) <= width)
+        return string_copy(formatted);
+    if (width <= strlen(dots))
+        return string_format("%.*s", (int)width, dots);
+    if (unit == UNIT_FUNCTION)
+        return drop_scopes(formatted, width);
+    bool ends_matter = unit == UNIT_FILE || unit == UNIT_PLACE || unit == UNIT_STACK;
+    return ends_matter ? keep_end(formatted, width) : keep_start(formatted, width);
+}
+
+bool section_is_shown(const struct section *section)
+{
+    return section->form.title && section->row_count;
+}
+
+bool column_is_shown(const struct section *section, size_t column)
+{
+    const struct column *form = &section->form.columns[column];
+    for (size_t row = 0; form->title && row < section->row_count; row++)
+        if (cell_is_known(form->unit, section_row(section, row)[column]))
+            return true;
+    return false;
+}
+
+bool listing_has_gap(const struct section *section, size_t row)
+{
+    return section->form.layout == LAYOUT_LISTING && row > 0 &&
+           section_row(section, row)->number > section_row(section, row - 1)->number + 1;
+}
+
+double series_end_s(const struct section *section)
+{
+    double end_s = 0;
+    for (size_t row = 0; row < section->row_count; row++)
+        end_s = fmax(end_s, section_row(section, row)[SERIES_TO].number);
+    return end_s;
+}
+
+double series_most(const struct section *section)
+{
+    double most = 0;
+    for (size_t row = 0; row < section->row_count; row++)
+        most = fmax(most, section_row(section, row)[SERIES_MOST].number);
+    return most;
+}
+
+double series_mean(const struct section *section)
+{
+    double sum = 0, time_s = 0;
+    for (size_t row = 0; row < section->row_count; row++) {
+        const union cell *cells = section_row(section, row);
+        double width_s = cells[SERIES_TO].number - cells[SERIES_FROM].number;
+        sum += cells[SERIES_MEAN].number * width_s;
+        time_s += width_s;
+    }
+    return share_of(sum, time_s);
+}
+
+char *finding_format(const struct finding *finding)
+{
+    AUTO_TEXT struct text out = {0};
+    text_add(&out, finding->message);
+    if (finding->severity == SEVERITY_ADVICE)
+        text_addf(&out, " It would save %s %s.", finding->gain_is_bound ? "at most" : "about",
+                  format_seconds(finding->gain_s).text);
+    if (finding->ranks && *finding->ranks && !strcasestr(finding->message, "rank ")) {
+        AUTO_FREE char *ranks = cell_shorten(UNIT_TEXT, finding->ranks, 40);
+        text_addf(&out, " (Rank%s %s)", strpbrk(ranks, ",-") ? "s" : "", ranks);
+    }
+    return unicode_printable(text_string(&out));
+}
+
+double splits_longest_s(const struct section *section, size_t column)
+{
+    double longest_s = 0;
+    for (size_t row = 0; row < section->row_count; row++)
+        longest_s = fmax(longest_s, split_total(section_row(section, row)[column].split));
+    return longest_s;
+}
+
+struct split splits_sum(const struct section *section, size_t column)
+{
+    struct split sum = {0};
+    for (size_t row = 0; row < section->row_count; row++)
+        split_add(&sum, section_row(section, row)[column].split, 1);
+    return sum;
+}
+
+bool split_shows(const struct split *split, enum activity activity)
+{
+    return split->seconds[activity] > 0.0005 * split_total(split);
+}

@@ -1,0 +1,33 @@
+// Cells as people read them, in a terminal or on the page. Each string is new, and printable.
+#pragma once
+
+#include "analysis/document.h"
+
+// Empty for a cell that was not measured, and for a split, which is drawn.
+char *cell_format(enum unit unit, union cell cell);
+// Cuts what cell_format gave to `width` columns, keeping the part that says most.
+char *cell_shorten(enum unit unit, const char *formatted, size_t width);
+
+// Whether people see it: it has a title, and something to show.
+bool section_is_shown(const struct section *section);
+bool column_is_shown(const struct section *section, size_t column);
+// Whether lines of a listing were left out before this row.
+bool listing_has_gap(const struct section *section, size_t row);
+
+// Of a section over time: when it ends; and of a spread, its highest value and its mean.
+double series_end_s(const struct section *section);
+double series_most(const struct section *section);
+double series_mean(const struct section *section);
+
+// A finding's message, with the ranks and the gain if it has them.
+char *finding_format(const struct finding *finding);
+extern const char *const severity_titles[SEVERITY_COUNT];
+
+// The word as a shell must be given it.
+char *word_for_shell(const char *word);
+
+// Of a column of splits.
+double splits_longest_s(const struct section *section, size_t column);
+struct split splits_sum(const struct section *section, size_t column);
+// Whether the activity's share would be written as more than 0.0%.
+bool split_shows(const struct split *split, enum activity activity);

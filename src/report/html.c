@@ -1,0 +1,170 @@
+// One page that needs nothing else: no script, and no reference to anything outside it.
+#include "report/html.h"
+
+#include "base/embed.h"
+#include "base/unicode.h"
+#include "report/cells.h"
+#include "report/renderers.h"
+
+EMBED(page_css, "report/page.css");
+
+void html_escape(struct text *out, const char *bytes)
+{
+    AUTO_FREE char *printable = unicode_printable(bytes);
+    for (const char *at = printable; *at; at++) {
+        if (strchr("&<>\"'", *at))
+            text_addf(out, "&#%d;", *at);
+        else
+            text_add_bytes(out, at, 1);
+    }
+}
+
+void html_element(struct text *out, const char *tag, const char *bytes)
+{
+    text_addf(out, "<%s>", tag);
+    html_escape(out, bytes);
+    text_addf(out, "</%.*s>", (int)strcspn(tag, " "), tag);
+}
+
+void html_number(struct text *out, enum unit unit, double number)
+{
+    AUTO_FREE char *formatted = cell_format(unit, NUMBER(number));
+    text_add(out, formatted);
+}
+
+static void add_facts(struct text *out, const struct section *section)
+{
+    for (size_t i = 0; i < section->column_count; i++) {
+        const struct column *column = &section->form.columns[i];
+        if (!column_is_shown(section, i))
+            continue;
+        AUTO_FREE char *value = cell_format(column->unit, section_row(section, 0)[i]);
+        AUTO_FREE char *shorter =
+            cell_shorten(column->unit, value, column->unit == UNIT_WORDS ? 1000 : 32);
+        text_add(out, column->unit == UNIT_WORDS ? "<div class=command>" : "<div>");
+        html_element(out, "dt", column->title);
+        html_element(out, "dd", shorter);
+        text_add(out, "</div>\n");
+    }
+}
+
+static bool is_over_time(const struct section *section)
+{
+    return section->form.layout == LAYOUT_BANDS || section->form.layout == LAYOUT_SPREAD;
+}
+
+static void add_body(struct text *out, const struct section *section, size_t top)
+{
+    switch (section->form.layout) {
+    case LAYOUT_RECORD:
+        text_add(out, "<dl class=figures>\n");
+        add_facts(out, section);
+        text_add(out, "</dl>\n");
+        break;
+    case LAYOUT_SPLIT:
+        html_split(out, section);
+        break;
+    case LAYOUT_MATRIX:
+        text_add(out, "<div class=beside>\n");
+        html_matrix(out, section);
+        html_table(out, section, top);
+        text_add(out, "</div>\n");
+        break;
+    default:
+        html_table(out, section, top);
+    }
+}
+
+static void add_section(struct text *out, const struct section *section, size_t top, double end_s)
+{
+    const struct form *form = &section->form;
+    text_addf(out, "<section class=\"%s%s\">\n<div class=heading>", activities[form->activity].key,
+              is_over_time(section) ? " series" : "");
+    if (strcmp(form->title, form->chapter) != 0)
+        html_element(out, form->layout == LAYOUT_LISTING ? "h3 class=file" : "h3", form->title);
+    if (form->caption)
+        html_element(out, "p", form->caption);
+    text_add(out, "</div>\n");
+    if (form->layout == LAYOUT_BANDS)
+        html_bands(out, section, end_s);
+    else if (form->layout == LAYOUT_SPREAD)
+        html_spread(out, section, end_s);
+    else
+        add_body(out, section, top);
+    text_add(out, "</section>\n");
+}
+
+// Adds the chapters to `out`, and a link to each to `links`.
+static void add_chapters(struct text *out, struct text *links, const struct document *document,
+                         size_t top)
+{
+    double end_s = 0;
+    VECTOR_EACH (section, &document->sections)
+        if (is_over_time(*section))
+            end_s = fmax(end_s, series_end_s(*section));
+    const char *chapter = "";
+    VECTOR_EACH (section, &document->sections) {
+        if (!section_is_shown(*section) || !(*section)->form.chapter)
+            continue;
+        if (strcmp(chapter, (*section)->form.chapter) != 0) {
+            chapter = (*section)->form.chapter;
+            ptrdiff_t number = section - document->sections.items;
+            text_addf(links, "<a href=\"#s%td\">%s</a>", number, chapter);
+            text_addf(out, "<h2 id=s%td>%s</h2>\n", number, chapter);
+        }
+        add_section(out, *section, top, end_s);
+    }
+}
+
+static void add_findings(struct text *out, const struct document *document)
+{
+    if (!document->findings.count)
+        return;
+    text_add(out, "<ul class=findings>\n");
+    VECTOR_EACH (finding, &document->findings) {
+        AUTO_FREE char *message = finding_format(finding);
+        text_addf(out, "<li class=%s><b>%s</b><div>", severity_keys[finding->severity],
+                  severity_titles[finding->severity]);
+        html_escape(out, message);
+        if (finding->stack)
+            html_stack(out, finding->stack);
+        text_add(out, "</div></li>\n");
+    }
+    text_add(out, "</ul>\n");
+}
+
+static void add_lead(struct text *out, const struct document *document)
+{
+    html_element(out, "h1", document->verdict);
+    text_add(out, "\n<dl class=facts>\n");
+    VECTOR_EACH (section, &document->sections)
+        if (section_is_shown(*section) && !(*section)->form.chapter)
+            add_facts(out, *section);
+    text_add(out, "</dl>\n");
+    add_findings(out, document);
+}
+
+void render_html(const struct document *document, const struct report_options *options,
+                 struct text *out)
+{
+    AUTO_TEXT struct text chapters = {0};
+    AUTO_TEXT struct text links = {0};
+    add_chapters(&chapters, &links, document, options->top);
+    AUTO_FREE char *title = string_format("%s - assay", document->subject);
+    AUTO_FREE char *run = word_for_shell(options->run_path ? options->run_path : "RUN");
+    text_add(out, "<!DOCTYPE html>\n<html lang=en>\n<head>\n<meta charset=utf-8>\n"
+                  "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
+                  "<meta http-equiv=Content-Security-Policy"
+                  " content=\"default-src 'none'; style-src 'unsafe-inline'\">\n");
+    html_element(out, "title", title);
+    text_addf(out, "\n<style>\n%s</style>\n</head>\n<body>\n<header><b>assay</b>", page_css);
+    html_element(out, "span", document->subject);
+    text_addf(out, "<nav>%s</nav></header>\n<main>\n", text_string(&links));
+    add_lead(out, document);
+    text_addf(out,
+              "%s</main>\n<footer>For callers, annotated source, chosen ranks or a window of "
+              "time: <code>assay show ",
+              text_string(&chapters));
+    html_escape(out, run);
+    text_add(out, " --help</code></footer>\n</body>\n</html>\n");
+}

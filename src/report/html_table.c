@@ -1,0 +1,124 @@
+// The page's tables, listings and stacks.
+#include "analysis/names.h"
+#include "report/cells.h"
+#include "report/html.h"
+
+// These keep the page small whatever the program.
+enum { MOST_FRAMES = 32, LONGEST_CELL = 160, LONGEST_TEXT = 40, LONGEST_TOOLTIP = 1000 };
+
+static void add_shortened(struct text *out, enum unit unit, union cell cell, size_t width)
+{
+    AUTO_FREE char *formatted = cell_format(unit, cell);
+    AUTO_FREE char *shorter = cell_shorten(unit, formatted, width);
+    html_escape(out, shorter);
+}
+
+void html_stack(struct text *out, const struct frame *stack)
+{
+    text_add(out, "<details><summary>");
+    add_shortened(out, UNIT_STACK, STACK(stack), LONGEST_CELL);
+    text_add(out, "</summary><ol>");
+    for (size_t depth = 0; stack && depth < MOST_FRAMES; stack = stack->caller, depth++) {
+        text_add(out, "<li>");
+        add_shortened(out, UNIT_FUNCTION, TEXT(stack->function), LONGEST_CELL);
+        if (stack->file) {
+            AUTO_FREE char *place = name_of_place(stack);
+            html_element(out, "small", place);
+        }
+        text_add(out, "</li>");
+    }
+    text_addf(out, "%s</ol></details>", stack ? "<li>...</li>" : "");
+}
+
+static const char *class_of(enum unit unit)
+{
+    switch (unit) {
+    case UNIT_SHARE:
+        return "share";
+    case UNIT_SPLIT:
+        return "split";
+    case UNIT_CODE:
+        return "code";
+    case UNIT_TEXT:
+        return "text";
+    case UNIT_PLACE:
+        return "place";
+    default:
+        return unit_is_number(unit) ? "number" : "name";
+    }
+}
+
+// What the cell leaves out, for the reader who points at it.
+static void add_tooltip(struct text *out, enum unit unit, union cell cell)
+{
+    const char *whole = unit == UNIT_FUNCTION ? cell.text
+                        : unit == UNIT_PLACE  ? cell.stack->answering->file
+                                              : NULL;
+    if (!whole)
+        return;
+    text_add(out, " title=\"");
+    add_shortened(out, UNIT_TEXT, TEXT(whole), LONGEST_TOOLTIP);
+    text_add(out, "\"");
+}
+
+static void add_cell(struct text *out, const struct section *section, size_t row, size_t column)
+{
+    enum unit unit = section->form.columns[column].unit;
+    union cell cell = section_row(section, row)[column];
+    if (!cell_is_known(unit, cell)) {
+        text_add(out, "<td></td>");
+        return;
+    }
+    text_addf(out, "<td class=%s", class_of(unit));
+    add_tooltip(out, unit, cell);
+    text_add(out, ">");
+    if (unit == UNIT_SPLIT)
+        html_bar(out, cell.split, splits_longest_s(section, column));
+    else if (unit == UNIT_STACK)
+        html_stack(out, cell.stack);
+    else
+        add_shortened(out, unit, cell, unit == UNIT_TEXT ? LONGEST_TEXT : LONGEST_CELL);
+    if (unit == UNIT_SHARE)
+        text_addf(out, "<span><i style=\"width:%.1f%%\"></i></span>", 100 * fmin(cell.number, 1));
+    text_add(out, "</td>");
+}
+
+struct shown_columns {
+    VECTOR(size_t) indexes;
+};
+
+static void add_row(struct text *out, const struct section *section,
+                    const struct shown_columns *shown, size_t row)
+{
+    if (listing_has_gap(section, row))
+        text_addf(out, "<tr class=gap><td colspan=%zu></td></tr>\n", shown->indexes.count);
+    text_add(out, "<tr>");
+    VECTOR_EACH (column, &shown->indexes)
+        add_cell(out, section, row, *column);
+    text_add(out, "</tr>\n");
+}
+
+void html_table(struct text *out, const struct section *section, size_t top)
+{
+    AUTO_VECTOR struct shown_columns shown = {0};
+    text_addf(out, "<div class=table><table%s>\n<thead><tr>",
+              section->form.layout == LAYOUT_LISTING ? " class=listing" : "");
+    for (size_t i = 0; i < section->column_count; i++) {
+        const struct column *column = &section->form.columns[i];
+        if (column_is_shown(section, i)) {
+            *VECTOR_ADD(&shown.indexes) = i;
+            text_addf(out, "<th class=%s>%s</th>", class_of(column->unit), column->title);
+        }
+    }
+    text_add(out, "</tr></thead>\n<tbody>\n");
+    size_t rows = section_rows_within(section, top);
+    for (size_t row = 0; row < rows; row++)
+        add_row(out, section, &shown, row);
+    text_add(out, "</tbody></table>\n");
+    if (rows < section->row_count)
+        text_addf(out, "<p class=more>The first %zu of %zu.</p>\n", rows, section->row_count);
+    VECTOR_EACH (column, &shown.indexes)
+        if (section->form.columns[*column].unit == UNIT_SPLIT)
+            html_legend(out, section, *column);
+    text_add(out, "</div>\n");
+}

@@ -1,0 +1,64 @@
+#include "report/report.h"
+
+#include "analysis/questions.h"
+#include "base/file.h"
+#include "report/renderers.h"
+
+#include <strings.h>
+
+static const struct {
+    const char *name;
+    renderer *render;
+    size_t usual_top;
+} formats[] = {
+    [REPORT_SUMMARY] = {"summary", render_summary, 5}, [REPORT_TEXT] = {"text", render_text, 16},
+    [REPORT_JSON] = {"json", render_json, 0},          [REPORT_CSV] = {"csv", render_csv, 0},
+    [REPORT_HTML] = {"html", render_html, 16},
+};
+
+struct error *report_render(struct store *store, const struct report_options *options,
+                            struct text *out)
+{
+    const struct selection whole_run = {0};
+    AUTO_PROFILE struct profile profile = {0};
+    AUTO_DOCUMENT struct document document = {0};
+    TRY(profile_load(store, &whole_run, &profile));
+    TRY(questions_answer(&profile, &document));
+    struct report_options settled = *options;
+    settled.top = options->top ? options->top : formats[options->format].usual_top;
+    formats[options->format].render(&document, &settled, out);
+    return NULL;
+}
+
+static bool find_format(const char *name, enum report_format *out)
+{
+    for (*out = 0; *out < COUNT_OF(formats); ++*out)
+        if (strcasecmp(name, formats[*out].name) == 0)
+            return true;
+    *out = REPORT_TEXT;
+    return false;
+}
+
+static bool is_sarif(const char *name)
+{
+    return strcasecmp(name, "sarif") == 0;
+}
+
+struct error *report_format_of_name(const char *name, enum report_format *out)
+{
+    if (find_format(name, out))
+        return NULL;
+    return error_remedy(is_sarif(name) ? error_new("this version of assay cannot write SARIF")
+                                       : error_new("'%s' is not a report format", name),
+                        "Choose text, summary, html, json or csv");
+}
+
+struct error *report_format_of_path(const char *path, enum report_format *out)
+{
+    const char *dot = strrchr(path_last_part(path), '.');
+    const char *ending = dot ? dot + 1 : "";
+    if (is_sarif(ending))
+        return report_format_of_name(ending, out);
+    find_format(strcasecmp(ending, "htm") == 0 ? "html" : ending, out);
+    return NULL;
+}

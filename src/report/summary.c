@@ -1,0 +1,114 @@
+// The report in one screen, for the end of a run.
+#include "report/cells.h"
+#include "report/renderers.h"
+#include "report/terminal.h"
+
+// The command adds up to three lines of its own to a screen of 24.
+enum { SUMMARY_WIDTH = 80, SUMMARY_LINES = 21 };
+
+// Tried in turn until one fits. Tables give way before findings do.
+static const struct budget {
+    size_t rows;
+    size_t findings;
+    size_t lines_per_finding;
+    bool has_space;
+} budgets[] = {
+    {5, 4, 4, true},  {4, 4, 4, true},  {3, 4, 4, true},  {3, 4, 4, false}, {2, 4, 4, false},
+    {1, 4, 4, false}, {1, 3, 3, false}, {1, 2, 3, false}, {1, 1, 3, false}, {0, 2, 3, false},
+};
+
+static bool is_in_summary(const struct section *section, size_t column)
+{
+    return section->form.columns[column].flags & IN_SUMMARY && column_is_shown(section, column);
+}
+
+static bool has_summary(const struct section *section)
+{
+    for (size_t i = 0; i < section->column_count; i++)
+        if (is_in_summary(section, i))
+            return true;
+    return false;
+}
+
+static void add_facts(const struct terminal *terminal, const struct document *document)
+{
+    AUTO_TEXT struct text line = {0};
+    VECTOR_EACH (section, &document->sections) {
+        for (size_t i = 0; i < (*section)->column_count; i++) {
+            const struct column *column = &(*section)->form.columns[i];
+            if ((*section)->form.layout != LAYOUT_RECORD || !is_in_summary(*section, i))
+                continue;
+            AUTO_FREE char *value = cell_format(column->unit, section_row(*section, 0)[i]);
+            text_addf(&line, "%s%s %s", line.length ? " | " : "", column->title, value);
+        }
+    }
+    terminal_paragraph(terminal, text_string(&line), 0, 2);
+}
+
+static void add_split(const struct terminal *terminal, const struct split *split)
+{
+    AUTO_TEXT struct text line = {0};
+    for (int i = 0; i < ACTIVITY_COUNT; i++) {
+        double percent = 100 * share_of(split->seconds[i], split_total(split));
+        if (percent > 0.5)
+            text_addf(&line, "%s%s %.0f%%", line.length ? " | " : "", activities[i].title, percent);
+    }
+    terminal_paragraph(terminal, text_string(&line), 0, 2);
+}
+
+static void add_findings(const struct terminal *terminal, const struct document *document,
+                         const struct budget *budget, const char *run_path)
+{
+    size_t count = document->findings.count;
+    for (size_t i = 0; i < count && i < budget->findings; i++)
+        terminal_finding(terminal, &document->findings.items[i], budget->lines_per_finding);
+    if (count > budget->findings) {
+        AUTO_FREE char *run = word_for_shell(run_path ? run_path : "RUN");
+        AUTO_FREE char *line =
+            string_format("%zu more in: assay report %s", count - budget->findings, run);
+        terminal_paragraph(terminal, line, 0, 1);
+    }
+}
+
+static char *summary_within(const struct document *document, const struct report_options *options,
+                            const struct budget *budget)
+{
+    struct text out = {0};
+    size_t rows = budget->rows < options->top ? budget->rows : options->top;
+    const struct terminal terminal = {&out, SUMMARY_WIDTH, rows, true};
+    terminal_paragraph(&terminal, document->verdict, 0, 4);
+    add_facts(&terminal, document);
+    VECTOR_EACH (section, &document->sections) {
+        if (!has_summary(*section))
+            continue;
+        if ((*section)->form.layout == LAYOUT_SPLIT) {
+            add_split(&terminal, section_row(*section, 0)->split);
+            text_add(&out, budget->has_space ? "\n" : "");
+        } else if ((*section)->form.layout == LAYOUT_TABLE && rows) {
+            terminal_table(&terminal, *section);
+        }
+    }
+    text_add(&out, budget->has_space && document->findings.count ? "\n" : "");
+    add_findings(&terminal, document, budget, options->run_path);
+    return text_take(&out);
+}
+
+static size_t count_lines(const char *text)
+{
+    size_t lines = 0;
+    for (; *text; text++)
+        lines += *text == '\n';
+    return lines;
+}
+
+void render_summary(const struct document *document, const struct report_options *options,
+                    struct text *out)
+{
+    for (size_t i = 0; i < COUNT_OF(budgets); i++) {
+        AUTO_FREE char *summary = summary_within(document, options, &budgets[i]);
+        if (count_lines(summary) <= SUMMARY_LINES || i + 1 == COUNT_OF(budgets)) {
+            text_add(out, summary);
+            return;
+        }
+    }
+}

@@ -1,0 +1,50 @@
+// The whole report, or the answer to one question, for a terminal or a log.
+#include "report/cells.h"
+#include "report/renderers.h"
+#include "report/terminal.h"
+
+#include <stdint.h>
+
+enum { TEXT_WIDTH = 100, LABEL_WIDTH = 16 };
+
+static void add_record(const struct terminal *terminal, const struct section *section)
+{
+    for (size_t i = 0; i < section->column_count; i++) {
+        const struct column *column = &section->form.columns[i];
+        if (!column_is_shown(section, i))
+            continue;
+        AUTO_FREE char *value = cell_format(column->unit, section_row(section, 0)[i]);
+        AUTO_FREE char *line = string_format("  %-*s %s", LABEL_WIDTH, column->title, value);
+        terminal_paragraph(terminal, line, LABEL_WIDTH + 3, SIZE_MAX);
+    }
+}
+
+static void add_section(const struct terminal *terminal, const struct section *section)
+{
+    static void (*const add_body[])(const struct terminal *, const struct section *) = {
+        [LAYOUT_TABLE] = terminal_table,   [LAYOUT_MATRIX] = terminal_table,
+        [LAYOUT_OUTLINE] = terminal_table, [LAYOUT_LISTING] = terminal_table,
+        [LAYOUT_RECORD] = add_record,      [LAYOUT_SPLIT] = terminal_split,
+        [LAYOUT_BANDS] = terminal_bands,   [LAYOUT_SPREAD] = terminal_spread,
+    };
+    const struct form *form = &section->form;
+    AUTO_FREE char *heading = form->caption ? string_format("%s. %s", form->title, form->caption)
+                                            : string_copy(form->title);
+    text_add(terminal->out, terminal->out->length ? "\n" : "");
+    terminal_paragraph(terminal, heading, 0, SIZE_MAX);
+    add_body[form->layout](terminal, section);
+}
+
+void render_text(const struct document *document, const struct report_options *options,
+                 struct text *out)
+{
+    const struct terminal terminal = {.out = out, .width = TEXT_WIDTH, .top = options->top};
+    if (document->verdict)
+        terminal_paragraph(&terminal, document->verdict, 0, SIZE_MAX);
+    text_add(out, document->verdict && document->findings.count ? "\n" : "");
+    VECTOR_EACH (finding, &document->findings)
+        terminal_finding(&terminal, finding, SIZE_MAX);
+    VECTOR_EACH (section, &document->sections)
+        if (section_is_shown(*section))
+            add_section(&terminal, *section);
+}
