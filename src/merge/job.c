@@ -1,9 +1,9 @@
 #include "merge/job.h"
 
 #include "base/file.h"
+#include "base/folder.h"
 
 #include <time.h>
-#include <unistd.h>
 
 enum { LONGEST_JOB_FILE = 64 << 20 }; // Many times the longest command that Linux accepts.
 
@@ -16,7 +16,7 @@ static bool read_sealed(const char *folder, const char *name, size_t least_bytes
 {
     AUTO_FREE char *path = string_format("%s/%s", folder, name);
     AUTO_ERROR struct error *error = file_read(path, LONGEST_JOB_FILE, out);
-    *exists = access(path, F_OK) == 0;
+    *exists = path_exists(path);
     return !error && out->length >= least_bytes && raw_is_sealed(out->bytes, out->length);
 }
 
@@ -93,7 +93,7 @@ static void read_outcome_file(struct job *job)
 struct error *job_init(struct job *job, const char *path, const struct merge_options *options)
 {
     *job = (struct job){.options = options, .wait_status = RAW_STATUS_UNKNOWN};
-    TRY(folder_init(&job->folder, path, options));
+    TRY(raw_folder_init(&job->folder, path, options));
     TRY(read_job_file(job));
     read_outcome_file(job);
     return NULL;
@@ -111,7 +111,7 @@ void job_deinit(struct job *job)
     free(job->hosts.items);
     numbering_deinit(&job->host_names);
     notes_deinit(&job->notes);
-    folder_deinit(&job->folder);
+    raw_folder_deinit(&job->folder);
 }
 
 size_t job_host(struct job *job, const char *name)

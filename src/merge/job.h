@@ -2,8 +2,8 @@
 // in their order. Moments are seconds from the start of the job.
 #pragma once
 
-#include "merge/folder.h"
 #include "merge/notes.h"
+#include "merge/raw_folder.h"
 #include "record/job.h"
 
 #include <math.h>
@@ -54,7 +54,7 @@ struct process {
 
 struct job {
     const struct merge_options *options;
-    struct folder folder;
+    struct raw_folder folder;
     struct notes notes;
 
     struct raw_job raw; // Made up from the records if the file is lost.

@@ -21,7 +21,7 @@ static double last_sign_s(const struct job *job, const struct process *process)
 // The command's own process needs no agent to see how it ends.
 static int wait_status_of(const struct job *job, const struct process *process)
 {
-    bool is_command = process->raw.parent_pid == job->raw.pid && !process->later_image &&
+    bool is_command = process->raw.parent_pid == job->raw.owner.pid && !process->later_image &&
                       process->raw.launcher_rank < 0 &&
                       strcmp(process->raw.host, job->raw.host) == 0;
     if (process->wait_status == RAW_STATUS_UNKNOWN && is_command &&

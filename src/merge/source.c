@@ -1,9 +1,10 @@
 #include "merge/source.h"
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "base/unicode.h"
 #include "merge/system.h"
 
-#include <iconv.h>
 #include <limits.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -37,14 +38,11 @@ int64_t sources_add_line(struct sources *sources, const char *path, int line, bo
     return n + 1;
 }
 
-static void store_line(int64_t file, int number, char *bytes, size_t length, iconv_t to_utf8,
-                       struct store *store)
+static void store_line(int64_t file, size_t number, char *start, size_t length, struct store *store)
 {
-    char line[LONGEST_LINE + 1] = "", *end = line;
-    size_t room = LONGEST_LINE;
-    iconv(to_utf8, &bytes, &length, &end, &room);
-    *end = '\0';
-    line[strcspn(line, "\r")] = '\0';
+    start[MIN(length, LONGEST_LINE)] = '\0';
+    start[strcspn(start, "\r")] = '\0';
+    AUTO_FREE char *line = unicode_valid(start);
     STORE_RUN(store, "INSERT INTO source_line VALUES(?, ?, ?)", SQL_INTEGER(file),
               SQL_INTEGER(number), SQL_TEXT(line));
 }
@@ -54,24 +52,20 @@ static void store_lines(int64_t id, const char *path, const struct source_file *
 {
     AUTO_TEXT struct text text = {0};
     AUTO_ERROR struct error *error = file_read(path, LONGEST_FILE, &text);
-    iconv_t to_utf8 = iconv_open("UTF-8//IGNORE", "UTF-8");
-    if (to_utf8 == (iconv_t)-1)
-        return;
     for (size_t at = 0, number = 1; !error && at < text.length; number++) {
         char *start = text.bytes + at, *newline = memchr(start, '\n', text.length - at);
         size_t length = newline ? (size_t)(newline - start) : text.length - at;
         if (text.length <= LONGEST_WHOLE_FILE || number_set_has(&file->lines, number))
-            store_line(id, number, start, length, to_utf8, store);
+            store_line(id, number, start, length, store);
         at += length + 1;
     }
-    iconv_close(to_utf8);
 }
 
 static bool is_newer_than_binary(const char *path, const struct source_file *file)
 {
     struct stat status;
     return file->built_ns && stat(path, &status) == 0 &&
-           status.st_mtim.tv_sec * UINT64_C(1000000000) + status.st_mtim.tv_nsec > file->built_ns;
+           timespec_ns(status.st_mtim) > file->built_ns;
 }
 
 void sources_store(const struct sources *sources, bool keeps_text, struct notes *notes,

@@ -69,7 +69,8 @@ static void add_texts(struct tables *tables, const struct raw_page *page)
     }
 }
 
-void tables_init(struct tables *tables, const struct folder *folder, const struct record *record)
+void tables_init(struct tables *tables, const struct raw_folder *folder,
+                 const struct record *record)
 {
     *tables = (struct tables){0};
     lane_numbered(tables, 0);
@@ -78,7 +79,7 @@ void tables_init(struct tables *tables, const struct folder *folder, const struc
     VECTOR_EACH (place, &record->pages) {
         if (place->file != open_file) {
             descriptor_release(&descriptor);
-            descriptor = folder_open_file(folder, open_file = place->file);
+            descriptor = raw_folder_open_file(folder, open_file = place->file);
         }
         struct raw_page page;
         if (!page_read(descriptor, place->offset, &page) || page.record != record->id)

@@ -1,7 +1,7 @@
 // The tables of one record, in memory. They hold only items whose checksum is right.
 #pragma once
 
-#include "merge/folder.h"
+#include "merge/raw_folder.h"
 
 #define AUTO_TABLES AUTO(tables_deinit)
 #define TABLE_NONE SIZE_MAX
@@ -43,7 +43,8 @@ struct tables {
     unsigned damaged; // A bit for each table of which an item is garbled, or missing but needed.
 };
 
-void tables_init(struct tables *tables, const struct folder *folder, const struct record *record);
+void tables_init(struct tables *tables, const struct raw_folder *folder,
+                 const struct record *record);
 void tables_deinit(struct tables *tables);
 
 // NULL for the id 0, and for a text that is lost, which is then counted as damage.

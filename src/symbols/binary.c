@@ -1,5 +1,6 @@
 #include "symbols/binary.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "symbols/arch/plt.h"
 #include "symbols/debug_file.h"
@@ -24,9 +25,8 @@ static bool is_the_file_that_ran(const struct elf_file *file, const struct binar
 {
     if (ran->build_id_bytes)
         return elf_file_has_build_id(file, ran->build_id, ran->build_id_bytes);
-    const struct timespec *modified = &file->status.st_mtim;
     return ran->file_bytes == (uint64_t)file->status.st_size &&
-           ran->modified_ns == modified->tv_sec * UINT64_C(1000000000) + modified->tv_nsec;
+           ran->modified_ns == timespec_ns(file->status.st_mtim);
 }
 
 static void open_files(struct binary *binary, const struct binary_identity *identity)

@@ -1,6 +1,7 @@
-#include "merge/folder.h"
+#include "merge/raw_folder.h"
 
 #include "base/file.h"
+#include "base/folder.h"
 #include "merge/tables.h"
 
 #include <dirent.h>
@@ -17,7 +18,7 @@ struct error *error_newer_version(const char *folder, const char *file, uint32_t
                      folder, file, version, RAW_VERSION);
 }
 
-int folder_open_file(const struct folder *folder, size_t file)
+int raw_folder_open_file(const struct raw_folder *folder, size_t file)
 {
     AUTO_FREE char *path = string_format("%s/%s", folder->path, folder->files.items[file].name);
     // Without O_NONBLOCK, opening a FIFO would wait for a writer.
@@ -63,7 +64,7 @@ static void skim(struct record *record, const struct raw_page *page)
     }
 }
 
-static void add_page(struct folder *folder, size_t file, uint64_t offset,
+static void add_page(struct raw_folder *folder, size_t file, uint64_t offset,
                      const struct raw_page *page)
 {
     size_t n = numbering_add(&folder->record_ids, &page->record, sizeof page->record);
@@ -74,10 +75,10 @@ static void add_page(struct folder *folder, size_t file, uint64_t offset,
     skim(record, page);
 }
 
-static struct error *index_file(struct folder *folder, size_t n)
+static struct error *index_file(struct raw_folder *folder, size_t n)
 {
     struct raw_file *file = &folder->files.items[n];
-    AUTO_CLOSE int descriptor = folder_open_file(folder, n);
+    AUTO_CLOSE int descriptor = raw_folder_open_file(folder, n);
     struct stat status;
     if (descriptor < 0 || fstat(descriptor, &status)) {
         file->read_errno = errno;
@@ -122,14 +123,13 @@ static void keep_latest_copies(struct record *record)
 
 static int is_raw_file(const struct dirent *entry)
 {
-    const char *suffix = strrchr(entry->d_name, '.');
-    return suffix && strcmp(suffix, RAW_SUFFIX) == 0;
+    return path_has_suffix(entry->d_name, RAW_SUFFIX);
 }
 
-struct error *folder_init(struct folder *folder, const char *path,
-                          const struct merge_options *options)
+struct error *raw_folder_init(struct raw_folder *folder, const char *path,
+                              const struct merge_options *options)
 {
-    *folder = (struct folder){.path = path};
+    *folder = (struct raw_folder){.path = path};
     AUTO_FREE struct dirent **entries = NULL;
     int count = scandir(path, &entries, is_raw_file, versionsort);
     if (count < 0)
@@ -149,7 +149,7 @@ struct error *folder_init(struct folder *folder, const char *path,
     return NULL;
 }
 
-void folder_deinit(struct folder *folder)
+void raw_folder_deinit(struct raw_folder *folder)
 {
     VECTOR_EACH (file, &folder->files)
         free(file->name);

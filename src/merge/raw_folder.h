@@ -6,8 +6,6 @@
 #include "merge/merge.h"
 #include "record/agent.h"
 
-#define AUTO_FOLDER AUTO(folder_deinit)
-
 struct raw_file {
     char *name;
     int read_errno;
@@ -37,7 +35,7 @@ struct record {
     VECTOR(uint64_t) lanes_ns; // The moments that its lanes claim to have reached.
 };
 
-struct folder {
+struct raw_folder {
     const char *path;
     VECTOR(struct raw_file) files;
     struct numbering record_ids;
@@ -45,12 +43,12 @@ struct folder {
 };
 
 // Fails only if the folder cannot be listed, or a page is of a newer version.
-struct error *folder_init(struct folder *folder, const char *path,
-                          const struct merge_options *options);
-void folder_deinit(struct folder *folder);
+struct error *raw_folder_init(struct raw_folder *folder, const char *path,
+                              const struct merge_options *options);
+void raw_folder_deinit(struct raw_folder *folder);
 
 // A descriptor, or -1.
-int folder_open_file(const struct folder *folder, size_t file);
+int raw_folder_open_file(const struct raw_folder *folder, size_t file);
 // Reads a page. One that the file ends in keeps the items that are whole. False if it is unusable.
 bool page_read(int descriptor, uint64_t offset, struct raw_page *page);
 

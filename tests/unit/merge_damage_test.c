@@ -1,0 +1,246 @@
+// Damaged raw files give what is whole, and name what is not.
+#include "base/file.h"
+#include "support/records.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SENDS                                                                                    \
+    "SELECT rank, sum(count) FROM cost JOIN operation ON operation.id = operation JOIN thread"   \
+    " ON thread.id = thread JOIN process ON process.id = process WHERE name = 'MPI_Send' GROUP " \
+    "BY 1"
+#define SPLITS "SELECT printf('%.2f %.2f', compute_s, mpi_s) FROM thread"
+
+// The pages of each rank's file, in the order in which write_rank makes them.
+enum { HEADER, TEXTS, MODULES, LANE, NODES, COSTS, PEERS, READINGS, MOMENTS, PAGE_COUNT };
+
+static void write_rank(int rank, struct draft *agent)
+{
+    struct draft app = draft_rank(rank, 2, 0);
+    uint32_t module = draft_module(&app, "/gone/libassay.so", true);
+    struct raw_totals totals = {AT(3), {[RAW_COMPUTE] = NS(2), [RAW_IN_MPI] = NS(1)}, .cpu_ns = 1};
+    draft_lane(&app, RAW_ROLE_MAIN, totals);
+    uint32_t node = draft_node(&app, draft_node(&app, 0, module, 0x10), 0, RAW_MARK_UNKNOWN_CODE);
+    uint32_t cost = draft_cost(&app, NULL, (struct raw_cost){.node = node, .samples = 500});
+    draft_cost(&app, "MPI_Send",
+               (struct raw_cost){
+                   .node = node, .kind = RAW_MPI_POINT_TO_POINT, .count = 7, .time_ns = NS(1)});
+    draft_peer(&app, (struct raw_peer){.rank = 1 - rank, .sent_messages = 7});
+    draft_reading(&app, (struct raw_totals){.at_ns = AT(0)});
+    draft_reading(&app, totals);
+    draft_moment(&app, cost, 1, 1);
+    draft_ending(&app, RAW_ENDING_EXIT, 0, 3);
+    draft_poll(agent, &app, 1, 1000);
+    draft_seen_ending(agent, &app, 3, 0);
+    draft_write(&app, rank ? "1.raw" : "0.raw");
+}
+
+static void write_run(void)
+{
+    struct draft agent = draft_agent(3);
+    write_rank(0, &agent);
+    write_rank(1, &agent);
+    draft_write(&agent, "agent.raw");
+    write_job((struct raw_job){0}, NULL);
+    write_outcome(3, 0, 0);
+}
+
+static struct text contents_of(const char *path)
+{
+    struct text file = {0};
+    assert_succeeds(file_read(path, SIZE_MAX, &file));
+    return file;
+}
+
+// Writes a run, and overwrites part of a page of rank 1.
+static struct store *merged_with(int page, size_t offset, int byte, size_t length)
+{
+    write_run();
+    AUTO_TEXT struct text file = contents_of("1.raw");
+    memset(file.bytes + page * RAW_PAGE_BYTES + offset, byte, length);
+    assert_succeeds(file_write("1.raw", file.bytes, file.length));
+    return merged((struct merge_options){0});
+}
+
+#define ITEM_FIELD(type, place, field) \
+    (offsetof(struct raw_page, items) + (place) * sizeof(type) + offsetof(type, field))
+
+TEST(a_whole_run_has_no_note)
+{
+    AUTO_STORE struct store *run = merged_with(0, 0, 0, 0);
+    assert_no_note(run);
+    assert_rows(run, SENDS, "0 7; 1 7");
+}
+
+TEST(a_truncated_file_keeps_its_whole_items)
+{
+    write_run();
+    size_t length = COSTS * RAW_PAGE_BYTES + ITEM_FIELD(struct raw_cost, 1, time_ns);
+    assert_int_equal(truncate("1.raw", length), 0);
+    AUTO_STORE struct store *run = merged((struct merge_options){0});
+    assert_only_note(run, "not_measured 1 %rank 1 (app) in 1.raw %3 of its 9 pages are missing%");
+    assert_rows(run, SENDS, "0 7");
+    assert_rows(run, SPLITS, "2.00 1.00; 2.00 1.00");
+    assert_rows(run, "SELECT sample_count FROM run_row", "1000");
+}
+
+TEST(lost_paths_keep_their_costs)
+{
+    AUTO_STORE struct store *run = merged_with(NODES, 0, 0, RAW_PAGE_BYTES);
+    assert_only_note(run, "not_measured 1 %1 of its 9 pages is missing%call paths%");
+    assert_rows(run, SENDS, "0 7; 1 7");
+}
+
+TEST(a_count_that_cannot_be_true_is_dropped)
+{
+    AUTO_STORE struct store *run = merged_with(COSTS, ITEM_FIELD(struct raw_cost, 1, count), 7, 8);
+    assert_only_note(run, "not_measured 1 %1.raw%counts and times%");
+    assert_rows(run, SENDS, "0 7");
+}
+
+TEST(garbled_totals_give_way_to_the_last_reading)
+{
+    AUTO_STORE struct store *run =
+        merged_with(LANE, ITEM_FIELD(struct raw_lane, 0, totals.activity_ns), 7, 8);
+    assert_only_note(run, "not_measured 1 %1.raw%thread totals%");
+    assert_rows(run, SPLITS, "2.00 1.00; 2.00 1.00");
+}
+
+TEST(a_garbled_ending_does_not_stretch_the_run)
+{
+    AUTO_STORE struct store *run =
+        merged_with(HEADER, ITEM_FIELD(struct raw_process, 0, ending_ns), 7, 8);
+    assert_only_note(run, "not_measured 1 %1.raw%process details%");
+    assert_rows(run, "SELECT end_s FROM process", "3.0; 3.0");
+}
+
+TEST(a_record_without_a_header_is_named_and_so_is_its_rank)
+{
+    AUTO_STORE struct store *run = merged_with(HEADER, 0, 0, RAW_PAGE_BYTES);
+    assert_rows(run, "SELECT ranks, message LIKE '%1.raw%header%' FROM note", "1 0;  1");
+    assert_rows(run, SENDS, "0 7");
+}
+
+TEST(many_useless_files_make_few_notes)
+{
+    write_run();
+    assert_int_equal(mkfifo("0-pipe.raw", 0600), 0);
+    for (int n = 0; n < 100; n++) {
+        AUTO_FREE char *name = string_format("x%d.raw", n);
+        assert_succeeds(file_write(name, "rubbish", n % 2 ? 7 : 0));
+    }
+    AUTO_STORE struct store *run = merged((struct merge_options){0});
+    assert_rows(run, "SELECT id FROM note WHERE message LIKE '%x0.raw is empty%'", "2");
+    assert_rows(run, "SELECT message FROM note WHERE id > 8",
+                "Damage was found in 93 more records or files.");
+}
+
+TEST(the_later_copy_of_a_page_counts)
+{
+    write_run();
+    AUTO_TEXT struct text file = contents_of("1.raw");
+    ((struct raw_page *)file.bytes)[COSTS].count = 1;
+    assert_succeeds(file_write("older-copy.raw", file.bytes, file.length));
+    AUTO_STORE struct store *run = merged((struct merge_options){0});
+    assert_no_note(run);
+    assert_rows(run, SENDS, "0 7; 1 7");
+}
+
+TEST(a_run_survives_its_job_and_outcome_files)
+{
+    write_run();
+    assert_int_equal(unlink(RAW_JOB_FILE), 0);
+    assert_int_equal(truncate(RAW_OUTCOME_FILE, 5), 0);
+    AUTO_STORE struct store *run = merged((struct merge_options){0});
+    assert_rows(run, "SELECT kind FROM note", "not_measured; not_measured");
+    assert_rows(run, "SELECT exit_status IS NULL, wall_s, word FROM run_row, command_word",
+                "1 3.0 app");
+    assert_rows(run, SENDS, "0 7; 1 7");
+}
+
+TEST(other_folders_and_newer_versions_are_refused_by_name)
+{
+    struct merge_options options = {0};
+    struct store *run = NULL;
+    assert_refused(merge_folder("absent", &options, &run), "cannot read the folder absent");
+    assert_refused(merge_folder(".", &options, &run), "holds no raw records");
+    write_job((struct raw_job){.version = RAW_VERSION + 1}, NULL);
+    assert_refused(merge_folder(".", &options, &run), "./job has raw format version 2");
+    struct draft app = draft_rank(0, 1, 0);
+    app.pages.items[0]->version++;
+    raw_seal(app.pages.items[0], RAW_PAGE_FIXED);
+    draft_write(&app, "new.raw");
+    assert_refused(merge_folder(".", &options, &run), "./new.raw has raw format version 2");
+}
+
+// Makes the checksums right again, so that the mutation reaches the code behind them.
+static void reseal(struct raw_page *page)
+{
+    static const size_t fixed_bytes[RAW_TABLE_END] = {
+        [RAW_PROCESS] = RAW_PROCESS_FIXED,  [RAW_MODULES] = RAW_MODULE_FIXED,
+        [RAW_LANE] = RAW_LANE_FIXED,        [RAW_NODES] = RAW_NODE_FIXED,
+        [RAW_COSTS] = RAW_COST_FIXED,       [RAW_PEERS] = RAW_PEER_FIXED,
+        [RAW_READINGS] = RAW_READING_FIXED, [RAW_MOMENTS] = RAW_MOMENT_FIXED,
+        [RAW_AGENT] = RAW_AGENT_FIXED,      [RAW_POLLS] = RAW_POLL_FIXED,
+        [RAW_ENDINGS] = RAW_ENDING_FIXED,
+    };
+    page->version = RAW_VERSION;
+    raw_seal(page, RAW_PAGE_FIXED);
+    size_t bytes = page->table < RAW_TABLE_END ? fixed_bytes[page->table] : 0;
+    if (bytes && raw_page_is_whole(page) && page->item_bytes >= bytes && page->item_bytes % 8 == 0)
+        for (size_t place = 0; place < page->count; place++)
+            raw_seal(page->items + place * page->item_bytes, bytes);
+}
+
+static void mutate(struct text *file)
+{
+    for (size_t changes = 1 + seeded_below(6); changes--;) {
+        struct raw_page *page =
+            (struct raw_page *)file->bytes + seeded_below(file->length / RAW_PAGE_BYTES);
+        size_t used = offsetof(struct raw_page, items) + (size_t)page->count * page->item_bytes;
+        unsigned char *byte = (unsigned char *)page + seeded_below(used) % (RAW_PAGE_BYTES - 8);
+        if (seeded_below(3))
+            *byte = seeded_below(2) ? seeded_below(256) : seeded_below(4);
+        else
+            memset(byte, seeded_below(2) ? 0xff : 0, 8);
+        if (seeded_below(2))
+            reseal(page);
+    }
+    if (!seeded_below(8))
+        file->length = seeded_below(file->length);
+}
+
+TEST(any_mutation_gives_a_consistent_run)
+{
+    write_run();
+    for (int round = 0; round < 600; round++) {
+        const char *path = round % 4 ? "1.raw" : "agent.raw";
+        AUTO_TEXT struct text whole = contents_of(path);
+        AUTO_TEXT struct text mutant = contents_of(path);
+        mutate(&mutant);
+        assert_succeeds(file_write(path, mutant.bytes, mutant.length));
+        AUTO_STORE struct store *run =
+            merged((struct merge_options){.job_is_running = round % 7 == 0});
+        assert_rows(run, "SELECT count(*) FROM process WHERE pid = 100 AND end_s >= 3", "1");
+        assert_succeeds(file_write(path, whole.bytes, whole.length));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        IN_SCRATCH_FOLDER(a_whole_run_has_no_note),
+        IN_SCRATCH_FOLDER(a_truncated_file_keeps_its_whole_items),
+        IN_SCRATCH_FOLDER(lost_paths_keep_their_costs),
+        IN_SCRATCH_FOLDER(a_count_that_cannot_be_true_is_dropped),
+        IN_SCRATCH_FOLDER(garbled_totals_give_way_to_the_last_reading),
+        IN_SCRATCH_FOLDER(a_garbled_ending_does_not_stretch_the_run),
+        IN_SCRATCH_FOLDER(a_record_without_a_header_is_named_and_so_is_its_rank),
+        IN_SCRATCH_FOLDER(many_useless_files_make_few_notes),
+        IN_SCRATCH_FOLDER(the_later_copy_of_a_page_counts),
+        IN_SCRATCH_FOLDER(a_run_survives_its_job_and_outcome_files),
+        IN_SCRATCH_FOLDER(other_folders_and_newer_versions_are_refused_by_name),
+        IN_SCRATCH_FOLDER(any_mutation_gives_a_consistent_run),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
