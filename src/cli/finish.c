@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/folder.h"
 #include "cli/messages.h"
 #include "launch/claim.h"
 #include "launch/job_folder.h"
@@ -171,7 +170,7 @@ bool finish_run(const char *folder, const char *name, const struct finish_option
                                 word)))
         return false;
     // This comes first, since on a full disk it makes room for the page.
-    AUTO_ERROR struct error *kept = options->keeps_folder ? NULL : folder_remove(folder);
+    AUTO_ERROR struct error *kept = options->keeps_folder ? NULL : job_folder_remove(folder);
     if (kept)
         say("%s. The run file is whole, so the folder can be deleted", kept->message);
     return present(store, name, run_path, options->is_quiet);

@@ -7,19 +7,34 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-void descriptors_close_inherited(bool even_stderr)
+static void point_at_nothing(int last_descriptor)
 {
     AUTO_CLOSE int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    dup2(nothing, STDIN_FILENO);
-    dup2(nothing, STDOUT_FILENO);
-    if (even_stderr)
-        dup2(nothing, STDERR_FILENO);
+    for (int descriptor = 0; descriptor <= last_descriptor; descriptor++)
+        dup2(nothing, descriptor);
+}
+
+static void close_others(bool even_own, int kept)
+{
     AUTO_DIR DIR *folder = opendir("/proc/self/fd");
     for (const char *name; (name = folder_next(folder, ""));) {
         int descriptor = (int)strtol(name, NULL, 10);
-        if (descriptor > STDERR_FILENO && fcntl(descriptor, F_GETFD) == 0)
+        if (descriptor > STDERR_FILENO && descriptor != kept && descriptor != dirfd(folder) &&
+            (even_own || fcntl(descriptor, F_GETFD) == 0))
             close(descriptor);
     }
+}
+
+void descriptors_close_inherited(void)
+{
+    point_at_nothing(STDOUT_FILENO);
+    close_others(false, -1);
+}
+
+void descriptors_close_all_but(int kept)
+{
+    point_at_nothing(STDERR_FILENO);
+    close_others(true, kept);
 }
 
 void descriptors_raise_limit(void)

@@ -1,6 +1,7 @@
 #include "launch/job_folder.h"
 
 #include "agent/journal.h"
+#include "agent/node_folder.h"
 #include "agent/proc.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -9,13 +10,15 @@
 
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/random.h>
 #include <unistd.h>
 
-// Holds a block for the outcome from the start, since the disk may be full by the end.
+// The disk may be full by the end. So from the start this holds a block for the outcome, and room
+// for the run file and the page, which is given back just before they are written.
 #define SPARE_OUTCOME_FILE RAW_OUTCOME_FILE ".new"
 
-enum { LONGEST_JOB_BYTES = 16 << 20 };
+enum { LONGEST_JOB_BYTES = 16 << 20, SPARE_BYTES = 2 << 20 };
 
 // Readers see the old file or the new one, never a part.
 static struct error *write_job_file(const char *folder, struct text *contents)
@@ -27,6 +30,18 @@ static struct error *write_job_file(const char *folder, struct text *contents)
     raw_seal(contents->bytes, contents->length);
     TRY(file_write(draft, contents->bytes, contents->length));
     return rename(draft, path) ? error_errno("cannot write %s", path) : NULL;
+}
+
+static struct error *reserve_room(const char *folder)
+{
+    AUTO_FREE char *path = string_format("%s/" SPARE_OUTCOME_FILE, folder);
+    struct file_system system;
+    TRY(file_system_of(folder, &system));
+    TRY(file_write(path, &(struct raw_outcome){0}, sizeof(struct raw_outcome)));
+    // Not every file system can do this, and the job does not depend on it.
+    AUTO_CLOSE int file = open(path, O_WRONLY | O_CLOEXEC);
+    fallocate(file, 0, 0, (off_t)MIN(SPARE_BYTES, system.free_bytes / 3));
+    return NULL;
 }
 
 struct error *job_file_create(const char *folder, struct raw_job *job, char *const *command)
@@ -43,8 +58,7 @@ struct error *job_file_create(const char *folder, struct raw_job *job, char *con
     for (; *command; command++)
         text_add_bytes(&contents, *command, strlen(*command) + 1);
     TRY(write_job_file(folder, &contents));
-    AUTO_FREE char *spare = string_format("%s/" SPARE_OUTCOME_FILE, folder);
-    return file_write(spare, &(struct raw_outcome){0}, sizeof(struct raw_outcome));
+    return reserve_room(folder);
 }
 
 static struct error *read_job_file(const char *folder, struct text *contents, struct raw_job *job)
@@ -84,7 +98,8 @@ struct error *job_write_outcome(const char *folder, int wait_status, int signal)
     AUTO_FREE char *spare = string_format("%s/" SPARE_OUTCOME_FILE, folder);
     AUTO_FREE char *path = string_format("%s/" RAW_OUTCOME_FILE, folder);
     AUTO_CLOSE int file = open(spare, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    if (file < 0 || write(file, &outcome, sizeof outcome) != sizeof outcome || rename(spare, path))
+    if (file < 0 || write(file, &outcome, sizeof outcome) != sizeof outcome ||
+        ftruncate(file, sizeof outcome) || rename(spare, path))
         return error_errno("cannot write %s", path);
     return NULL;
 }
@@ -93,6 +108,21 @@ bool job_has_outcome(const char *folder)
 {
     AUTO_FREE char *path = string_format("%s/" RAW_OUTCOME_FILE, folder);
     return path_exists(path);
+}
+
+bool job_folder_is_of(const char *folder, const struct raw_job *job)
+{
+    struct raw_job found = {0};
+    error_destroy(job_file_read(folder, &found));
+    return found.secret == job->secret;
+}
+
+struct error *job_folder_remove(const char *folder)
+{
+    // This goes before the merger's claim, so that no other node takes over what is left.
+    AUTO_FREE char *path = string_format("%s/" RAW_JOB_FILE, folder);
+    unlink(path);
+    return folder_remove(folder);
 }
 
 static bool is_working(const struct raw_agent *agent)

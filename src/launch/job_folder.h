@@ -15,6 +15,10 @@ struct error *job_file_add_note(const char *folder, const char *note);
 struct error *job_write_outcome(const char *folder, int wait_status, int signal);
 bool job_has_outcome(const char *folder);
 
+// Once a folder is gone, a new job may make another of the same name.
+bool job_folder_is_of(const char *folder, const struct raw_job *job);
+struct error *job_folder_remove(const char *folder);
+
 // What the agents' files add up to.
 struct census {
     size_t joined_ranks;

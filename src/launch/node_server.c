@@ -19,7 +19,7 @@
 // How long after the job's start a rank may still join when all the others have already ended. It
 // is waited out only if some ranks do not run under assay.
 #define GRACE_NS (3 * SECOND_NS)
-enum { GRACE_POLL_MS = 25 };
+enum { GRACE_POLL_MS = 25, FIRST_COPY_MS = 10000 };
 
 struct copy {
     int socket;
@@ -231,8 +231,10 @@ static struct error *prepare(struct server *server, uint64_t key)
 static _Noreturn void be_server(const struct plan *plan, uint64_t key, int listener)
 {
     struct server server = {.plan = plan, .listener = listener};
-    descriptors_close_inherited(true);
+    descriptors_close_all_but(listener);
     descriptors_raise_limit();
+    if (poll(&(struct pollfd){.fd = listener, .events = POLLIN}, 1, FIRST_COPY_MS) != 1)
+        _exit(0);
     admit(&server);
     struct error *error = prepare(&server, key);
     int verdict = SERVER_REFUSES;

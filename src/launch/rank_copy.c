@@ -113,6 +113,7 @@ static int await_rank(struct relay *relay, int server, pid_t rank)
     struct pollfd events[] = {{.fd = relay->signals, .events = POLLIN},
                               {.fd = server, .events = POLLIN}};
     int wait_status;
+    relay_start_witness(relay);
     while (!child_has_ended(rank, &wait_status)) {
         poll(events, COUNT_OF(events), -1);
         struct server_message unexpected;

@@ -78,7 +78,7 @@ static _Noreturn void be_witness(int socket)
     // Whoever signals assay by its name means assay alone.
     prctl(PR_SET_NAME, "signal-witness");
     memset(program_invocation_name, '-', strlen(program_invocation_name));
-    descriptors_close_inherited(true);
+    descriptors_close_all_but(socket);
     sigset_t held = held_signals();
     for (char question; read(socket, &question, 1) == 1;) {
         sigset_t seen = take_pending(&held);
@@ -90,18 +90,21 @@ static _Noreturn void be_witness(int socket)
 struct error *relay_init(struct relay *relay)
 {
     *relay = (struct relay){.signals = -1, .witness_socket = -1};
-    TRY(signals_hold(&relay->before, &relay->signals));
+    return signals_hold(&relay->before, &relay->signals);
+}
+
+void relay_start_witness(struct relay *relay)
+{
     int pair[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
-        return error_errno("cannot make a socket");
-    AUTO_CLOSE int far_end = pair[1];
+        return;
     relay->witness_socket = pair[0];
     relay->witness = fork();
     if (relay->witness == 0) {
         close(pair[0]);
-        be_witness(far_end);
+        be_witness(pair[1]);
     }
-    return relay->witness < 0 ? error_errno("cannot start a process") : NULL;
+    close(pair[1]);
 }
 
 void relay_deinit(struct relay *relay)

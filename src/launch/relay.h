@@ -36,6 +36,8 @@ struct relay {
 // Holds the signals. They stay held after deinit, which is needed even if this fails.
 struct error *relay_init(struct relay *relay);
 void relay_deinit(struct relay *relay);
+// Call it once the job has started. Without a witness, every signal is passed on.
+void relay_start_witness(struct relay *relay);
 
 // Deals with all signals that have come. Returns one that asks the job to end, or 0.
 int relay_pass_on(struct relay *relay, pid_t job);

@@ -92,26 +92,26 @@ bool run_finish_agent(struct run *run, const struct plan *plan, bool job_failed)
     return !error;
 }
 
-bool run_conclude(struct run *run, const struct plan *plan, int wait_status, int signal,
+static bool hand_over(const struct run *run, const struct launch_request *request, int wait_status,
+                      int signal, bool is_complete)
+{
+    AUTO_ERROR struct error *error = job_write_outcome(run->folder, wait_status, signal);
+    if (error)
+        request->warn(error->message);
+    return request->finish(request->context, run->name, is_complete);
+}
+
+bool run_conclude(const struct run *run, const struct plan *plan, int wait_status, int signal,
                   bool is_complete)
 {
     AUTO_FREE char *claim = string_format("%s/" JOB_MERGE_CLAIM, run->folder);
-    bool is_taken = false, is_shared = run->job.key;
+    bool is_taken = false, has_rivals = run->job.key;
     // Where no claim can be made, as on a full disk, it is better to merge twice than never.
     AUTO_ERROR struct error *unclaimed = claim_take(claim, &is_taken);
-    if (is_shared && (unclaimed ? !path_exists(run->folder) : !is_taken))
-        return true;
-    bool went_well = true;
-    if (!is_shared || !job_has_outcome(run->folder)) {
-        AUTO_ERROR struct error *error = job_write_outcome(run->folder, wait_status, signal);
-        if (error)
-            plan->request->warn(error->message);
-        went_well = plan->request->finish(plan->request->context, run->name, is_complete);
-    }
-    // If the folder is gone, a new job may already have made another of the same name.
-    struct raw_job job = {0};
-    error_destroy(job_file_read(run->folder, &job));
-    if (is_taken && job.secret == run->job.secret)
+    bool is_due = !has_rivals || ((is_taken || unclaimed) && !job_has_outcome(run->folder) &&
+                                  job_folder_is_of(run->folder, &run->job));
+    bool went_well = !is_due || hand_over(run, plan->request, wait_status, signal, is_complete);
+    if (is_taken && (!is_due || job_folder_is_of(run->folder, &run->job)))
         claim_drop(claim);
     return went_well;
 }

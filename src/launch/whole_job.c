@@ -49,7 +49,8 @@ struct error *launch_whole_job(const struct plan *plan, struct launch_result *re
         abandon(&run);
         return error;
     }
-    descriptors_close_inherited(false);
+    descriptors_close_inherited();
+    relay_start_witness(&relay);
     descriptors_raise_limit();
     result->wait_status = await_job(run.agent, &relay, job);
     int signal = agent_head(run.agent)->signal;
