@@ -73,20 +73,3 @@ static size_t count_words(const char *first, va_list rest)
 WRAP_EXEC_LIST(execl, execv, 0)
 WRAP_EXEC_LIST(execlp, execvp, 0)
 WRAP_EXEC_LIST(execle, execve, va_arg(rest, word))
-
-// The child of vfork runs in its parent's memory, and must record nothing there. The wrapper itself
-// is in arch/; it calls these two. This one gives the next vfork.
-void *vfork_enter(void *return_address)
-{
-    this_thread.was_seen = true;
-    this_thread.vfork_return = return_address;
-    this_thread.lane_before_vfork = this_thread.lane;
-    return NEXT(vfork);
-}
-
-// Gives the address to return to.
-void *vfork_leave(int result)
-{
-    this_thread.lane = result ? this_thread.lane_before_vfork : NULL;
-    return this_thread.vfork_return;
-}

@@ -7,7 +7,7 @@
 
 // A guard page, the signal stack, then the lane. Only the pages that get used become resident.
 enum {
-    LANE_OFFSET = ARCH_PAGE_BYTES + LANE_SIGNAL_STACK_BYTES,
+    LANE_OFFSET = ARCH_PAGE_BYTES + SIGNAL_STACK_BYTES,
     MAPPING_BYTES = LANE_OFFSET + sizeof(struct lane),
 };
 

@@ -8,10 +8,7 @@
 #include "runtime/call_sites.h"
 #include "runtime/ledger.h"
 #include "runtime/sampler.h"
-
-// The program's own SA_ONSTACK handlers run here too, in a thread that has no such stack of its
-// own.
-enum { LANE_SIGNAL_STACK_BYTES = 256 << 10 };
+#include "runtime/signal_stack.h"
 
 // The timed call that the thread is in.
 struct open_call {
@@ -55,7 +52,7 @@ void lane_release(struct lane *lane);
 
 static inline void *lane_signal_stack(struct lane *lane)
 {
-    return (char *)lane - LANE_SIGNAL_STACK_BYTES;
+    return (char *)lane - SIGNAL_STACK_BYTES;
 }
 
 // These are in call.c.

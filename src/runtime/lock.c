@@ -3,6 +3,8 @@
 #include "runtime/sys.h"
 #include "runtime/thread.h"
 
+#include <signal.h>
+
 // Some tens of microseconds: longer than a holder needs, unless it has lost its CPU.
 enum { SPINS = 2000 };
 

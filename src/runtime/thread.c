@@ -30,7 +30,7 @@ static void end_thread(void *value)
     this_thread.lane = NULL;
     SIGNAL_FENCE();
     lane->ledger.record->is_running = false;
-    if (signals_take_back_stack())
+    if (signal_stack_take_back())
         lane_release(lane);
 }
 
@@ -53,7 +53,7 @@ static void begin_thread(struct lane *lane, struct stack_bounds stack)
     if (!lane)
         return;
     ask_to_see_end();
-    signals_lend_stack(lane_signal_stack(lane));
+    signal_stack_lend(lane_signal_stack(lane));
     ledger_open(&lane->ledger);
     lane->times_calls = lane->role != RAW_ROLE_HELPER;
     SIGNAL_FENCE();

@@ -5,8 +5,6 @@
 #include "record/process.h"
 #include "runtime/unwind/stack_bounds.h"
 
-#include <signal.h>
-
 struct lane;
 
 struct thread {
@@ -16,9 +14,6 @@ struct thread {
     uint32_t lock_depth;
     uint64_t mask_before_lock;
     struct stack_bounds stack;
-    stack_t small_altstack; // The program's, when it is too small to be installed (signals.c).
-    struct lane *lane_before_vfork;
-    void *vfork_return;
 };
 
 extern __thread struct thread this_thread;

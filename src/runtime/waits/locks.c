@@ -6,42 +6,50 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <threads.h>
 
-// The try's other results, such as EOWNERDEAD, are those that the lock itself would have given.
-#define WRAP_LOCK(name, attempt, busy)                               \
-    WRAPPER(int, name, word lock, word b, word c)                    \
-    {                                                                \
-        static const struct operation operation = {#name, RAW_LOCK}; \
-        if (!is_worth_trying())                                      \
-            return FORWARD(int, name, lock, b, c);                   \
-        int result = FORWARD(int, attempt, lock);                    \
-        if (LIKELY(result != (busy)))                                \
-            return result;                                           \
-        struct call call = CALL_BEGIN(&operation, 0);                \
-        result = FORWARD(int, name, lock, b, c);                     \
-        call_end(call, result != 0);                                 \
-        return result;                                               \
-    }
-
-static inline bool is_worth_trying(void)
+static inline bool is_measured(void)
 {
     const struct lane *lane = this_thread.lane;
     return lane && lane->times_calls && !lane->call.frame && threads_are_available;
 }
 
-WRAP_LOCK(pthread_mutex_lock, pthread_mutex_trylock, EBUSY)
-WRAP_LOCK(pthread_mutex_timedlock, pthread_mutex_trylock, EBUSY)
-WRAP_LOCK(pthread_mutex_clocklock, pthread_mutex_trylock, EBUSY)
-WRAP_LOCK(pthread_rwlock_rdlock, pthread_rwlock_tryrdlock, EBUSY)
-WRAP_LOCK(pthread_rwlock_timedrdlock, pthread_rwlock_tryrdlock, EBUSY)
-WRAP_LOCK(pthread_rwlock_clockrdlock, pthread_rwlock_tryrdlock, EBUSY)
-WRAP_LOCK(pthread_rwlock_wrlock, pthread_rwlock_trywrlock, EBUSY)
-WRAP_LOCK(pthread_rwlock_timedwrlock, pthread_rwlock_trywrlock, EBUSY)
-WRAP_LOCK(pthread_rwlock_clockwrlock, pthread_rwlock_trywrlock, EBUSY)
-WRAP_LOCK(pthread_spin_lock, pthread_spin_trylock, EBUSY)
-WRAP_LOCK(mtx_lock, mtx_trylock, thrd_busy)
-WRAP_LOCK(mtx_timedlock, mtx_trylock, thrd_busy)
+// A try is not the same as a lock for a mutex that is robust or has a priority protocol: glibc
+// leaves one that is not recoverable locked. Those are always timed.
+static inline bool is_plain_mutex(word lock)
+{
+    enum { ROBUST_OR_PRIORITY = 16 | 32 | 64 }; // From glibc's pthreadP.h.
+    return !(((const pthread_mutex_t *)lock)->__data.__kind & ROBUST_OR_PRIORITY);
+}
+
+#define WRAP_LOCK(name, attempt, busy, can_try)                        \
+    WRAPPER(int, name, word lock, word b, word c)                      \
+    {                                                                  \
+        static const struct operation operation = {#name, RAW_LOCK};   \
+        if (!is_measured())                                            \
+            return FORWARD(int, name, lock, b, c);                     \
+        int result = (can_try) ? FORWARD(int, attempt, lock) : (busy); \
+        if (LIKELY(result != (busy)))                                  \
+            return result;                                             \
+        struct call call = CALL_BEGIN(&operation, 0);                  \
+        result = FORWARD(int, name, lock, b, c);                       \
+        call_end(call, result != 0);                                   \
+        return result;                                                 \
+    }
+
+WRAP_LOCK(pthread_mutex_lock, pthread_mutex_trylock, EBUSY, is_plain_mutex(lock))
+WRAP_LOCK(pthread_mutex_timedlock, pthread_mutex_trylock, EBUSY, is_plain_mutex(lock))
+WRAP_LOCK(pthread_mutex_clocklock, pthread_mutex_trylock, EBUSY, is_plain_mutex(lock))
+WRAP_LOCK(pthread_rwlock_rdlock, pthread_rwlock_tryrdlock, EBUSY, true)
+WRAP_LOCK(pthread_rwlock_timedrdlock, pthread_rwlock_tryrdlock, EBUSY, true)
+WRAP_LOCK(pthread_rwlock_clockrdlock, pthread_rwlock_tryrdlock, EBUSY, true)
+WRAP_LOCK(pthread_rwlock_wrlock, pthread_rwlock_trywrlock, EBUSY, true)
+WRAP_LOCK(pthread_rwlock_timedwrlock, pthread_rwlock_trywrlock, EBUSY, true)
+WRAP_LOCK(pthread_rwlock_clockwrlock, pthread_rwlock_trywrlock, EBUSY, true)
+WRAP_LOCK(pthread_spin_lock, pthread_spin_trylock, EBUSY, true)
+WRAP_LOCK(mtx_lock, mtx_trylock, thrd_busy, true)
+WRAP_LOCK(mtx_timedlock, mtx_trylock, thrd_busy, true)
 
 #define WRAP_FCNTL(name)                                                         \
     WRAPPER(int, name, int descriptor, int command, word argument)               \

@@ -61,5 +61,32 @@ static inline bool arch_ends_in_call(const uint8_t code[8])
     return found;
 }
 
-// What a signal handler returns to (entry.S).
+// Whether the stack, at the entry of a function, holds a signal's frame as the kernel builds it.
+static inline bool arch_is_signal_frame(const char *sp, const ucontext_t *context)
+{
+    return sp + sizeof(void *) == (const char *)context;
+}
+
+// Readies a signal's frame, which ends at `end`, to be copied onto the stack that it interrupted.
+// Gives how far it is to move.
+static inline intptr_t arch_shift_signal_frame(ucontext_t *context, uintptr_t end)
+{
+    enum { RED_ZONE_BYTES = 128, XSAVE_ALIGNMENT = 64 };
+    intptr_t shift = (intptr_t)(arch_context_sp(context) - RED_ZONE_BYTES - end) & -XSAVE_ALIGNMENT;
+    if (context->uc_mcontext.fpregs)
+        context->uc_mcontext.fpregs = (void *)((char *)context->uc_mcontext.fpregs + shift);
+    return shift;
+}
+
+// The rest are in entry.S.
+
+// What a signal handler returns to.
 void arch_return_from_signal(void);
+
+// A signal handler. It asks signal_stack_place_handler for one of these, and jumps to that handler
+// with the stack and the arguments shifted.
+struct handler_entry {
+    void *handler;
+    intptr_t shift;
+};
+void arch_enter_handler(int number);

@@ -23,6 +23,28 @@ arch_return_from_signal:
     movq $SYS_rt_sigreturn, %rax
     syscall
 
+    .hidden arch_enter_handler
+begin arch_enter_handler
+    push %rdi
+    push %rsi
+    push %rdx
+    .cfi_adjust_cfa_offset 24
+    mov %rdx, %rsi
+    lea 24(%rsp), %rdx
+    call signal_stack_place_handler
+    mov %rax, %r11
+    mov %rdx, %rcx
+    pop %rdx
+    pop %rsi
+    pop %rdi
+    .cfi_adjust_cfa_offset -24
+    add %rcx, %rsi
+    add %rcx, %rdx
+    add %rcx, %rsp
+    xor %eax, %eax
+    jmp *%r11
+end arch_enter_handler
+
 // The child returns first and then overwrites the stack, so the return address waits elsewhere.
 begin vfork
     mov (%rsp), %rdi
