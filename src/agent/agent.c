@@ -14,9 +14,10 @@
 #define FIRST_SAVE_NS (500 * MILLISECOND_NS)
 #define LAST_ENDINGS_NS (250 * MILLISECOND_NS)
 
-// However many processes there are, polls and searches each rest this many times as long as they
-// work, so that together they take at most 1% of one core.
-enum { REST_PER_WORK = 200 };
+// However many processes there are, the agent takes about 1% of one core at most: a poll costs some
+// 20 us for each running process, and a search under 1 us for each file.
+#define REST_PER_PROCESS_NS (2 * MILLISECOND_NS)
+#define REST_PER_FILE_NS (MILLISECOND_NS / 5)
 
 struct agent {
     struct journal journal;
@@ -110,29 +111,21 @@ static uint64_t age_ns(const struct agent *agent)
     return clock_ns(CLOCK_MONOTONIC) - agent->journal.agent.start_ns;
 }
 
-static uint64_t end_of_rest_ns(uint64_t work_began_cpu_ns)
-{
-    return clock_ns(CLOCK_MONOTONIC) +
-           REST_PER_WORK * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - work_began_cpu_ns);
-}
-
 static void search(struct agent *agent)
 {
-    uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    watch_find_new(&agent->watch);
-    agent->next_search_ns = end_of_rest_ns(began_ns);
+    size_t file_count = watch_find_new(&agent->watch);
+    agent->next_search_ns = clock_ns(CLOCK_MONOTONIC) + file_count * REST_PER_FILE_NS;
 }
 
 static void poll_processes(struct agent *agent, uint64_t spacing_ns)
 {
-    uint64_t began_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), now_ns = clock_ns(CLOCK_MONOTONIC);
-    agent->journal.agent.seen_ns = now_ns;
+    agent->journal.agent.seen_ns = clock_ns(CLOCK_MONOTONIC);
     watch_poll(&agent->watch, spacing_ns);
     if (!agent->copies_out)
         warn_if_unsaved(agent, journal_flush(&agent->journal));
-    uint64_t rested_ns = end_of_rest_ns(began_ns);
-    uint64_t pause_ns = MIN(MAX(spacing_ns, SHORTEST_POLL_NS), LONGEST_POLL_NS);
-    agent->next_poll_ns = MAX(now_ns + pause_ns, rested_ns);
+    uint64_t pause_ns = MAX(spacing_ns, agent->watch.running.count * REST_PER_PROCESS_NS);
+    agent->next_poll_ns =
+        agent->journal.agent.seen_ns + MIN(MAX(pause_ns, SHORTEST_POLL_NS), LONGEST_POLL_NS);
 }
 
 static struct error *save(struct agent *agent)

@@ -1,8 +1,8 @@
 #include "agent/process_file.h"
 
 #include "base/folder.h"
-#include "record/words.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <signal.h>
@@ -10,13 +10,14 @@
 #include <unistd.h>
 
 // Reads the number between `*end` and the dot before it, and moves `*end` back to that dot.
-static bool read_part_before(const char *name, const char **end, uint64_t *out)
+static bool read_part_before(const char *name, const char **end, int base, uint64_t *out)
 {
     const char *dot = memrchr(name, '.', *end - name);
-    if (!dot)
+    if (!dot || !isxdigit((unsigned char)dot[1]))
         return false;
-    const char *cursor = dot + 1;
-    bool is_number = words_read_number(&cursor, out) && cursor == *end;
+    char *rest;
+    *out = strtoull(dot + 1, &rest, base);
+    bool is_number = rest == *end;
     *end = dot;
     return is_number;
 }
@@ -27,10 +28,10 @@ bool process_name_parse(const char *name, struct process_name *out)
         return false;
     const char *end = name + strlen(name) - strlen(RAW_SUFFIX);
     uint64_t pid;
-    if (!read_part_before(name, &end, &pid) || !pid || pid > INT_MAX)
+    if (!read_part_before(name, &end, 10, &pid) || !pid || pid > INT_MAX)
         return false;
     out->pid = (pid_t)pid;
-    return read_part_before(name, &end, &out->pid_namespace);
+    return read_part_before(name, &end, 16, &out->pid_namespace);
 }
 
 bool process_is_gone(struct process_name name, uint64_t own_pid_namespace)

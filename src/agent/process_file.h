@@ -10,7 +10,7 @@ struct process_name {
     pid_t pid;
 };
 
-// Reads HOST.NAMESPACE.PID.raw.
+// Reads HOST.NAMESPACE.PID.raw, in which the namespace is hexadecimal.
 bool process_name_parse(const char *name, struct process_name *out);
 
 // Whether the process is certainly gone. One in another pid namespace never is.

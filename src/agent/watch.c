@@ -109,15 +109,17 @@ static void start_watching(struct watch *watch, const char *name, pid_t pid)
     *VECTOR_ADD(&watch->running) = TAKE(process);
 }
 
-void watch_find_new(struct watch *watch)
+size_t watch_find_new(struct watch *watch)
 {
+    size_t count = 0;
     rewinddir(watch->folder);
-    for (const char *name; (name = folder_next(watch->folder, RAW_SUFFIX));) {
+    for (const char *name; (name = folder_next(watch->folder, RAW_SUFFIX)); count++) {
         struct process_name process;
         if (process_name_parse(name, &process) && process.pid_namespace == watch->pid_namespace &&
             !process_is_gone(process, watch->pid_namespace))
             start_watching(watch, name, process.pid);
     }
+    return count;
 }
 
 static void journal_last_poll(struct watch *watch, struct watched *process)

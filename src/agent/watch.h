@@ -21,8 +21,8 @@ struct watch {
 struct error *watch_init(struct watch *watch, const char *folder, struct journal *journal);
 void watch_deinit(struct watch *watch);
 
-// Takes time in proportion to the processes there ever were.
-void watch_find_new(struct watch *watch);
+// Returns how many files it had to go through, which is one for each process there ever was.
+size_t watch_find_new(struct watch *watch);
 // Reads each process's memory, and records it if `spacing_ns` has passed since that was last done.
 void watch_poll(struct watch *watch, uint64_t spacing_ns);
 void watch_note_endings(struct watch *watch);
