@@ -1,6 +1,8 @@
 // The ways in which a thread spends wall time. No moment is in two.
 #pragma once
 
+#include <stdbool.h>
+
 enum activity {
     ACTIVITY_COMPUTE,
     ACTIVITY_MPI,
@@ -32,4 +34,6 @@ enum activity activity_of_key(const char *key);
 
 double split_total(const struct split *split);
 enum activity split_largest(const struct split *split);
+// Whether the activity's share would be written as more than 0.0%.
+bool split_shows(const struct split *split, enum activity activity);
 void split_add(struct split *sum, const struct split *part, double factor);

@@ -131,7 +131,7 @@ struct finding {
 struct document {
     const char *subject; // The program's name.
     const char *verdict;
-    bool has_measurements;
+    const char *ranks;               // Those that were recorded; empty if nothing was measured.
     VECTOR(struct finding) findings; // The most important first.
     VECTOR(struct section *) sections;
     VECTOR(void *) owned;

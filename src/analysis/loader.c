@@ -74,11 +74,13 @@ static void read_source_files(struct loader *loader)
     VECTOR_ADD(&profile->source_files);
     AUTO_NUMBERING struct numbering names = {0};
     AUTO_QUERY struct query *query = store_query(
-        profile->store, "SELECT id, ifnull(path, ''), is_newer FROM source_file ORDER BY id", NULL);
+        profile->store,
+        "SELECT id, ifnull(path, ''), is_newer, is_system FROM source_file ORDER BY id", NULL);
     while (query_next(query))
         if (map_row_by_name(&loader->source_files, &names, query))
-            *VECTOR_ADD(&profile->source_files) = (struct source_file){
-                query_integer(query, 0), loader_keep(loader, query, 1), query_integer(query, 2)};
+            *VECTOR_ADD(&profile->source_files) =
+                (struct source_file){query_integer(query, 0), loader_keep(loader, query, 1),
+                                     query_integer(query, 2), query_integer(query, 3)};
 }
 
 static void read_data_files(struct loader *loader)
@@ -128,6 +130,17 @@ static void read_path(struct loader *loader, const struct query *query)
     path->line_path = profile->paths.items[line_path].file ? line_path : 0;
 }
 
+// Code without lines, far under a system library that has them, is not to be blamed on a line such
+// as the C library's call of main.
+static const struct frame *line_to_show(const struct profile *profile, const struct path *path)
+{
+    const struct path *line = &profile->paths.items[path->line_path];
+    bool is_call = !profile->functions.items[path->function].module;
+    bool is_near = line == path || (is_call && path->line_path == path->parent);
+    bool is_system = profile->source_files.items[line->file].is_system;
+    return is_near || !is_system ? profile_stack(profile, path->line_path) : NULL;
+}
+
 static void read_paths(struct loader *loader)
 {
     struct profile *profile = loader->profile;
@@ -139,7 +152,7 @@ static void read_paths(struct loader *loader)
         read_path(loader, query);
     VECTOR_EACH (path, &profile->paths) {
         path->frame.caller = profile_stack(profile, path->parent);
-        path->frame.answering = profile_stack(profile, path->line_path);
+        path->frame.answering = line_to_show(profile, path);
         path->frame.function = profile->functions.items[path->function].name;
         path->frame.file = profile->source_files.items[path->file].path;
     }

@@ -28,6 +28,7 @@ struct source_file {
     int64_t id;
     const char *path;
     bool is_newer;
+    bool is_system;
 };
 
 // The first path is the root of the tree and no frame; each other comes after its parent.

@@ -9,9 +9,9 @@ static const struct {
 
 struct error *questions_answer(const struct profile *profile, struct document *document)
 {
-    document->has_measurements = profile->ranks.count > 0;
+    document->ranks = document_own(document, profile_format_ranks(profile));
     for (size_t i = 0; i < COUNT_OF(questions); i++)
-        if (document->has_measurements || !questions[i].needs_process)
+        if (profile->ranks.count || !questions[i].needs_process)
             questions[i].answer(profile, document);
     document_list_findings(document);
     return store_check(profile->store);

@@ -3,6 +3,7 @@
 #include "analysis/names.h"
 #include "base/file.h"
 #include "base/numbering.h"
+#include "base/unicode.h"
 #include "cli/messages.h"
 
 #include <limits.h>
@@ -45,8 +46,10 @@ static bool matches_try(struct matches *matches, const char *name, char separato
 static char *list_of(const struct numbering *names)
 {
     struct text list = {0};
-    for (size_t i = 0; i < names->keys.count && i < MOST_SUGGESTIONS; i++)
-        text_addf(&list, "\n  %s", numbering_key(names, i));
+    for (size_t i = 0; i < names->keys.count && i < MOST_SUGGESTIONS; i++) {
+        AUTO_FREE char *name = unicode_printable(numbering_key(names, i));
+        text_addf(&list, "\n  %s", name);
+    }
     if (names->keys.count > MOST_SUGGESTIONS)
         text_addf(&list, "\n  and %zu more", names->keys.count - MOST_SUGGESTIONS);
     return text_take(&list);

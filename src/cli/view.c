@@ -4,6 +4,7 @@
 #include "cli/messages.h"
 #include "cli/open_run.h"
 #include "cli/reading.h"
+#include "launch/run_name.h"
 #include "report/cells.h"
 
 #include <fcntl.h>
@@ -21,20 +22,6 @@ static const char help[] =
 
 // An opener that fails does so at once; a browser may run for hours.
 enum { PATIENCE_MS = 1000, LOOK_EVERY_MS = 10 };
-
-static char *page_of_run(const char *run)
-{
-    static const char *const endings[] = {".assay", ".assay.d"};
-    size_t length = strlen(run);
-    while (length > 1 && run[length - 1] == '/')
-        length--;
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        size_t ending = strlen(endings[i]);
-        if (length > ending && strncmp(run + length - ending, endings[i], ending) == 0)
-            return string_format("%.*s.html", (int)(length - ending), run);
-    }
-    return string_format("%.*s.html", (int)length, run);
-}
 
 // The records in a folder may have grown, whatever its own time says.
 static bool is_up_to_date(const char *page, const char *run)
@@ -105,7 +92,8 @@ static struct error *view(int argc, char **argv)
     AUTO_STORE struct store *store = NULL;
     AUTO_FREE char *run = NULL;
     TRY(open_run(argv[optind], &store, &run));
-    AUTO_FREE char *page = page_of_run(run);
+    AUTO_FREE char *name = run_name_in(run);
+    AUTO_FREE char *page = string_format("%s" RUN_PAGE_SUFFIX, name);
     if (!is_up_to_date(page, run))
         TRY(error_remedy(report_write(store, &(struct report_options){REPORT_HTML, run, 0}, page),
                          "`assay report RUN -o FILE.html` can write it elsewhere"));

@@ -173,14 +173,23 @@ double series_mean(const struct section *section)
     return share_of(sum, time_s);
 }
 
-char *finding_format(const struct finding *finding)
+static bool needs_ranks(const struct document *document, const struct finding *finding)
+{
+    if (!finding->ranks || !*finding->ranks || strcmp(finding->ranks, document->ranks) == 0)
+        return false;
+    AUTO_FREE char *named =
+        string_format("rank%s %s", strpbrk(finding->ranks, ",-") ? "s" : "", finding->ranks);
+    return !strcasestr(finding->message, named);
+}
+
+char *finding_format(const struct document *document, const struct finding *finding)
 {
     AUTO_TEXT struct text out = {0};
     text_add(&out, finding->message);
     if (finding->severity == SEVERITY_ADVICE)
         text_addf(&out, " It would save %s %s.", finding->gain_is_bound ? "at most" : "about",
                   format_seconds(finding->gain_s).text);
-    if (finding->ranks && *finding->ranks && !strcasestr(finding->message, "rank ")) {
+    if (needs_ranks(document, finding)) {
         AUTO_FREE char *ranks = cell_shorten(UNIT_TEXT, finding->ranks, 40);
         text_addf(&out, " (Rank%s %s)", strpbrk(ranks, ",-") ? "s" : "", ranks);
     }
@@ -201,9 +210,4 @@ struct split splits_sum(const struct section *section, size_t column)
     for (size_t row = 0; row < section->row_count; row++)
         split_add(&sum, section_row(section, row)[column].split, 1);
     return sum;
-}
-
-bool split_shows(const struct split *split, enum activity activity)
-{
-    return split->seconds[activity] > 0.0005 * split_total(split);
 }

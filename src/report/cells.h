@@ -19,8 +19,8 @@ double series_end_s(const struct section *section);
 double series_most(const struct section *section);
 double series_mean(const struct section *section);
 
-// A finding's message, with the ranks and the gain if it has them.
-char *finding_format(const struct finding *finding);
+// A finding's message, with its gain, and its ranks unless they go without saying.
+char *finding_format(const struct document *document, const struct finding *finding);
 extern const char *const severity_titles[SEVERITY_COUNT];
 
 // The word as a shell must be given it.
@@ -29,5 +29,3 @@ char *word_for_shell(const char *word);
 // Of a column of splits.
 double splits_longest_s(const struct section *section, size_t column);
 struct split splits_sum(const struct section *section, size_t column);
-// Whether the activity's share would be written as more than 0.0%.
-bool split_shows(const struct split *split, enum activity activity);

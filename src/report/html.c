@@ -103,6 +103,7 @@ static void add_chapters(struct text *out, struct text *links, const struct docu
         if (is_over_time(*section))
             end_s = fmax(end_s, series_end_s(*section));
     const char *chapter = "";
+    bool has_key = false;
     VECTOR_EACH (section, &document->sections) {
         if (!section_is_shown(*section) || !(*section)->form.chapter)
             continue;
@@ -111,6 +112,12 @@ static void add_chapters(struct text *out, struct text *links, const struct docu
             ptrdiff_t number = section - document->sections.items;
             text_addf(links, "<a href=\"#s%td\">%s</a>", number, chapter);
             text_addf(out, "<h2 id=s%td>%s</h2>\n", number, chapter);
+        }
+        if ((*section)->form.layout == LAYOUT_SPREAD && !has_key) {
+            text_add(out,
+                     "<p class=key>Below, the line is the mean over ranks, and the band runs from "
+                     "the lowest rank to the highest.</p>\n");
+            has_key = true;
         }
         add_section(out, *section, top, end_s);
     }
@@ -122,7 +129,7 @@ static void add_findings(struct text *out, const struct document *document)
         return;
     text_add(out, "<ul class=findings>\n");
     VECTOR_EACH (finding, &document->findings) {
-        AUTO_FREE char *message = finding_format(finding);
+        AUTO_FREE char *message = finding_format(document, finding);
         text_addf(out, "<li class=%s><b>%s</b><div>", severity_keys[finding->severity],
                   severity_titles[finding->severity]);
         html_escape(out, message);

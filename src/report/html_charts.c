@@ -158,7 +158,7 @@ void html_spread(struct text *out, const struct section *section, double end_s)
     AUTO_FREE double *most = heights_of(section, SERIES_MOST, top);
     text_add(out, "<p class=mean>Mean ");
     html_number(out, unit, series_mean(section));
-    text_add(out, " a rank</p>");
+    text_add(out, "</p>");
     open_plot(out, section->form.title, end_s);
     add_path(out, "range", &(struct curve){section, end_s, most},
              &(struct curve){section, end_s, least});

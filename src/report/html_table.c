@@ -61,10 +61,19 @@ static void add_tooltip(struct text *out, enum unit unit, union cell cell)
     text_add(out, "\"");
 }
 
-static void add_cell(struct text *out, const struct section *section, size_t row, size_t column)
+struct shown_column {
+    size_t index;
+    enum unit unit;
+    double longest_s; // Of a column of splits.
+};
+
+struct shown_columns {
+    VECTOR(struct shown_column) columns;
+};
+
+static void add_cell(struct text *out, const struct shown_column *column, union cell cell)
 {
-    enum unit unit = section->form.columns[column].unit;
-    union cell cell = section_row(section, row)[column];
+    enum unit unit = column->unit;
     if (!cell_is_known(unit, cell)) {
         text_add(out, "<td></td>");
         return;
@@ -73,7 +82,7 @@ static void add_cell(struct text *out, const struct section *section, size_t row
     add_tooltip(out, unit, cell);
     text_add(out, ">");
     if (unit == UNIT_SPLIT)
-        html_bar(out, cell.split, splits_longest_s(section, column));
+        html_bar(out, cell.split, column->longest_s);
     else if (unit == UNIT_STACK)
         html_stack(out, cell.stack);
     else
@@ -83,18 +92,14 @@ static void add_cell(struct text *out, const struct section *section, size_t row
     text_add(out, "</td>");
 }
 
-struct shown_columns {
-    VECTOR(size_t) indexes;
-};
-
 static void add_row(struct text *out, const struct section *section,
                     const struct shown_columns *shown, size_t row)
 {
     if (listing_has_gap(section, row))
-        text_addf(out, "<tr class=gap><td colspan=%zu></td></tr>\n", shown->indexes.count);
+        text_addf(out, "<tr class=gap><td colspan=%zu></td></tr>\n", shown->columns.count);
     text_add(out, "<tr>");
-    VECTOR_EACH (column, &shown->indexes)
-        add_cell(out, section, row, *column);
+    VECTOR_EACH (column, &shown->columns)
+        add_cell(out, column, section_row(section, row)[column->index]);
     text_add(out, "</tr>\n");
 }
 
@@ -106,7 +111,8 @@ void html_table(struct text *out, const struct section *section, size_t top)
     for (size_t i = 0; i < section->column_count; i++) {
         const struct column *column = &section->form.columns[i];
         if (column_is_shown(section, i)) {
-            *VECTOR_ADD(&shown.indexes) = i;
+            *VECTOR_ADD(&shown.columns) = (struct shown_column){
+                i, column->unit, column->unit == UNIT_SPLIT ? splits_longest_s(section, i) : 0};
             text_addf(out, "<th class=%s>%s</th>", class_of(column->unit), column->title);
         }
     }
@@ -117,8 +123,8 @@ void html_table(struct text *out, const struct section *section, size_t top)
     text_add(out, "</tbody></table>\n");
     if (rows < section->row_count)
         text_addf(out, "<p class=more>The first %zu of %zu.</p>\n", rows, section->row_count);
-    VECTOR_EACH (column, &shown.indexes)
-        if (section->form.columns[*column].unit == UNIT_SPLIT)
-            html_legend(out, section, *column);
+    VECTOR_EACH (column, &shown.columns)
+        if (column->unit == UNIT_SPLIT)
+            html_legend(out, section, column->index);
     text_add(out, "</div>\n");
 }

@@ -120,7 +120,7 @@ void render_json(const struct document *document, const struct report_options *o
 {
     struct frames frames = {.objects = json_array()};
     json_t *root = json_pack("{si}", "schema", JSON_SCHEMA);
-    if (document->has_measurements)
+    if (*document->ranks)
         json_object_set_new(root, "verdict", string_of(document->verdict));
     VECTOR_EACH (section, &document->sections)
         if ((*section)->form.key)

@@ -61,7 +61,8 @@ static void add_findings(const struct terminal *terminal, const struct document 
 {
     size_t count = document->findings.count;
     for (size_t i = 0; i < count && i < budget->findings; i++)
-        terminal_finding(terminal, &document->findings.items[i], budget->lines_per_finding);
+        terminal_finding(terminal, document, &document->findings.items[i],
+                         budget->lines_per_finding);
     if (count > budget->findings) {
         AUTO_FREE char *run = word_for_shell(run_path ? run_path : "RUN");
         AUTO_FREE char *line =

@@ -24,10 +24,10 @@ void terminal_paragraph(const struct terminal *terminal, const char *bytes, size
     }
 }
 
-void terminal_finding(const struct terminal *terminal, const struct finding *finding,
-                      size_t most_lines)
+void terminal_finding(const struct terminal *terminal, const struct document *document,
+                      const struct finding *finding, size_t most_lines)
 {
-    AUTO_FREE char *message = finding_format(finding);
+    AUTO_FREE char *message = finding_format(document, finding);
     AUTO_FREE char *line = string_format("%s: %s", severity_titles[finding->severity], message);
     terminal_paragraph(terminal, line, 2, most_lines);
 }

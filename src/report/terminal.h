@@ -13,8 +13,8 @@ struct terminal {
 // Breaks a text into lines, and indents all but the first. The last of `most_lines` is cut short.
 void terminal_paragraph(const struct terminal *terminal, const char *bytes, size_t indent,
                         size_t most_lines);
-void terminal_finding(const struct terminal *terminal, const struct finding *finding,
-                      size_t most_lines);
+void terminal_finding(const struct terminal *terminal, const struct document *document,
+                      const struct finding *finding, size_t most_lines);
 
 void terminal_table(const struct terminal *terminal, const struct section *section);
 

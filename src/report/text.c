@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-enum { TEXT_WIDTH = 100, LABEL_WIDTH = 16 };
+enum { TEXT_WIDTH = 100, LISTING_WIDTH = 240, LABEL_WIDTH = 16 };
 
 static void add_record(const struct terminal *terminal, const struct section *section)
 {
@@ -19,11 +19,19 @@ static void add_record(const struct terminal *terminal, const struct section *se
     }
 }
 
+// A line of source is better wrapped by the terminal than cut.
+static void add_listing(const struct terminal *terminal, const struct section *section)
+{
+    struct terminal wide = *terminal;
+    wide.width = LISTING_WIDTH;
+    terminal_table(&wide, section);
+}
+
 static void add_section(const struct terminal *terminal, const struct section *section)
 {
     static void (*const add_body[])(const struct terminal *, const struct section *) = {
         [LAYOUT_TABLE] = terminal_table,   [LAYOUT_MATRIX] = terminal_table,
-        [LAYOUT_OUTLINE] = terminal_table, [LAYOUT_LISTING] = terminal_table,
+        [LAYOUT_OUTLINE] = terminal_table, [LAYOUT_LISTING] = add_listing,
         [LAYOUT_RECORD] = add_record,      [LAYOUT_SPLIT] = terminal_split,
         [LAYOUT_BANDS] = terminal_bands,   [LAYOUT_SPREAD] = terminal_spread,
     };
@@ -43,7 +51,7 @@ void render_text(const struct document *document, const struct report_options *o
         terminal_paragraph(&terminal, document->verdict, 0, SIZE_MAX);
     text_add(out, document->verdict && document->findings.count ? "\n" : "");
     VECTOR_EACH (finding, &document->findings)
-        terminal_finding(&terminal, finding, SIZE_MAX);
+        terminal_finding(&terminal, document, finding, SIZE_MAX);
     VECTOR_EACH (section, &document->sections)
         if (section_is_shown(*section))
             add_section(&terminal, *section);

@@ -21,7 +21,7 @@ void answer_excerpts(const struct profile *profile, struct document *document)
         if (taken == MOST_LINES || tally->compute_s <= least_share * profile->compute_s)
             break;
         const struct path *path = &profile->paths.items[tally->path->line_path];
-        if (!path->file || !source_of_path(profile, path, document))
+        if (!tally->path->frame.answering || !source_of_path(profile, path, document))
             continue;
         struct excerpt *excerpt = excerpts;
         while (excerpt->file && excerpt->file != path->file)

@@ -35,7 +35,7 @@ void answer_lines(const struct profile *profile, struct document *document)
     AUTO_TALLIES struct tallies compute = tally_sites(profile, site_is_compute, BY_LINE);
     VECTOR_EACH (tally, &compute.rows) {
         const struct path *line = &profile->paths.items[tally->path->line_path];
-        if (line->file && tally->compute_s > 0)
+        if (tally->path->frame.answering && tally->compute_s > 0)
             SECTION_ADD_ROW(hottest, STACK(&tally->path->frame), TEXT(line->frame.function),
                             TEXT(source_of_path(profile, line, document)),
                             NUMBER(share_of(tally->compute_s, profile->compute_s)),

@@ -12,8 +12,8 @@ static const struct form calls_form = {
     .activity = ACTIVITY_MPI,
     .columns = COLUMNS(
         {"name", "Call", UNIT_FUNCTION, IN_SUMMARY}, {"count", "Calls", UNIT_COUNT, IN_SUMMARY},
-        {"sent_bytes", "Sent", UNIT_BYTES, IN_SUMMARY},
-        {"received_bytes", "Received", UNIT_BYTES, 0}, {NULL, "Share", UNIT_SHARE, IN_SUMMARY},
+        {"received_bytes", "Received", UNIT_BYTES, 0},
+        {"sent_bytes", "Sent", UNIT_BYTES, IN_SUMMARY}, {NULL, "Share", UNIT_SHARE, IN_SUMMARY},
         {"time_s", "Time", UNIT_SECONDS, IN_SUMMARY}, {"min_rank_s", "Least", UNIT_SECONDS, 0},
         {"max_rank_s", "Most", UNIT_SECONDS, 0}, {"max_rank", "On rank", UNIT_INDEX, 0}),
 };
@@ -70,7 +70,7 @@ void answer_mpi(const struct profile *profile, struct document *document)
         const struct amounts *amounts = &call->amounts;
         struct spread spread = tally_spread(profile, call, document);
         SECTION_ADD_ROW(section, TEXT(call->top->operation->name), NUMBER(amounts->count),
-                        NUMBER(amounts->out_bytes), NUMBER(amounts->in_bytes),
+                        NUMBER(amounts->in_bytes), NUMBER(amounts->out_bytes),
                         NUMBER(share_of(amounts->time_s, calls.time_s)), NUMBER(amounts->time_s),
                         NUMBER(spread.least_s), NUMBER(spread.most_s), NUMBER(spread.slowest_rank));
     }

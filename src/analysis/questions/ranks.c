@@ -37,7 +37,7 @@ static void add_spread(const struct profile *profile, struct document *document)
             least = rank->split.seconds[i] < least->split.seconds[i] ? rank : least;
             most = rank->split.seconds[i] > most->split.seconds[i] ? rank : most;
         }
-        if (most->split.seconds[i] > 0)
+        if (split_shows(&most->split, i))
             SECTION_ADD_ROW(section, TEXT(activities[i].title), NUMBER(least->split.seconds[i]),
                             NUMBER(least->number), NUMBER(profile->split.seconds[i]),
                             NUMBER(most->split.seconds[i]), NUMBER(most->number));

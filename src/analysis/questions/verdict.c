@@ -22,14 +22,24 @@ static const char *const subjects[ACTIVITY_COUNT] = {
     [ACTIVITY_OTHER] = "blocking outside the timed calls",
 };
 
-// A view of the profile that has only the sites of one activity, on main threads or on the rest.
-// It borrows all but the array of sites.
+// A shell that reads its child's output is waiting for that child, though it looks like I/O.
+static bool site_is_idle(const struct profile *profile, const struct site *site)
+{
+    enum activity activity = site->operation->activity;
+    if (activity == ACTIVITY_IO)
+        return !site->file || *profile->data_files.items[site->file] == '<';
+    return activity == ACTIVITY_SYNC || activity == ACTIVITY_SLEEP;
+}
+
+// A view of the profile that has only the sites of one activity: those of the main threads, or the
+// others' work. It borrows all but the array of sites.
 static struct profile narrowed(const struct profile *profile, enum activity activity, bool is_main)
 {
     struct profile view = *profile;
     memset(&view.sites, 0, sizeof view.sites);
     VECTOR_EACH (site, &profile->sites)
-        if (site->operation->activity == activity && site->is_main == is_main)
+        if (site->operation->activity == activity && site->is_main == is_main &&
+            (is_main || !site_is_idle(profile, site)))
             *VECTOR_ADD(&view.sites) = *site;
     return view;
 }
@@ -59,17 +69,12 @@ static const struct frame *hottest_frame(const struct profile *view, uint32_t fu
     return NULL;
 }
 
-static bool site_has_samples(const struct site *site)
-{
-    return site->amounts.count > 0;
-}
-
 static void add_where_computed(struct text *out, const struct profile *view)
 {
     AUTO_TALLIES struct tallies all = tally_sites(view, site_is_any, BY_FUNCTION);
     if (all.time_s <= 0)
         return;
-    if (!site_has_samples(all.rows.items[0].top)) {
+    if (all.rows.items[0].amounts.count == 0) {
         text_add(out, ", with too few samples to say where");
         return;
     }
@@ -99,7 +104,7 @@ static void add_ranks(struct text *out, const struct profile *view, const struct
 static void add_where_called(struct text *out, const struct profile *view,
                              struct document *document)
 {
-    AUTO_TALLIES struct tallies calls = tally_sites(view, site_is_any, BY_OPERATION | BY_LINE);
+    AUTO_TALLIES struct tallies calls = tally_sites(view, site_is_any, BY_OPERATION | BY_CALLER);
     if (calls.time_s <= 0)
         return;
     const struct tally *top = calls.rows.items;
@@ -110,20 +115,14 @@ static void add_where_called(struct text *out, const struct profile *view,
     if (top->path->frame.answering) {
         AUTO_FREE char *place = name_of_place(top->path->frame.answering);
         text_addf(out, " at %s", place);
+    } else if (top->path->frame.caller) {
+        text_add(out, " from ");
+        add_name(out, top->path->frame.caller->function);
     }
 }
 
-// A shell that reads its child's output is waiting for that child, though it looks like I/O.
-static bool site_is_idle(const struct profile *profile, const struct site *site)
-{
-    enum activity activity = site->operation->activity;
-    if (activity == ACTIVITY_IO)
-        return !site->file || *profile->data_files.items[site->file] == '<';
-    return activity == ACTIVITY_SYNC || activity == ACTIVITY_SLEEP;
-}
-
 // The share of their time for which main threads idled while others did the work, or else 0.
-static double share_left_to_others(const struct profile *profile, double *others_s)
+static double share_left_to_others(const struct profile *profile, struct split *others)
 {
     double idle_s = 0, life_s = 0;
     VECTOR_EACH (rank, &profile->ranks) {
@@ -131,21 +130,25 @@ static double share_left_to_others(const struct profile *profile, double *others
         idle_s += rank->split.seconds[ACTIVITY_OTHER]; // Such as a bare futex.
     }
     VECTOR_EACH (site, &profile->sites) {
-        idle_s += site->is_main && site_is_idle(profile, site) ? site->amounts.time_s : 0;
-        *others_s += !site->is_main && site_is_compute(site) ? site->amounts.time_s : 0;
+        if (site->is_main && site_is_idle(profile, site))
+            idle_s += site->amounts.time_s;
+        else if (!site->is_main && !site_is_idle(profile, site))
+            others->seconds[site->operation->activity] += site->amounts.time_s;
     }
-    return idle_s > life_s / 2 && *others_s > idle_s / 5 ? fmin(idle_s / life_s, 1) : 0;
+    return idle_s > life_s / 2 && split_total(others) > idle_s / 5 ? fmin(idle_s / life_s, 1) : 0;
 }
 
 static void add_account(struct text *out, const struct profile *profile, struct document *document)
 {
-    double others_s = 0, idle_share = share_left_to_others(profile, &others_s);
-    enum activity activity = idle_share > 0 ? ACTIVITY_COMPUTE : split_largest(&profile->split);
+    struct split others = {0};
+    double idle_share = share_left_to_others(profile, &others);
+    enum activity activity = split_largest(idle_share > 0 ? &others : &profile->split);
     if (idle_share > 0)
         text_addf(out,
                   "the main thread waits for %.0f%% of the time while its threads and children "
-                  "compute for %s",
-                  100 * idle_share, format_seconds(others_s).text);
+                  "spend %s on %s",
+                  100 * idle_share, format_seconds(others.seconds[activity]).text,
+                  subjects[activity]);
     else
         text_addf(out, "%s takes %.0f%% of the time", subjects[activity],
                   100 * profile->split.seconds[activity] / split_total(&profile->split));

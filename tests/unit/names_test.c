@@ -1,0 +1,88 @@
+// Names and users' text, as people read them.
+#include "analysis/names.h"
+#include "base/unicode.h"
+#include "report/cells.h"
+#include "support/unit.h"
+
+static void assert_gives(char *result, const char *expected)
+{
+    assert_string_equal(result, expected);
+    free(result);
+}
+
+TEST(templates_and_parameters_are_folded)
+{
+    static const char *const cases[][2] = {
+        {"main", "main"},
+        {"libm.so.6+0x1a40", "libm.so.6+0x1a40"},
+        {"[not sampled]", "[not sampled]"},
+        {"ns::Pair::compute(int, int)", "ns::Pair::compute"},
+        {"ns::Grid<std::vector<int>, 3>::at(int) const", "ns::Grid<>::at"},
+        {"std::pair<int, int> find<(2>1)>(void (*)(int))", "find<>"},
+        {"(anonymous namespace)::step(double)", "step"},
+        {"Vec<int>::operator()(int) const &", "Vec<>::operator()"},
+        {"Vec<int>::operator->() const", "Vec<>::operator->"},
+        {"operator<<(std::ostream&, Vec<int> const&)", "operator<<"},
+        {"operator new(unsigned long)", "operator new"},
+        {"my_operator<int>(int)", "my_operator<>"},
+        {"run(int)::{lambda(int)#1}::operator()(int) const", "run::{lambda#1}::operator()"},
+        {"void solve<int>(int) [clone .cold]", "solve<> [clone .cold]"},
+        {"cut<short", "cut<short"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_gives(name_folded(cases[i][0]), cases[i][1]);
+}
+
+TEST(a_brief_name_keeps_one_scope)
+{
+    assert_gives(name_brief("LAMMPS_NS::PairLJCut::compute(int, int)"), "PairLJCut::compute");
+    assert_gives(name_brief("solver::step"), "solver::step");
+    assert_gives(name_brief("ns::run()::{lambda()#1}::operator()()"),
+                 "run::{lambda#1}::operator()");
+}
+
+TEST(shortening_keeps_what_says_most)
+{
+    assert_gives(cell_shorten(UNIT_FUNCTION, "outer::Inner::method", 14), "Inner::method");
+    assert_gives(cell_shorten(UNIT_FUNCTION, "outer::a_long_method", 9), "a_long...");
+    assert_gives(cell_shorten(UNIT_FILE, "/scratch/deep/out.h5", 11), ".../out.h5");
+    assert_gives(cell_shorten(UNIT_TEXT, "漢字漢字漢字", 8), "漢字...");
+}
+
+TEST(bad_bytes_are_replaced_and_controls_spelt_out)
+{
+    assert_gives(unicode_valid("é\n\xff\xc3"), "é\n\uFFFD\uFFFD");
+    assert_gives(unicode_valid("\xed\xa0\x80"), "\uFFFD\uFFFD\uFFFD");
+    assert_gives(unicode_valid("\xf4\x90\x80\x80"), "\uFFFD\uFFFD\uFFFD\uFFFD");
+    assert_gives(unicode_printable("a\tb\x1b[0m\n\xc2\x9b"), "a   b\\x1b[0m\\x0a\\x9b");
+    assert_int_equal(unicode_width("aé漢"), 4);
+}
+
+TEST(any_name_can_be_shortened_to_any_width)
+{
+    char *name = string_copy("void ns::Vec<漢, (1>2)>::operator<<(int) const");
+    for (int round = 0; round < 3000; round++) {
+        AUTO_FREE char *mutant = seeded_mutation(name, "<>():{} \x1b\xe6");
+        enum unit unit = round % 2 ? UNIT_FUNCTION : UNIT_FILE;
+        AUTO_FREE char *brief = name_brief(mutant);
+        assert_true(strlen(brief) <= strlen(mutant));
+        AUTO_FREE char *formatted = cell_format(unit, TEXT(mutant));
+        size_t width = seeded_below(40);
+        AUTO_FREE char *shorter = cell_shorten(unit, formatted, width);
+        assert_true(unicode_width(shorter) <= width);
+        assert_gives(unicode_printable(shorter), shorter);
+    }
+    free(name);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(templates_and_parameters_are_folded),
+        cmocka_unit_test(a_brief_name_keeps_one_scope),
+        cmocka_unit_test(shortening_keeps_what_says_most),
+        cmocka_unit_test(bad_bytes_are_replaced_and_controls_spelt_out),
+        cmocka_unit_test(any_name_can_be_shortened_to_any_width),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
