@@ -39,18 +39,8 @@ static void return_claim(const struct claim *claim, word handles, int index)
 static void credit(struct call call, struct claim *claim, const void *status)
 {
     if (claim->receiver)
-        call_credit(call, claim->receiver, mpi_status_bytes(status), 0);
+        mpi_request_credit(call, claim->receiver, status);
     claim->receiver = NULL;
-}
-
-// Forwards the call with statuses to read, which are returned. They are its last argument.
-static const char *forward_with_statuses(struct mpi_visit *visit, void *own, int *result)
-{
-    word *statuses = &visit->arguments[visit->row->argument_count - 1];
-    if (*statuses == mpi.abi.status_ignore)
-        *statuses = (word)own;
-    *result = mpi_forward(visit);
-    return (const char *)*statuses;
 }
 
 static int complete_one(struct mpi_visit *visit, const int *flag)
@@ -60,8 +50,8 @@ static int complete_one(struct mpi_visit *visit, const int *flag)
     if (!handle || !take_claim(&claim, mpi_handle_at(handle, 0)))
         return mpi_forward(visit);
     union mpi_status own = {0};
-    int result;
-    const char *status = forward_with_statuses(visit, &own, &result);
+    const void *status = mpi_require_status(visit, &own);
+    int result = mpi_forward(visit);
     if (result == 0 && status && (!flag || *flag))
         credit(visit->call, &claim, status);
     return_claim(&claim, handle, 0);
@@ -97,6 +87,24 @@ static void credit_completed(struct call call, const struct completion *completi
     }
 }
 
+// There is room for the statuses after the claims.
+static int complete_claiming(struct mpi_visit *visit, const struct completion *completion,
+                             struct claim *claims)
+{
+    bool is_owed = false;
+    for (int i = 0; i < completion->count; i++)
+        is_owed |= take_claim(&claims[i], mpi_handle_at(completion->handles, i));
+    if (!is_owed)
+        return mpi_forward(visit);
+    const void *statuses = mpi_require_status(visit, claims + completion->count);
+    int result = mpi_forward(visit);
+    if (statuses)
+        credit_completed(visit->call, completion, claims, statuses, result);
+    for (int i = 0; i < completion->count; i++)
+        return_claim(&claims[i], completion->handles, i);
+    return result;
+}
+
 static int complete_many(struct mpi_visit *visit, struct completion completion)
 {
     completion.count = (int)visit->arguments[0];
@@ -104,19 +112,11 @@ static int complete_many(struct mpi_visit *visit, struct completion completion)
     if (completion.count <= 0 || !completion.handles)
         return mpi_forward(visit);
     struct claim *claims =
-        mpi_scratch(visit->call, completion.count * (sizeof *claims + sizeof(union mpi_status)));
-    bool is_owed = false;
-    for (int i = 0; claims && i < completion.count; i++)
-        is_owed |= take_claim(&claims[i], mpi_handle_at(completion.handles, i));
-    if (!is_owed)
+        mpi_scratch_take(visit, completion.count * (sizeof *claims + sizeof(union mpi_status)));
+    if (!claims)
         return mpi_forward(visit);
-
-    int result;
-    const char *statuses = forward_with_statuses(visit, claims + completion.count, &result);
-    if (statuses)
-        credit_completed(visit->call, &completion, claims, statuses, result);
-    for (int i = 0; i < completion.count; i++)
-        return_claim(&claims[i], completion.handles, i);
+    int result = complete_claiming(visit, &completion, claims);
+    mpi_scratch_give_back(claims);
     return result;
 }
 

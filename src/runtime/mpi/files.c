@@ -8,7 +8,12 @@
 #include <fcntl.h>
 #include <string.h>
 
-// From a handle and a record to a text's id. A forked child has a record and texts of its own.
+struct open_file {
+    uint32_t name;           // A text.
+    struct raw_cost *reader; // The split collective read that is under way; a file has one at most.
+};
+
+// By handle and record: a forked child has a record and texts of its own.
 static struct notes open_files;
 
 // MPICH's ROMIO reads "lustre:/a/b" as the file /a/b, to be reached by its driver for Lustre.
@@ -30,10 +35,15 @@ static uint32_t file_named(word name)
     return files_named(AT_FDCWD, without_driver((const char *)name));
 }
 
+static struct open_file *find_open(word handle)
+{
+    return notes_find(&open_files, handle, recording.id);
+}
+
 static uint32_t file_behind(word handle)
 {
-    const uint32_t *file = notes_find(&open_files, handle, recording.id);
-    return file ? *file : 0;
+    const struct open_file *file = find_open(handle);
+    return file ? file->name : 0;
 }
 
 uint32_t mpi_file_of(const struct mpi_visit *visit)
@@ -54,9 +64,31 @@ int mpi_file_open(struct mpi_visit *visit)
     if (result != 0)
         return result;
     word handle = *(const word *)mpi_last_argument(visit);
-    uint32_t *file = notes_get(&open_files, handle, recording.id, sizeof *file);
+    struct open_file *file = notes_get(&open_files, handle, recording.id, sizeof *file);
     if (file)
-        *file = visit->file;
+        *file = (struct open_file){.name = visit->file};
+    return result;
+}
+
+int mpi_file_read_begin(struct mpi_visit *visit)
+{
+    int result = mpi_forward(visit);
+    struct open_file *file = find_open(visit->arguments[0]);
+    if (result == 0 && file)
+        file->reader = visit->call.cost;
+    return result;
+}
+
+int mpi_file_read_end(struct mpi_visit *visit)
+{
+    union mpi_status own = {0};
+    const void *status = mpi_require_status(visit, &own);
+    int result = mpi_forward(visit);
+    struct open_file *file = find_open(visit->arguments[0]);
+    if (result == 0 && status && file && file->reader) {
+        call_credit(visit->call, file->reader, mpi_status_bytes(status), 0);
+        file->reader = NULL;
+    }
     return result;
 }
 

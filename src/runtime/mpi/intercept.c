@@ -1,9 +1,11 @@
 #include "runtime/mpi/intercept.h"
 
 #include "runtime/mpi/files.h"
-#include "runtime/mpi/ranks.h"
+#include "runtime/mpi/notes.h"
+#include "runtime/mpi/providers.h"
 #include "runtime/mpi/withdraw.h"
 #include "runtime/mpi/world.h"
+#include "runtime/unwind/mappings.h"
 
 #include <errno.h>
 #include <string.h>
@@ -11,65 +13,74 @@
 // MPI_ERR_OTHER in most libraries, and an error in all.
 enum { ERROR_WITHOUT_MPI = 16 };
 
-static bool starts_mpi(const struct mpi_call *row)
-{
-    return row->handler == mpi_init || row->handler == mpi_session_init;
-}
+// Where the calls of one function from one place go, until some library is unloaded.
+struct route {
+    uint64_t generation;
+    struct mpi_provider provider;
+};
+
+static struct notes routes;
 
 // MPI may be loaded late, and even be unloaded and loaded again somewhere else.
-static void meet_library(const struct mpi_call *row)
+static void meet_real_library(const struct mpi_call *row)
 {
-    static bool has_met;
     static void *met_init;
-    void *init = symbol_next_locked("MPI_Init");
-    if (has_met && init == met_init)
+    void *init = symbol_first_locked("PMPI_Init");
+    if (init == __atomic_load_n(&met_init, __ATOMIC_ACQUIRE))
         return;
-    for (size_t i = 0; i < mpi_call_count; i++)
-        for (int variant = 0; variant < MPI_VARIANT_COUNT; variant++)
-            __atomic_store_n(&mpi_calls[i].next[variant], NULL, __ATOMIC_RELAXED);
-    mpi_ranks_forget_all();
     mpi_identify();
     mpi_withdraw_missing();
-    met_init = init;
-    has_met = true;
-    if (mpi.is_known && !starts_mpi(row))
+    if (mpi.is_known && row->handler != mpi_init && row->handler != mpi_session_init)
         mpi_world_join(); // It was started past the wrappers, as through dlsym.
+    __atomic_store_n(&met_init, init, __ATOMIC_RELEASE);
 }
 
-static void *find_variant(const char *name, enum mpi_variant variant)
-{
-    char symbol[64] = "P";
-    size_t length = strlen(name);
-    memcpy(symbol + 1, name, length + 1);
-    if (variant & MPI_LARGE)
-        memcpy(symbol + 1 + length, "_c", sizeof "_c");
-    return symbol_next_locked(variant & MPI_SHIFTED ? symbol : symbol + 1);
-}
-
-__attribute__((cold, noinline)) static void *find_next(struct mpi_call *row,
-                                                       enum mpi_variant variant)
+__attribute__((cold, noinline)) static struct mpi_provider
+find_provider(const struct mpi_call *row, enum mpi_variant variant, const void *caller)
 {
     int program_errno = errno;
-    void *next = find_variant(row->operation.name, variant);
-    if (next)
-        meet_library(row);
-    if (!starts_mpi(row))
-        __atomic_store_n(&row->next[variant], next, __ATOMIC_RELEASE);
+    char symbol[64] = "P";
+    size_t length = strlen(row->operation.name);
+    memcpy(symbol + 1, row->operation.name, length + 1);
+    if (variant & MPI_LARGE)
+        memcpy(symbol + 1 + length, "_c", sizeof "_c");
+    struct mpi_provider provider =
+        mpi_provider_for(caller, variant & MPI_SHIFTED ? symbol : symbol + 1);
+    if (provider.is_real)
+        meet_real_library(row);
+    else if (provider.function)
+        mpi_record_stranger();
     errno = program_errno;
-    return next;
+    return provider;
 }
 
-int mpi_intercept(struct mpi_call *row, enum mpi_variant variant, word *arguments,
+static struct mpi_provider follow_route(const struct mpi_call *row, enum mpi_variant variant,
+                                        const void *caller)
+{
+    struct route *route =
+        notes_get(&routes, (uintptr_t)caller, (uintptr_t)row | variant, sizeof *route);
+    if (LIKELY(route && __atomic_load_n(&route->provider.function, __ATOMIC_ACQUIRE) &&
+               mappings_are_current(__atomic_load_n(&route->generation, __ATOMIC_ACQUIRE))))
+        return route->provider;
+    uint64_t generation = __atomic_load_n(&mappings_generation, __ATOMIC_ACQUIRE);
+    struct mpi_provider provider = find_provider(row, variant, caller);
+    if (route) {
+        route->provider.is_real = provider.is_real;
+        __atomic_store_n(&route->provider.function, provider.function, __ATOMIC_RELEASE);
+        __atomic_store_n(&route->generation, generation, __ATOMIC_RELEASE);
+    }
+    return provider;
+}
+
+int mpi_intercept(const struct mpi_call *row, enum mpi_variant variant, word *arguments,
                   void *const *frame)
 {
-    void *next = __atomic_load_n(&row->next[variant], __ATOMIC_ACQUIRE);
-    if (UNLIKELY(!next))
-        next = find_next(row, variant);
-    if (UNLIKELY(!next))
+    struct mpi_provider provider = follow_route(row, variant, frame[1]);
+    if (UNLIKELY(!provider.function))
         return mpi.is_known ? mpi.abi.err_unsupported : ERROR_WITHOUT_MPI;
 
-    struct mpi_visit visit = {row, arguments, next, .is_large = variant & MPI_LARGE};
-    if (UNLIKELY(!mpi.is_known))
+    struct mpi_visit visit = {row, arguments, provider.function, .is_large = variant & MPI_LARGE};
+    if (UNLIKELY(!provider.is_real || !mpi.is_known))
         return row->handler == mpi_abort ? mpi_abort(&visit) : mpi_forward(&visit);
     if (UNLIKELY(row->operation.kind == RAW_MPI_IO) && call_is_wanted(frame))
         visit.file = mpi_file_of(&visit);

@@ -12,7 +12,7 @@
 enum { MPI_FEW_ARGUMENTS = 6, MPI_MOST_ARGUMENTS = 13 };
 
 // A call has up to four names, such as MPI_Send, PMPI_Send, MPI_Send_c and PMPI_Send_c.
-enum mpi_variant { MPI_PLAIN = 0, MPI_SHIFTED = 1, MPI_LARGE = 2, MPI_VARIANT_COUNT = 4 };
+enum mpi_variant { MPI_PLAIN = 0, MPI_SHIFTED = 1, MPI_LARGE = 2 };
 
 // One call that is under way.
 struct mpi_visit {
@@ -37,14 +37,10 @@ struct mpi_call {
     // The handler keeps track of MPI's state, and so runs even if the call is not measured, as when
     // it is made by a callback inside another.
     bool is_tracked;
-    void *next[MPI_VARIANT_COUNT];
 };
 
-extern struct mpi_call mpi_calls[];
-extern const size_t mpi_call_count;
-
 // `frame` is the exported function's.
-int mpi_intercept(struct mpi_call *row, enum mpi_variant variant, word *arguments,
+int mpi_intercept(const struct mpi_call *row, enum mpi_variant variant, word *arguments,
                   void *const *frame);
 
 // Calls the next definition. It is the handler of the calls that are only timed.
@@ -60,6 +56,15 @@ static inline int mpi_forward(struct mpi_visit *visit)
 static inline word mpi_last_argument(const struct mpi_visit *visit)
 {
     return visit->arguments[visit->row->argument_count - 1];
+}
+
+// The status or statuses that are the call's last argument; `own` stands in if they are ignored.
+static inline const void *mpi_require_status(struct mpi_visit *visit, void *own)
+{
+    word *status = &visit->arguments[visit->row->argument_count - 1];
+    if (*status == mpi.abi.status_ignore)
+        *status = (word)own;
+    return (const void *)*status;
 }
 
 static inline int64_t mpi_count(const struct mpi_visit *visit, int position)

@@ -95,6 +95,13 @@ void mpi_identify(void)
     sys_unmap(version, VERSION_BYTES);
 }
 
+void mpi_record_stranger(void)
+{
+    struct raw_process *process = recording_own_process();
+    if (process && process->mpi == RAW_MPI_NONE)
+        process->mpi = RAW_MPI_UNKNOWN;
+}
+
 void mpi_disown(void)
 {
     mpi.is_known = false;
@@ -107,18 +114,23 @@ void mpi_disown(void)
 
 uint64_t mpi_status_bytes(const void *status)
 {
-    if (mpi.abi.id == RAW_MPI_OPEN_MPI) {
-        const struct mpi_status_open_mpi *fields = status;
-        return fields->is_cancelled ? 0 : fields->bytes;
-    }
-    if (mpi.abi.id == RAW_MPI_MPICH) {
-        const struct mpi_status_mpich *fields = status;
-        return fields->is_cancelled ? 0 : (uint64_t)fields->high_bytes << 32 | fields->low_bytes;
-    }
-    int is_cancelled = 0;
+    const struct mpi_status_mpich *mpich = status;
+    if (mpi.abi.id == RAW_MPI_MPICH)
+        return (uint64_t)mpich->high_bytes << 32 | mpich->low_bytes;
+    if (mpi.abi.id == RAW_MPI_OPEN_MPI)
+        return ((const struct mpi_status_open_mpi *)status)->bytes;
     int64_t bytes = 0;
-    mpi.Test_cancelled(status, &is_cancelled);
-    if (!is_cancelled)
-        mpi.Get_elements_x(status, mpi.abi.byte.value, &bytes);
+    mpi.Get_elements_x(status, mpi.abi.byte.value, &bytes);
     return bytes > 0 ? bytes : 0;
+}
+
+bool mpi_status_is_cancelled(const void *status)
+{
+    if (mpi.abi.id == RAW_MPI_MPICH)
+        return ((const struct mpi_status_mpich *)status)->is_cancelled;
+    if (mpi.abi.id == RAW_MPI_OPEN_MPI)
+        return ((const struct mpi_status_open_mpi *)status)->is_cancelled;
+    int is_cancelled = 0;
+    mpi.Test_cancelled(status, &is_cancelled);
+    return is_cancelled;
 }

@@ -45,7 +45,10 @@ extern struct mpi_library mpi;
 
 // Fills in `mpi`, and names the library in the record. It need not have been initialised.
 void mpi_identify(void);
-// The program's calls turn out to go to some other library.
+// Some calls go to a library that is no real MPI. The record says so, unless there is a real one
+// too.
+void mpi_record_stranger(void);
+// The calls that seemed to go to the library that was identified do not.
 void mpi_disown(void);
 
 // The handle in an argument, without the garbage above a narrow one.
@@ -72,3 +75,5 @@ static inline uint64_t mpi_bytes(int64_t count, word type)
 
 // What a completed receive or read really got.
 uint64_t mpi_status_bytes(const void *status);
+// Only for the request of a receive: MPI-IO leaves this part of a status unset.
+bool mpi_status_is_cancelled(const void *status);

@@ -42,7 +42,7 @@ static int start(struct mpi_visit *visit, int count, word handles)
 {
     if (count <= 0 || !handles)
         return mpi_forward(visit);
-    struct mpi_request *copies = mpi_scratch(visit->call, count * sizeof *copies);
+    struct mpi_request *copies = mpi_scratch_take(visit, count * sizeof *copies);
     if (!copies)
         return mpi_forward(visit);
     for (int i = 0; i < count; i++) {
@@ -59,6 +59,7 @@ static int start(struct mpi_visit *visit, int count, word handles)
         if (request)
             *request = copies[i];
     }
+    mpi_scratch_give_back(copies);
     return result;
 }
 
@@ -72,13 +73,19 @@ int mpi_startall(struct mpi_visit *visit)
     return start(visit, (int)visit->arguments[0], visit->arguments[1]);
 }
 
+void mpi_request_credit(struct call call, struct raw_cost *receiver, const void *status)
+{
+    if (receiver->kind == RAW_MPI_IO || !mpi_status_is_cancelled(status))
+        call_credit(call, receiver, mpi_status_bytes(status), 0);
+}
+
 // The last chance to learn what arrived. The handle is known to be good, since it is owed bytes.
 static void credit_if_complete(struct call call, word handle, struct raw_cost *receiver)
 {
     int program_errno = errno, is_complete = 0;
     union mpi_status status = {0};
     if (mpi.Request_get_status(handle, &is_complete, &status) == 0 && is_complete)
-        call_credit(call, receiver, mpi_status_bytes(&status), 0);
+        mpi_request_credit(call, receiver, &status);
     errno = program_errno;
 }
 

@@ -18,4 +18,7 @@ struct mpi_request *mpi_request_find(word handle);
 void mpi_request_posted(word handle, struct raw_cost *receiver);
 void mpi_request_prepared(word handle, const struct mpi_traffic *traffic);
 
+// A request has completed with this status.
+void mpi_request_credit(struct call call, struct raw_cost *receiver, const void *status);
+
 mpi_handler mpi_start, mpi_startall, mpi_request_free;

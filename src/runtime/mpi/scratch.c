@@ -2,29 +2,43 @@
 
 #include "runtime/mpi/notes.h"
 #include "runtime/sys.h"
-#include "runtime/wrapper.h"
 
 struct scratch {
-    void *memory;
+    const struct mpi_visit *user; // Or NULL.
     size_t bytes;
+    uint64_t memory[];
 };
 
 static struct notes scratches;
 
-void *mpi_scratch(struct call call, size_t bytes)
+// A user that never gave it back has either jumped out of its call, or is a coroutine that will go
+// on with it. Only one whose place on the stack has been taken is known to be gone.
+static bool is_free(const struct scratch *scratch, const struct mpi_visit *visit)
 {
-    struct scratch *scratch = notes_get(&scratches, (uintptr_t)call.lane, 0, sizeof *scratch);
-    if (!scratch)
+    return scratch && (!scratch->user || scratch->user == visit);
+}
+
+void *mpi_scratch_take(const struct mpi_visit *visit, size_t bytes)
+{
+    struct scratch **kept = notes_get(&scratches, (uintptr_t)visit->call.lane, 0, sizeof *kept);
+    if (!kept)
         return NULL;
-    if (UNLIKELY(bytes > scratch->bytes)) {
-        struct scratch old = *scratch;
-        size_t room = 2 * bytes + ARCH_PAGE_BYTES;
-        void *memory = sys_map(room);
-        if (!memory)
+    struct scratch *old = is_free(*kept, visit) ? *kept : NULL;
+    if (UNLIKELY(!old || old->bytes < bytes)) {
+        size_t room = 2 * bytes + ARCH_PAGE_BYTES - sizeof *old;
+        struct scratch *fresh = sys_map(sizeof *fresh + room);
+        if (!fresh)
             return NULL;
-        *scratch = (struct scratch){memory, room};
-        if (old.memory)
-            sys_unmap(old.memory, old.bytes);
+        fresh->bytes = room;
+        *kept = fresh;
+        if (old)
+            sys_unmap(old, sizeof *old + old->bytes);
     }
-    return scratch->memory;
+    (*kept)->user = visit;
+    return (*kept)->memory;
+}
+
+void mpi_scratch_give_back(void *memory)
+{
+    ((struct scratch *)memory - 1)->user = NULL;
 }

@@ -1,7 +1,9 @@
+// Memory for a measured call to use until it ends. It is kept by the lane, so it takes none of the
+// program's stack and outlives no thread.
 #pragma once
 
-#include "runtime/call.h"
+#include "runtime/mpi/intercept.h"
 
-// Memory for a measured call to use until it ends, or NULL. It belongs to the lane, so it takes
-// none of the program's stack, and neither a longjmp nor the end of a thread can leak it.
-void *mpi_scratch(struct call call, size_t bytes);
+// NULL if there is no memory.
+void *mpi_scratch_take(const struct mpi_visit *visit, size_t bytes);
+void mpi_scratch_give_back(void *memory);

@@ -40,15 +40,13 @@ int mpi_blocking(struct mpi_visit *visit)
 int mpi_receiving(struct mpi_visit *visit)
 {
     union mpi_status own = {0};
-    word *status = &visit->arguments[visit->row->argument_count - 1];
-    if (*status == mpi.abi.status_ignore)
-        *status = (word)&own;
+    const void *status = mpi_require_status(visit, &own);
     int result = mpi_forward(visit);
     if (result != 0)
         return result;
     struct mpi_traffic traffic;
     measure(visit, &traffic);
-    traffic.in_bytes = *status ? mpi_status_bytes((const void *)*status) : 0;
+    traffic.in_bytes = status ? mpi_status_bytes(status) : 0;
     mpi_traffic_count(visit->call, &traffic);
     return result;
 }

@@ -28,18 +28,31 @@ void rule_receive(const struct mpi_visit *visit, struct mpi_traffic *traffic)
     traffic->awaits = is_somebody(visit->arguments[3]);
 }
 
+// MPICH, under either of its ABIs, completes MPI_Isendrecv with the status of some earlier request.
+// The room that was offered is all that is known then. The blocking forms do read their status.
+static void receive_in_exchange(const struct mpi_visit *visit, int count_position, word source,
+                                struct mpi_traffic *traffic)
+{
+    if (visit->row->handler != mpi_posting || !is_somebody(source))
+        return;
+    if (mpi.abi.id == RAW_MPI_OPEN_MPI)
+        traffic->awaits = true;
+    else
+        traffic->in_bytes = mpi_buffer_bytes(visit, count_position);
+}
+
 // (buffer, count, type, destination, tag, buffer, count, type, source, tag, comm)
 void rule_sendrecv(const struct mpi_visit *visit, struct mpi_traffic *traffic)
 {
     send_in(visit, visit->arguments[10], traffic);
-    traffic->awaits = is_somebody(visit->arguments[8]);
+    receive_in_exchange(visit, 6, visit->arguments[8], traffic);
 }
 
 // (buffer, count, type, destination, tag, source, tag, comm)
 void rule_sendrecv_replace(const struct mpi_visit *visit, struct mpi_traffic *traffic)
 {
     send_in(visit, visit->arguments[7], traffic);
-    traffic->awaits = is_somebody(visit->arguments[5]);
+    receive_in_exchange(visit, 1, visit->arguments[5], traffic);
 }
 
 void rule_awaited(const struct mpi_visit *visit, struct mpi_traffic *traffic)

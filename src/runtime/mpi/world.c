@@ -1,21 +1,14 @@
 #include "runtime/mpi/world.h"
 
+#include "runtime/clock.h"
+#include "runtime/mpi/ranks.h"
 #include "runtime/recording.h"
-#include "runtime/sys.h"
 
 #include <errno.h>
-#include <time.h>
 
 // A program that uses sessions need have no MPI_COMM_WORLD. Then its first session stands in.
 static bool has_world;
 static word session;
-
-static uint64_t now_ns(void)
-{
-    struct timespec now = {0};
-    SYS(clock_gettime, CLOCK_MONOTONIC, &now);
-    return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
-}
 
 bool mpi_world_group(word *group)
 {
@@ -36,7 +29,7 @@ static void record_start(void)
         process->mpi = mpi.abi.id;
         process->mpi_ending_ns = 0;
         if (!process->mpi_started_ns)
-            process->mpi_started_ns = now_ns();
+            process->mpi_started_ns = clock_exact_ns();
     }
     errno = program_errno;
 }
@@ -45,12 +38,12 @@ static void record_ending(void)
 {
     struct raw_process *process = recording_own_process();
     if (process && !process->mpi_ending_ns && !has_world && !session)
-        process->mpi_ending_ns = now_ns();
+        process->mpi_ending_ns = clock_exact_ns();
 }
 
 void mpi_world_join(void)
 {
-    // Success in MPI_Init is no proof: it may have been a serial stub's, in front of the real MPI.
+    // Success in MPI_Init is no proof: it may be a stub in a library that is also linked to MPI.
     int is_initialized = 0, is_finalized = 0;
     mpi.Initialized(&is_initialized);
     mpi.Finalized(&is_finalized);
@@ -63,6 +56,7 @@ int mpi_init(struct mpi_visit *visit)
     int result = mpi_forward(visit);
     if (result != 0)
         return result;
+    mpi_ranks_forget_all();
     mpi_world_join();
     if (!has_world)
         mpi_disown();
@@ -102,7 +96,7 @@ int mpi_abort(struct mpi_visit *visit)
     int32_t ending_code = process->ending_code;
     uint64_t ending_ns = process->ending_ns;
     process->ending_code = (int)visit->arguments[1];
-    process->ending_ns = now_ns();
+    process->ending_ns = clock_exact_ns();
     process->ending = RAW_ENDING_MPI_ABORT;
     int result = mpi_forward(visit);
     // It was refused, and the program goes on.

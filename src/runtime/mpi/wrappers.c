@@ -1,4 +1,4 @@
-// Makes the table of calls, and the functions that the runtime exports, from calls.def.
+// Makes the description of each call, and the functions that the runtime exports, from calls.def.
 //
 // Both MPI_X and PMPI_X are defined, since most Fortran bindings call only the second.
 #include "runtime/mpi/completion.h"
@@ -8,25 +8,6 @@
 #include "runtime/mpi/world.h"
 
 enum { IF_MEASURED, ALWAYS };
-
-#define CALL_C CALL
-
-enum {
-#define CALL(name, ...) ROW_##name,
-#include "runtime/mpi/calls.def"
-#undef CALL
-};
-
-struct mpi_call mpi_calls[] = {
-#define CALL(name, count, kind, handler, rule, when) \
-    {{"MPI_" #name, RAW_MPI_##kind}, handler, rule, count, .is_tracked = (when)},
-#include "runtime/mpi/calls.def"
-#undef CALL
-};
-
-const size_t mpi_call_count = sizeof mpi_calls / sizeof *mpi_calls;
-
-#undef CALL_C
 
 // LIST_2(word) is `word a, word b`, and LIST_2() is `a, b`.
 // NOLINTBEGIN(bugprone-macro-parentheses)
@@ -52,12 +33,13 @@ const size_t mpi_call_count = sizeof mpi_calls / sizeof *mpi_calls;
     {                                                                                             \
         word arguments[(count) <= MPI_FEW_ARGUMENTS ? MPI_FEW_ARGUMENTS : MPI_MOST_ARGUMENTS] = { \
             LIST_##count()};                                                                      \
-        return mpi_intercept(&mpi_calls[ROW_##name], variant, arguments,                          \
-                             __builtin_frame_address(0));                                         \
+        return mpi_intercept(&row_##name, variant, arguments, __builtin_frame_address(0));        \
     }
 
-#define CALL(name, count, ...)                 \
-    EXPORT(MPI_##name, name, count, MPI_PLAIN) \
+#define CALL(name, count, kind, handler, rule, when)                 \
+    static const struct mpi_call row_##name = {                      \
+        {"MPI_" #name, RAW_MPI_##kind}, handler, rule, count, when}; \
+    EXPORT(MPI_##name, name, count, MPI_PLAIN)                       \
     EXPORT(PMPI_##name, name, count, MPI_SHIFTED)
 #define CALL_C(name, count, ...)                   \
     CALL(name, count, __VA_ARGS__)                 \
