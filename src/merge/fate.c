@@ -78,11 +78,12 @@ static bool has_crashed(const struct process *process)
            (process->ending == ENDING_SIGNAL && is_crash(process->ending_code));
 }
 
-// An agent sees ends at its next look, and so may see cause and effect at the same moment.
+// A launcher notices a crash before the process is quite gone, so on a busy node the ranks that it
+// then kills may be seen to end first.
 static bool failed_earlier(const struct process *a, const struct process *b)
 {
-    static const double same_look_s = 0.005;
-    if (fabs(a->ended_s - b->ended_s) < same_look_s && has_crashed(a) != has_crashed(b))
+    static const double overtaking_s = 1;
+    if (fabs(a->ended_s - b->ended_s) < overtaking_s && has_crashed(a) != has_crashed(b))
         return has_crashed(a);
     return a->ended_s < b->ended_s;
 }
