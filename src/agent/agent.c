@@ -11,6 +11,8 @@
 
 #define SHORTEST_POLL_NS (20 * MILLISECOND_NS)
 #define LONGEST_POLL_NS SECOND_NS
+// Searching and writing cost more than the polls themselves, so they are done less often.
+#define CHORE_NS (200 * MILLISECOND_NS)
 #define FIRST_SAVE_NS (500 * MILLISECOND_NS)
 #define LAST_ENDINGS_NS (250 * MILLISECOND_NS)
 
@@ -28,6 +30,7 @@ struct agent {
     void (*warn)(const char *message);
     uint64_t next_poll_ns;
     uint64_t next_search_ns;
+    uint64_t next_flush_ns;
     uint64_t next_save_ns;
 };
 
@@ -68,6 +71,11 @@ const char *agent_folder(const struct agent *agent)
 struct raw_agent *agent_head(struct agent *agent)
 {
     return &agent->journal.agent;
+}
+
+void agent_note_status(struct agent *agent, int wait_status)
+{
+    journal_note_failure(&agent->journal, clock_ns(CLOCK_REALTIME), wait_status);
 }
 
 int agent_descriptor(const struct agent *agent)
@@ -114,15 +122,15 @@ static uint64_t age_ns(const struct agent *agent)
 static void search(struct agent *agent)
 {
     size_t file_count = watch_find_new(&agent->watch);
-    agent->next_search_ns = clock_ns(CLOCK_MONOTONIC) + file_count * REST_PER_FILE_NS;
+    uint64_t pause_ns = MIN(age_ns(agent) / 8, CHORE_NS);
+    agent->next_search_ns =
+        clock_ns(CLOCK_MONOTONIC) + MAX(pause_ns, file_count * REST_PER_FILE_NS);
 }
 
 static void poll_processes(struct agent *agent, uint64_t spacing_ns)
 {
     agent->journal.agent.seen_ns = clock_ns(CLOCK_MONOTONIC);
     watch_poll(&agent->watch, spacing_ns);
-    if (!agent->copies_out)
-        warn_if_unsaved(agent, journal_flush(&agent->journal));
     uint64_t pause_ns = MAX(spacing_ns, agent->watch.running.count * REST_PER_PROCESS_NS);
     agent->next_poll_ns =
         agent->journal.agent.seen_ns + MIN(MAX(pause_ns, SHORTEST_POLL_NS), LONGEST_POLL_NS);
@@ -142,11 +150,15 @@ static struct error *save(struct agent *agent)
 void agent_step(struct agent *agent)
 {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
-    watch_note_endings(&agent->watch);
+    bool has_endings = watch_note_endings(&agent->watch);
     if (now_ns >= agent->next_poll_ns) {
         if (now_ns >= agent->next_search_ns)
             search(agent);
         poll_processes(agent, age_ns(agent) / 256);
+    }
+    if (!agent->copies_out && (has_endings || now_ns >= agent->next_flush_ns)) {
+        warn_if_unsaved(agent, journal_flush(&agent->journal));
+        agent->next_flush_ns = now_ns + CHORE_NS;
     }
     warn_if_stopped(agent);
     if (now_ns >= agent->next_save_ns)

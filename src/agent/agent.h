@@ -26,8 +26,10 @@ void agent_release(struct agent **agent);
 
 // Where the node's processes are to record.
 const char *agent_folder(const struct agent *agent);
-// For the host to fill in its own fields. They are written at the next step.
+// For the host to fill in its own fields. They are written with the next records.
 struct raw_agent *agent_head(struct agent *agent);
+// A rank has just ended with this status, which may be RAW_STATUS_UNKNOWN.
+void agent_note_status(struct agent *agent, int wait_status);
 
 int agent_descriptor(const struct agent *agent);
 int agent_timeout_ms(const struct agent *agent);

@@ -76,6 +76,15 @@ void journal_add_ending(struct journal *journal, struct raw_ending_seen ending)
     add_item(journal, &journal->endings, &ending);
 }
 
+void journal_note_failure(struct journal *journal, uint64_t realtime_ns, int wait_status)
+{
+    struct raw_agent *agent = &journal->agent;
+    if (wait_status && (!agent->failure_realtime_ns || realtime_ns < agent->failure_realtime_ns)) {
+        agent->failure_realtime_ns = realtime_ns;
+        agent->failure_wait_status = wait_status;
+    }
+}
+
 struct error *journal_flush(struct journal *journal)
 {
     struct raw_page head = page_for(journal, RAW_AGENT, sizeof journal->agent, 0, 0);

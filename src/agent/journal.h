@@ -19,6 +19,8 @@ void journal_deinit(struct journal *journal);
 
 void journal_add_poll(struct journal *journal, struct raw_poll poll);
 void journal_add_ending(struct journal *journal, struct raw_ending_seen ending);
+// Keeps the earliest failure among the node's ranks.
+void journal_note_failure(struct journal *journal, uint64_t realtime_ns, int wait_status);
 struct error *journal_flush(struct journal *journal);
 
 // Reads the head of any agent's file.

@@ -10,6 +10,7 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #ifndef SYS_pidfd_open
@@ -143,6 +144,15 @@ static int wait_status_of(const struct watched *process)
     return RAW_STATUS_UNKNOWN;
 }
 
+// A launcher may kill the rank that called MPI_Abort, and others before it.
+static void note_abort(struct watch *watch, const struct raw_process *process)
+{
+    if (process->ending == RAW_ENDING_MPI_ABORT)
+        journal_note_failure(watch->journal,
+                             process->start_realtime_ns + (process->ending_ns - process->start_ns),
+                             W_EXITCODE(process->ending_code & 0xff, 0));
+}
+
 static void note_ending(struct watch *watch, struct watched *process)
 {
     struct raw_ending_seen ending = {.at_ns = clock_ns(CLOCK_MONOTONIC),
@@ -151,6 +161,7 @@ static void note_ending(struct watch *watch, struct watched *process)
     journal_last_poll(watch, process);
     ending.record = watch->ended_records.items[process->number] = process->head.record;
     journal_add_ending(watch->journal, ending);
+    note_abort(watch, &process->head.process);
     epoll_ctl(watch->endings, EPOLL_CTL_DEL, process->pidfd, NULL);
     VECTOR_EACH (place, &watch->running)
         if (*place == process) {
@@ -199,8 +210,10 @@ void watch_poll(struct watch *watch, uint64_t spacing_ns)
         poll_process(watch, watch->running.items[i], spacing_ns);
 }
 
-void watch_note_endings(struct watch *watch)
+bool watch_note_endings(struct watch *watch)
 {
+    size_t before = watch->running.count;
     for (struct epoll_event event; epoll_wait(watch->endings, &event, 1, 0) == 1;)
         note_ending(watch, event.data.ptr);
+    return watch->running.count < before;
 }

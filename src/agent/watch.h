@@ -25,4 +25,5 @@ void watch_deinit(struct watch *watch);
 size_t watch_find_new(struct watch *watch);
 // Reads each process's memory, and records it if `spacing_ns` has passed since that was last done.
 void watch_poll(struct watch *watch, uint64_t spacing_ns);
-void watch_note_endings(struct watch *watch);
+// Returns whether there were any.
+bool watch_note_endings(struct watch *watch);

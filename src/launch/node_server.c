@@ -77,15 +77,6 @@ static void drop(struct server *server, size_t index)
     choose_speaker(server);
 }
 
-static void note_status(struct server *server, int wait_status)
-{
-    struct raw_agent *head = agent_head(server->run.agent);
-    if (wait_status && !head->failure_realtime_ns) {
-        head->failure_realtime_ns = clock_ns(CLOCK_REALTIME);
-        head->failure_wait_status = wait_status;
-    }
-}
-
 // A kill may follow, so the first signal has all saved.
 static void note_signal(struct server *server, int signal)
 {
@@ -114,7 +105,7 @@ static void hear(struct server *server, size_t index)
     struct copy_message message;
     if (recv(copy->socket, &message, sizeof message, 0) != sizeof message) {
         if (copy->state == RUNNING) {
-            note_status(server, RAW_STATUS_UNKNOWN);
+            agent_note_status(server->run.agent, RAW_STATUS_UNKNOWN);
             server->lost_a_copy = server->has_run_anything = true;
         }
         drop(server, index);
@@ -128,7 +119,7 @@ static void hear(struct server *server, size_t index)
     } else {
         copy->state = DONE;
         server->has_run_anything |= message.kind == COPY_ENDED;
-        note_status(server, message.value);
+        agent_note_status(server->run.agent, message.value);
         // The rank is a zombie until its copy has gone, and may be too young to have been found.
         if (message.value)
             agent_look(server->run.agent);

@@ -1,0 +1,94 @@
+#include "record/launchers.h"
+#include "record/settings.h"
+#include "support/unit.h"
+
+#include <string.h>
+
+#define RANK_IN(...) launcher_rank_in((char *[]){__VA_ARGS__, NULL})
+
+TEST(settings_survive_the_environment)
+{
+    struct settings given = {1000, 7, UINT64_MAX, "/a folder:with/odd\nletters"}, read;
+    char text[SETTINGS_TEXT_BYTES];
+    settings_format(&given, text);
+    assert_true(settings_parse(text, &read));
+    assert_int_equal(read.rate_hz, 1000);
+    assert_int_equal(read.from_ns, 7);
+    assert_int_equal(read.to_ns, UINT64_MAX);
+    assert_string_equal(read.folder, given.folder);
+}
+
+TEST(bad_settings_are_refused)
+{
+    const char *texts[] = {"",       "1:2:/x",    "1:2:3:x",
+                           "1:2:3:", "-1:2:3:/x", "1:2:18446744073709551616:/x"};
+    struct settings read;
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        assert_false(settings_parse(texts[i], &read));
+    AUTO_FREE char *too_long = string_format("1:2:3:/%*s", SETTINGS_PATH_BYTES, "");
+    assert_false(settings_parse(too_long, &read));
+}
+
+TEST(mutated_settings_are_refused_or_read_back_the_same)
+{
+    for (int i = 0; i < 5000; i++) {
+        AUTO_FREE char *text = seeded_mutation("250:1700000000000000000:99:/tmp/x", "0123456789:/");
+        struct settings first = {0}, second = {0};
+        char again[SETTINGS_TEXT_BYTES];
+        if (!settings_parse(text, &first))
+            continue;
+        settings_format(&first, again);
+        assert_true(settings_parse(again, &second));
+        assert_memory_equal(&first, &second, sizeof first);
+    }
+}
+
+TEST(the_innermost_launcher_gives_the_rank)
+{
+    struct launcher_rank found = RANK_IN("SLURM_PROCID=1", "SLURM_STEP_ID=0",
+                                         "OMPI_COMM_WORLD_RANK=12", "OMPI_COMM_WORLD_SIZE=16");
+    assert_int_equal(found.rank, 12);
+    assert_int_equal(found.size, 16);
+    assert_int_equal(RANK_IN("SLURM_PROCID=1", "SLURM_STEP_ID=0").rank, 1);
+    assert_int_equal(RANK_IN("PMI_RANK=3").size, -1);
+}
+
+TEST(a_slurm_shell_is_no_rank)
+{
+    assert_int_equal(RANK_IN("SLURM_PROCID=0").rank, -1);
+    assert_int_equal(RANK_IN("SLURM_PROCID=0", "SLURM_STEP_ID=4294967290").rank, -1);
+    assert_int_equal(RANK_IN("SLURM_PROCID=0", "SLURM_STEP_ID=0", "SLURM_PTY_PORT=1").rank, -1);
+}
+
+TEST(a_mutated_variable_gives_its_number_or_none)
+{
+    for (int i = 0; i < 5000; i++) {
+        AUTO_FREE char *variable = seeded_mutation("PMI_RANK=214748364", "0123456789=-");
+        const char *value = environment_value((char *[]){variable, NULL}, "PMI_RANK");
+        bool is_rank = value && *value && !value[strspn(value, "0123456789")] &&
+                       strtoull(value, NULL, 10) <= INT32_MAX;
+        assert_int_equal(RANK_IN(variable).rank, is_rank ? strtol(value, NULL, 10) : -1);
+    }
+}
+
+TEST(launchers_are_known_by_their_whole_names)
+{
+    assert_true(launcher_is_program("mpirun"));
+    assert_true(launcher_is_program("mpiexec.hydra"));
+    assert_false(launcher_is_program("mpirunner"));
+    assert_false(launcher_is_program(""));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(settings_survive_the_environment),
+        cmocka_unit_test(bad_settings_are_refused),
+        cmocka_unit_test(mutated_settings_are_refused_or_read_back_the_same),
+        cmocka_unit_test(the_innermost_launcher_gives_the_rank),
+        cmocka_unit_test(a_slurm_shell_is_no_rank),
+        cmocka_unit_test(a_mutated_variable_gives_its_number_or_none),
+        cmocka_unit_test(launchers_are_known_by_their_whole_names),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
