@@ -1,0 +1,124 @@
+// Steps through awkward code one instruction at a time, and at each compares the runtime's unwinder
+// with libgcc's. Built together with the unwinder's sources.
+#include "record/process.h"
+#include "runtime/unwind/modules.h"
+#include "runtime/unwind/unwind.h"
+
+#include <alloca.h>
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unwind.h>
+
+enum { TRAP_FLAG = 0x100, DEEPEST = 128 };
+
+static uintptr_t biases[MOST_MAPPINGS];
+static uint32_t module_count;
+static struct unwinder unwinder;
+static struct stack_bounds stack;
+static volatile sig_atomic_t is_stepping;
+static long steps, differences;
+static volatile double sink = 1;
+
+// Stands in for the record's table of modules.
+uint32_t modules_add(const struct loaded_object *object, char scratch[PATH_MAX])
+{
+    (void)scratch;
+    biases[++module_count] = object->bias;
+    return module_count;
+}
+
+struct trace {
+    uintptr_t interrupted;
+    uintptr_t addresses[DEEPEST];
+    uint32_t count;
+};
+
+static _Unwind_Reason_Code collect(struct _Unwind_Context *context, void *argument)
+{
+    struct trace *trace = argument;
+    int is_exact = 0;
+    uintptr_t address = _Unwind_GetIPInfo(context, &is_exact);
+    if (address && trace->count < DEEPEST && (trace->count || address == trace->interrupted))
+        trace->addresses[trace->count++] = address - !is_exact;
+    return _URC_NO_REASON;
+}
+
+static uintptr_t address_of(uint64_t frame)
+{
+    return biases[frame >> RAW_ADDRESS_BITS] + (frame & (((uint64_t)1 << RAW_ADDRESS_BITS) - 1));
+}
+
+static void on_step(int number, siginfo_t *info, void *argument)
+{
+    (void)number, (void)info;
+    ucontext_t *context = argument;
+    greg_t *registers = context->uc_mcontext.gregs;
+    registers[REG_EFL] =
+        is_stepping ? registers[REG_EFL] | TRAP_FLAG : registers[REG_EFL] & ~TRAP_FLAG;
+    struct trace trace = {.interrupted = registers[REG_RIP]};
+    _Unwind_Backtrace(collect, &trace);
+    bool same = unwind_context(&unwinder, stack, context) && unwinder.frame_count == trace.count;
+    for (uint32_t i = 0; same && i < trace.count; i++)
+        same = address_of(unwinder.frames[i]) == trace.addresses[i];
+    steps++;
+    differences += !same;
+}
+
+__attribute__((noinline)) static int compare(const void *a, const void *b)
+{
+    return *(const int *)a - *(const int *)b;
+}
+
+__attribute__((noinline)) static void through_the_library(int *numbers, size_t count)
+{
+    char text[64];
+    qsort(numbers, count, sizeof *numbers, compare);
+    snprintf(text, sizeof text, "%d %g", numbers[0], exp(sink));
+    sink = strtod(text, NULL);
+}
+
+// GCC reaches the caller of such a function through a pointer in its frame.
+__attribute__((noinline)) static void with_aligned_and_variable_frame(size_t count)
+{
+    _Alignas(64) volatile double wide[8] = {sink};
+    int *numbers = alloca(count * sizeof *numbers);
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = (int)(i * 7 % 5);
+    through_the_library(numbers, count);
+    sink += wide[0];
+}
+
+__attribute__((noinline)) static void with_large_frame(int depth)
+{
+    volatile char frame[70000];
+    frame[depth] = 1;
+    if (depth)
+        with_large_frame(depth - 1);
+    else
+        with_aligned_and_variable_frame(9 + (size_t)sink % 2);
+    sink += frame[depth];
+}
+
+static void step_through_work(int unused)
+{
+    (void)unused;
+    is_stepping = 1;
+    raise(SIGTRAP);
+    with_large_frame(3);
+    is_stepping = 0;
+}
+
+int main(int argc, char **argv)
+{
+    stack = (struct stack_bounds){(uintptr_t)argv - (1 << 22), (uintptr_t)argv};
+    mappings_start();
+    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO}, NULL);
+    step_through_work(argc); // The first calls go through the loader, which binds them.
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = step_through_work}, NULL);
+    raise(SIGUSR1);
+    printf("%ld %ld\n", steps, differences);
+    return 0;
+}
