@@ -7,5 +7,4 @@
             ".incbin \"" EMBED_FOLDER path "\"\n" \
             ".byte 0\n"                           \
             ".popsection");                       \
-    extern const char name[]                      \
-        __attribute__((visibility("hidden"))) // NOLINT(bugprone-macro-parentheses)
+    extern const char(name)[] __attribute__((visibility("hidden")))

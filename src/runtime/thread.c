@@ -145,13 +145,15 @@ WRAPPER(int, pthread_create, pthread_t *thread, const pthread_attr_t *attributes
         void *argument)
 {
     struct lane *lane = prepare_thread(routine, argument, attributes);
-    return after_creating(lane, FORWARD(int, pthread_create, thread, attributes,
-                                        lane ? run_thread : routine, lane ? lane : argument));
+    return after_creating(lane,
+                          FORWARD(int, pthread_create, thread, attributes,
+                                  lane ? (void *)run_thread : routine, lane ? lane : argument));
 }
 
 WRAPPER(int, thrd_create, thrd_t *thread, void *routine, void *argument)
 {
     struct lane *lane = prepare_thread(routine, argument, NULL);
-    return after_creating(lane, FORWARD(int, thrd_create, thread, lane ? run_thread : routine,
-                                        lane ? lane : argument));
+    return after_creating(lane,
+                          FORWARD(int, thrd_create, thread, lane ? (void *)run_thread : routine,
+                                  lane ? lane : argument));
 }

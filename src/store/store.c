@@ -101,10 +101,11 @@ static struct error *check_kind_and_version(const char *path)
     AUTO_CLOSE int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return error_remedy(error_errno("cannot read %s", path), "Name a run file, NAME.assay");
+    static const char magic[] = "SQLite format 3";
     uint32_t header[18] = {0}; // user_version is at byte 60 and application_id at 68, big-endian.
     if (read(file, header, sizeof header) != sizeof header ||
-        strncmp((char *)header, "SQLite format 3", 16) != 0 ||
-        be32toh(header[17]) != APPLICATION_ID || !header[15])
+        memcmp(header, magic, sizeof magic) != 0 || be32toh(header[17]) != APPLICATION_ID ||
+        !header[15])
         return error_new("%s is not an assay run file. Name the NAME.assay that a run wrote", path);
     if (be32toh(header[15]) > STORE_VERSION)
         return error_new(

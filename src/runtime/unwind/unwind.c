@@ -31,7 +31,7 @@ struct walk {
 static bool read_word(void *context, uintptr_t address, uint64_t *out)
 {
     struct walk *walk = context;
-    if (address % WORD)
+    if (!address || address % WORD)
         return false;
     if (!stack_holds(walk->readable, address)) { // A coroutine's stack, a signal stack, or garbage.
         walk->unwinder->is_witnessed = false;
