@@ -26,6 +26,7 @@ static void read_agent(struct job *job, const struct record *record)
     job->hosts.items[host] = (struct host){agent->cpu_count, agent->memory_bytes};
     if (!job->signal && agent->signal > 0 && agent->signal < NSIG)
         job->signal = agent->signal;
+    job->has_assay_per_rank |= agent->joined_ranks > 0;
     double look_s = last_look_s(job, record);
     job->last_s = MAX(job->last_s, look_s);
 

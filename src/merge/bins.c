@@ -1,6 +1,7 @@
 #include "merge/bins.h"
 
 static const double narrowest_bin_s = 0.01; // The runtime takes its readings no closer.
+static const double least_share = 0.001;    // Of a bin. Less time than this is not worth a guess.
 
 struct path_key {
     int64_t bin, path, operation;
@@ -81,49 +82,63 @@ static void add_path_time(struct bins *bins, size_t bin, const struct stint *sti
     *(n == bins->path_s.count ? VECTOR_ADD(&bins->path_s) : &bins->path_s.items[n]) += time_s;
 }
 
-// Where the clocks show time but no stint fell, the nearest stint stands in.
-static void fill_gap(struct bins *bins, const struct timeline *timeline, enum raw_activity activity,
-                     size_t bin, double time_s)
+// Stints say which paths ran; the clock says for how long.
+static void scale_stints(struct bins *bins, const struct timeline *timeline,
+                         enum raw_activity activity, const series weights_s, const series clock_s)
 {
-    const struct stint *nearest = NULL;
-    double middle_s = (bin + 0.5) * bins->width_s;
-    VECTOR_EACH (stint, &timeline->stints)
-        if (stint->activity == activity &&
-            (!nearest || fabs(stint->to_s - middle_s) < fabs(nearest->to_s - middle_s)))
-            nearest = stint;
-    if (nearest)
-        add_path_time(bins, bin, nearest, time_s);
+    VECTOR_EACH (stint, &timeline->stints) {
+        if (stint->activity != activity)
+            continue;
+        struct span span = span_of(bins, stint->from_s, stint->to_s);
+        for (size_t bin = span.first; bin <= span.last; bin++) {
+            double weight_s = (stint->to_s - stint->from_s) * share_in(bins, span, bin);
+            if (weight_s > 0)
+                add_path_time(bins, bin, stint, clock_s[bin] * weight_s / weights_s[bin]);
+        }
+    }
 }
 
-// Stints say which paths ran; the clocks say for how long.
-static void spread_stints(struct bins *bins, const struct timeline *timeline,
-                          series clocks[QUANTITY_COUNT])
+// The first at or after the bin, since a stint is noted when its time has built up; else the last.
+static const struct stint *stand_in(const struct bins *bins, const struct stint *const *of_bin,
+                                    size_t bin)
 {
-    series weights[RAW_ACTIVITY_COUNT] = {0};
-    for (int is_scaling = 0; is_scaling <= 1; is_scaling++)
-        VECTOR_EACH (stint, &timeline->stints) {
-            struct span span = span_of(bins, stint->from_s, stint->to_s);
-            for (size_t bin = span.first; bin <= span.last; bin++) {
-                double weight_s = (stint->to_s - stint->from_s) * share_in(bins, span, bin);
-                double *all_s = &weights[stint->activity][bin];
-                if (!is_scaling)
-                    *all_s += weight_s;
-                else if (weight_s > 0)
-                    add_path_time(bins, bin, stint,
-                                  clocks[stint->activity][bin] * weight_s / *all_s);
-            }
+    for (size_t later = bin; later < bins->count; later++)
+        if (of_bin[later])
+            return of_bin[later];
+    while (bin && !of_bin[bin])
+        bin--;
+    return of_bin[bin];
+}
+
+static void spread_stints(struct bins *bins, const struct timeline *timeline,
+                          enum raw_activity activity, const series clock_s)
+{
+    series weights_s = {0};
+    const struct stint *of_bin[MOST_BINS] = {0};
+    VECTOR_EACH (stint, &timeline->stints) {
+        if (stint->activity != activity)
+            continue;
+        struct span span = span_of(bins, stint->from_s, stint->to_s);
+        for (size_t bin = span.first; bin <= span.last; bin++) {
+            weights_s[bin] += MAX(0, stint->to_s - stint->from_s) * share_in(bins, span, bin);
+            of_bin[bin] = of_bin[bin] ? of_bin[bin] : stint;
         }
-    for (int activity = 0; activity < RAW_CPU_WAIT; activity++)
-        for (size_t bin = 0; bin < bins->count; bin++)
-            if (weights[activity][bin] <= 0 && clocks[activity][bin] > bins->width_s / 1000)
-                fill_gap(bins, timeline, activity, bin, clocks[activity][bin]);
+    }
+    scale_stints(bins, timeline, activity, weights_s, clock_s);
+    for (size_t bin = 0; bin < bins->count; bin++) {
+        bool is_unexplained = weights_s[bin] <= 0 && clock_s[bin] > bins->width_s * least_share;
+        const struct stint *stint = is_unexplained ? stand_in(bins, of_bin, bin) : NULL;
+        if (stint)
+            add_path_time(bins, bin, stint, clock_s[bin]);
+    }
 }
 
 void bins_add_timeline(struct bins *bins, const struct timeline *timeline)
 {
     series clocks[QUANTITY_COUNT] = {0};
     spread_readings(bins, timeline, clocks);
-    spread_stints(bins, timeline, clocks);
+    for (int activity = 0; activity < RAW_CPU_WAIT; activity++)
+        spread_stints(bins, timeline, activity, clocks[activity]);
     for (int quantity = timeline->is_main ? 0 : QUANTITY_CPU; quantity < QUANTITY_COUNT; quantity++)
         for (size_t bin = 0; bin < bins->count; bin++)
             bins->rank[bin].of[quantity] += clocks[quantity][bin];

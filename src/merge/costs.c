@@ -187,10 +187,7 @@ static void complete_timeline(struct thread *thread)
     }
     const struct row *open = row_of(thread, lane->open_place);
     if (open)
-        add_stint(thread, open,
-                  lane->timeline.readings.items[lane->timeline.readings.count - 2].at_s +
-                      lane->open_s,
-                  lane->open_s);
+        add_stint(thread, open, lane->open_since_s + lane->open_s, lane->open_s);
     // An activity too brief to leave a moment is put down to its costliest path.
     const struct row *costliest[RAW_ACTIVITY_COUNT] = {0};
     VECTOR_EACH (row, &thread->rows)

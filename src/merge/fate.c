@@ -46,7 +46,7 @@ static int signal_of_command(const struct job *job)
     return signal > 0 && signal < NSIG ? signal : 0;
 }
 
-// Nothing tells how it ended, although its recording never stopped.
+// Nothing tells how it ended, and that is not for damage.
 static bool vanished(const struct process *process)
 {
     return process->ending == ENDING_UNKNOWN && !process->is_garbled;
@@ -60,8 +60,7 @@ static bool has_failed(const struct job *job, const struct process *process)
         return true;
     // A program may kill its own children. A script that passes the signal on did not.
     if (process->ending == ENDING_SIGNAL)
-        return process->is_main || is_crash(process->ending_code) ||
-               process->ending_code == signal_of_command(job);
+        return process->is_main || process->ending_code == signal_of_command(job);
     return process->is_main && vanished(process) && job->wait_status != 0;
 }
 
@@ -138,6 +137,20 @@ static void note_failure(struct job *job, const struct process *first)
                   subject, format_seconds(first->ended_s).text);
 }
 
+// The signal that was meant for the job as a whole, or 0. A copy of assay that runs under the
+// launcher gets the launcher's clean-up too, and exits as its first failed rank did.
+static int signal_to_job(const struct job *job, const struct process *first)
+{
+    if (first && job->has_assay_per_rank) {
+        bool is_same = vanished(first) || first->ending_code == job->signal;
+        return is_same && !is_clean_up(job, first) ? job->signal : 0;
+    }
+    if (job->signal && (first || job->wait_status != 0))
+        return job->signal;
+    bool was_signalled = job->wait_status != RAW_STATUS_UNKNOWN && WIFSIGNALED(job->wait_status);
+    return was_signalled && (!first || job->rank_count > 1) ? WTERMSIG(job->wait_status) : 0;
+}
+
 static void add_failed_ranks(const struct job *job, struct note *note)
 {
     VECTOR_EACH (process, &job->processes)
@@ -145,26 +158,37 @@ static void add_failed_ranks(const struct job *job, struct note *note)
             number_set_add(&note->ranks, process->rank);
 }
 
-void job_note_fate(struct job *job)
+static void note_end(struct job *job)
 {
     const struct process *first = first_failure(job);
-    bool was_signalled = job->wait_status != RAW_STATUS_UNKNOWN && WIFSIGNALED(job->wait_status);
-    if (first && has_crashed(first)) {
+    int signal = first && has_crashed(first) ? 0 : signal_to_job(job, first);
+    if (signal)
+        add_failed_ranks(job, note_signal(job, NO_RANK, "The job", signal, job->wall_s));
+    else if (!first || is_clean_up(job, first))
+        return;
+    else if (!vanished(first) || job->has_outcome)
         note_failure(job, first);
-    } else if (job->signal && (first || job->wait_status != 0)) {
-        add_failed_ranks(job, note_signal(job, NO_RANK, "The job", job->signal, job->wall_s));
-    } else if (first && vanished(first) && !job->has_outcome && !job->options->job_is_running) {
+    else if (!job->options->job_is_running)
         add_failed_ranks(job, notes_add(&job->notes, NOTE_KILLED, NO_RANK,
                                         "The job was killed after %s, and assay with it, as by "
                                         "SIGKILL at a limit of time or memory." KEPT,
                                         format_seconds(job->wall_s).text));
-    } else if (was_signalled && (!first || job->rank_count > 1)) {
-        add_failed_ranks(
-            job, note_signal(job, NO_RANK, "The job", WTERMSIG(job->wait_status), job->wall_s));
-    } else if (first && !is_clean_up(job, first) &&
-               !(vanished(first) && job->options->job_is_running)) {
-        note_failure(job, first);
-    }
+}
+
+// Those that the job outlived, such as a step of a script that goes on regardless.
+static void note_crashed_children(struct job *job)
+{
+    VECTOR_EACH (process, &job->processes)
+        if (process->rank != NO_RANK && has_crashed(process) && !has_failed(job, process))
+            notes_add(&job->notes, NOTE_CRASH, process->rank,
+                      "A child process, %s, crashed with %s (%s).", process->raw.program,
+                      signal_name(process->ending_code).text, strsignal(process->ending_code));
+}
+
+void job_note_fate(struct job *job)
+{
+    note_end(job);
+    note_crashed_children(job);
     if (job->options->job_is_running)
         notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
                   "The job is still running: this is its first %s.",

@@ -63,8 +63,9 @@ struct job {
     double to_s;
     bool has_outcome;
     double outcome_s;
-    int wait_status; // The command's, or RAW_STATUS_UNKNOWN.
-    int signal;      // The first that assay or an agent got, or 0.
+    int wait_status;         // The command's, or RAW_STATUS_UNKNOWN.
+    int signal;              // The first that assay or an agent got, or 0.
+    bool has_assay_per_rank; // As in `mpirun assay profile ./app`.
 
     struct numbering host_names;
     VECTOR(struct host) hosts;

@@ -129,7 +129,7 @@ void lane_init(struct lane *lane, const struct job *job, const struct process *p
     if (lane->raw.is_running)
         add_remainder(lane, job);
     if (lane->open_s > 0) {
-        before.at_s = MIN(process->end_s, job->to_s) - lane->open_s;
+        before.at_s = lane->open_since_s = MIN(process->end_s, job->to_s) - lane->open_s;
         *VECTOR_ADD(&lane->timeline.readings) = before;
     }
 }

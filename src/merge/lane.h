@@ -15,6 +15,7 @@ struct lane {
     struct timeline timeline;
     size_t open_place; // In the table of costs: the call that was under way at the end, if any.
     double open_s;     // That call's time, which is in `totals` but not in its raw cost.
+    double open_since_s;
 };
 
 // Leaves the last of the timeline's readings for the caller to add, once `totals` are final.

@@ -3,11 +3,16 @@
 
 #include <sys/wait.h>
 
+static const double clock_error_s = 0.001;
+
 // The last moment at which the process's own record shows it alive.
 static double last_sign_s(const struct job *job, const struct process *process)
 {
     const struct raw_process *raw = &process->raw;
     uint64_t sealed_ns = MAX(raw->start_ns, process->record->sealed_ns);
+    // A reading that was taken before the window opened bears the time of its opening.
+    if (process_moment_s(process, sealed_ns) < job->from_s + clock_error_s)
+        sealed_ns = raw->start_ns;
     double horizon_s = job_horizon_s(job, process_moment_s(process, sealed_ns));
     uint64_t last_ns = MAX(MAX(sealed_ns, raw->stop_ns), raw->ending_ns);
     last_ns = MAX(last_ns, MAX(raw->mpi_started_ns, raw->mpi_ending_ns));

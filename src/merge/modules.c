@@ -50,6 +50,12 @@ struct frames module_frames(struct module *module, uint64_t address)
     return binary_frames(module->binary, address);
 }
 
+// There is nothing that a user could do about the kernel's own library.
+static bool is_vdso(const struct module *module)
+{
+    return strcmp(module->path, BINARY_VDSO) == 0;
+}
+
 // One note for all that are missing, and one for all that have changed.
 static void note_unreadable(const struct modules *modules, enum binary_symbols why,
                             struct notes *notes)
@@ -58,8 +64,8 @@ static void note_unreadable(const struct modules *modules, enum binary_symbols w
     AUTO_TEXT struct text names = {0};
     size_t count = 0;
     VECTOR_EACH (module, &modules->all)
-        if (module->binary && binary_symbols(module->binary) == why &&
-            strcmp(module->path, BINARY_VDSO) != 0 && count++ < MOST_NAMED)
+        if (module->binary && binary_symbols(module->binary) == why && !is_vdso(module) &&
+            count++ < MOST_NAMED)
             text_addf(&names, "%s%s", names.length ? ", " : "", module->path);
     if (count > MOST_NAMED)
         text_addf(&names, " and %zu more", count - MOST_NAMED);
@@ -81,7 +87,7 @@ static void note_lack_of_symbols(const struct modules *modules, double compute_s
     const struct module *worst = NULL;
     double all_s = 0;
     VECTOR_EACH (module, &modules->all) {
-        if (!module->binary || binary_symbols(module->binary) >= BINARY_MISSING)
+        if (!module->binary || binary_symbols(module->binary) >= BINARY_MISSING || is_vdso(module))
             continue;
         all_s += module->unlined_s;
         if (!worst || module->unlined_s > worst->unlined_s)

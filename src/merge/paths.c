@@ -36,15 +36,10 @@ static struct path path_under(const struct paths *paths, uint32_t parent, const 
         path.line_path = id;
         path.line_is_users = is_users;
     }
-    // Time in the C library or MPI is explained well enough by the line that called it.
-    const struct function *function = &paths->functions.items[place->function - 1];
-    const struct module *module =
-        function->module ? &paths->modules.all.items[function->module - 1] : NULL;
-    if (module && !module->is_run_time) {
-        path.lacking_module =
-            binary_symbols(module->binary) == BINARY_LINES && place->file ? 0 : function->module;
-        path.lacks_name = function->is_unnamed;
-    }
+    uint32_t module = paths->functions.items[place->function - 1].module;
+    path.function = place->function;
+    if (module && !paths->modules.all.items[module - 1].is_run_time)
+        path.own_function = place->function;
     return path;
 }
 
@@ -69,16 +64,17 @@ static struct site resolve(struct paths *paths, uint32_t module_id, uint64_t add
 {
     struct module *module = &paths->modules.all.items[module_id - 1];
     AUTO(frames_deinit) struct frames frames = module_frames(module, address);
+    struct function function = {module_id, frames.is_unnamed, frames.lacks_dwarf};
     struct site site = {paths->places.count, frames.all.count};
     VECTOR_EACH (frame, &frames.all) {
         struct place place = {
-            function_id(paths, frame->function, (struct function){module_id, frames.is_unnamed}),
+            function_id(paths, frame->function, function),
             .line = frame->line,
             .is_inlined = frame != frames.all.items,
         };
         if (frame->file)
             place.file = sources_add_line(&paths->sources, frame->file, frame->line,
-                                          module->is_system, module->raw.modified_ns);
+                                          module->is_system, binary_modified_ns(module->binary));
         *VECTOR_ADD(&paths->places) = place;
     }
     return site;
@@ -107,9 +103,13 @@ int64_t paths_add_name(struct paths *paths, int64_t parent, const char *name)
 void paths_add_compute(struct paths *paths, int64_t id, double time_s)
 {
     const struct path *path = &paths->all.items[id - 1];
-    if (!path->lacking_module)
+    const struct function *function = &paths->functions.items[path->function - 1];
+    // Time in a named function of the C library or MPI needs only the line that called it.
+    if (!function->is_unnamed && !path->own_function)
         return;
-    struct module *module = &paths->modules.all.items[path->lacking_module - 1];
-    module->unlined_s += time_s;
-    module->unnamed_s += path->lacks_name ? time_s : 0;
+    if (!function->is_unnamed)
+        function = &paths->functions.items[path->own_function - 1];
+    struct module *module = &paths->modules.all.items[function->module - 1];
+    module->unlined_s += function->lacks_dwarf ? time_s : 0;
+    module->unnamed_s += function->is_unnamed ? time_s : 0;
 }

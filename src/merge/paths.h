@@ -21,14 +21,14 @@ struct site {
 struct function {
     uint32_t module;
     bool is_unnamed;
+    bool lacks_dwarf;
 };
 
 struct path {
     uint32_t line_path;
     bool line_is_users;
-    // The module that would need debug information for time here to get a name and a line.
-    uint32_t lacking_module;
-    bool lacks_name;
+    uint32_t function;
+    uint32_t own_function; // The innermost that is not of a run-time library.
 };
 
 struct paths {

@@ -75,6 +75,15 @@ static void add_page(struct raw_folder *folder, size_t file, uint64_t offset,
     skim(record, page);
 }
 
+// A process that was killed leaves a long hole at the end of its file.
+static off_t last_page_of_hole(int descriptor, off_t offset, off_t file_bytes)
+{
+    off_t data = lseek(descriptor, offset, SEEK_DATA);
+    if (data < 0)
+        return errno == ENXIO ? file_bytes : offset;
+    return MAX(offset, (data / RAW_PAGE_BYTES - 1) * RAW_PAGE_BYTES);
+}
+
 static struct error *index_file(struct raw_folder *folder, size_t n)
 {
     struct raw_file *file = &folder->files.items[n];
@@ -90,6 +99,7 @@ static struct error *index_file(struct raw_folder *folder, size_t n)
         struct raw_page page;
         if (!page_read(descriptor, offset, &page)) {
             file->garbled_pages += page.check != 0; // A page is unused until it is sealed.
+            offset = last_page_of_hole(descriptor, offset, status.st_size);
             continue;
         }
         if (page.version > RAW_VERSION)

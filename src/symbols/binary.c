@@ -80,14 +80,25 @@ enum binary_symbols binary_symbols(const struct binary *binary)
     return binary->symbols;
 }
 
-static char *name_without_dwarf(struct binary *binary, uint64_t address)
+uint64_t binary_modified_ns(const struct binary *binary)
+{
+    return timespec_ns(binary->code.status.st_mtim);
+}
+
+static char *name_without_dwarf(struct binary *binary, uint64_t address, struct frames *frames)
 {
     const char *symbol = symbol_table_find(&binary->symbol_table, address);
     if (symbol)
         return name_from_symbol(symbol);
     const char *target = plt_target(&binary->code, address);
-    AUTO_FREE char *name = target ? name_from_symbol(target) : NULL;
-    return name ? string_format("%s@plt", name) : NULL;
+    if (target) {
+        AUTO_FREE char *name = name_from_symbol(target);
+        frames->lacks_dwarf = !binary->debug_info; // No stub has lines of its own.
+        return string_format("%s@plt", name);
+    }
+    frames->is_unnamed = true;
+    return string_format("%s+0x%" PRIx64, binary->name,
+                         unwind_table_function_start(&binary->unwind_table, address));
 }
 
 struct frames binary_frames(struct binary *binary, uint64_t address)
@@ -95,14 +106,10 @@ struct frames binary_frames(struct binary *binary, uint64_t address)
     struct frames frames = {0};
     if (binary->debug_info)
         debug_info_frames(binary->debug_info, address, &frames);
+    frames.lacks_dwarf = !frames.all.count;
     struct frame *outermost = frames.all.count ? frames.all.items : VECTOR_ADD(&frames.all);
     if (!outermost->function)
-        outermost->function = name_without_dwarf(binary, address);
-    if (!outermost->function) {
-        uint64_t start = unwind_table_function_start(&binary->unwind_table, address);
-        outermost->function = string_format("%s+0x%" PRIx64, binary->name, start);
-        frames.is_unnamed = true;
-    }
+        outermost->function = name_without_dwarf(binary, address, &frames);
     return frames;
 }
 

@@ -35,6 +35,7 @@ struct frame {
 struct frames {
     VECTOR(struct frame) all; // The outermost first; each other one is inlined in the one before.
     bool is_unnamed;          // The one frame is called LIBRARY+0xADDRESS.
+    bool lacks_dwarf;         // A build with -g would tell more.
 };
 
 struct binary;
@@ -45,6 +46,8 @@ struct binary *binary_create(const struct binary_identity *identity, bool wants_
 void binary_destroy(struct binary *binary);
 
 enum binary_symbols binary_symbols(const struct binary *binary);
+// When the file was last written, on CLOCK_REALTIME; 0 if it is not the one that ran.
+uint64_t binary_modified_ns(const struct binary *binary);
 // Gives at least one frame. The address is as the binary was linked.
 struct frames binary_frames(struct binary *binary, uint64_t address);
 void frames_deinit(struct frames *frames);

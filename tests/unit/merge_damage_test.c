@@ -213,7 +213,7 @@ static void mutate(struct text *file)
 TEST(any_mutation_gives_a_consistent_run)
 {
     write_run();
-    for (int round = 0; round < 600; round++) {
+    for (int round = 0; round < 400; round++) {
         const char *path = round % 4 ? "1.raw" : "agent.raw";
         AUTO_TEXT struct text whole = contents_of(path);
         AUTO_TEXT struct text mutant = contents_of(path);

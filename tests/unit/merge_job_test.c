@@ -132,16 +132,41 @@ TEST(a_rate_that_could_not_be_had_is_told_of)
 }
 
 // Rank 1 ends at 4 s, and the launcher kills ranks 0 and 2 a second later.
-static struct store *rank_fails(enum raw_ending ending, int code, int wait_status, int job_status)
+static void write_failure(struct draft agent, enum raw_ending ending, int code, int wait_status)
 {
-    struct draft agent = draft_agent(6);
     for (int rank = 0; rank < 3; rank++) {
         struct draft app = draft_rank(rank, 3, 0);
         draft_seen_ending(&agent, &app, rank == 1 ? 4 : 5, rank == 1 ? wait_status : SIGTERM);
         finish(&app, rank == 1 ? ending : RAW_ENDING_NONE, code, 4);
     }
     draft_write(&agent, "agent.raw");
+}
+
+static struct store *rank_fails(enum raw_ending ending, int code, int wait_status, int job_status)
+{
+    write_failure(draft_agent(6), ending, code, wait_status);
     return ended(EXITED(job_status), 0);
+}
+
+// Each rank has a copy of assay, and those of ranks 0 and 2 get the launcher's SIGTERM too.
+static struct store *rank_fails_under_its_own_assay(enum raw_ending ending, int wait_status)
+{
+    struct draft agent = draft_agent(6);
+    agent.agent->joined_ranks = 3;
+    write_failure(agent, ending, 2, wait_status);
+    return ended(wait_status, SIGTERM);
+}
+
+TEST(a_clean_up_that_reaches_assay_does_not_hide_the_cause)
+{
+    AUTO_STORE struct store *run = rank_fails_under_its_own_assay(RAW_ENDING_NONE, SIGKILL);
+    assert_only_note(run, "killed 1 Rank 1 (app) was killed by SIGKILL%");
+}
+
+TEST(a_clean_up_that_reaches_assay_is_no_kill)
+{
+    AUTO_STORE struct store *run = rank_fails_under_its_own_assay(RAW_ENDING_EXIT, EXITED(2));
+    assert_no_note(run);
 }
 
 TEST(a_crash_names_the_first_rank_only)
@@ -186,6 +211,19 @@ TEST(a_child_that_the_program_killed_needs_no_note)
     write_process(draft_process("app", 10, ASSAY_PID, 0), RAW_ENDING_EXIT, 9);
     AUTO_STORE struct store *run = ended(0, 0);
     assert_no_note(run);
+}
+
+TEST(a_child_that_crashed_does_not_hide_how_the_job_ended)
+{
+    struct draft agent = draft_agent(10), child = draft_process("plot", 11, 10, 1);
+    draft_seen_ending(&agent, &child, 2, SIGSEGV);
+    draft_write(&agent, "agent.raw");
+    write_process(child, RAW_ENDING_NONE, 0);
+    write_process(draft_process("app", 10, ASSAY_PID, 0), RAW_ENDING_NONE, 0);
+    AUTO_STORE struct store *run = ended(SIGTERM, 0);
+    assert_rows(run, "SELECT kind, substr(message, 1, 37) FROM note",
+                "killed The program app was killed by SIGTERM; "
+                "crash A child process, plot, crashed with S");
 }
 
 TEST(an_interrupt_is_told_of_the_whole_job)
@@ -233,12 +271,15 @@ int main(void)
         IN_SCRATCH_FOLDER(what_many_ranks_lack_is_one_note),
         IN_SCRATCH_FOLDER(an_exec_that_left_no_record_is_told_of_unless_it_is_a_launcher),
         IN_SCRATCH_FOLDER(a_rate_that_could_not_be_had_is_told_of),
+        IN_SCRATCH_FOLDER(a_clean_up_that_reaches_assay_does_not_hide_the_cause),
+        IN_SCRATCH_FOLDER(a_clean_up_that_reaches_assay_is_no_kill),
         IN_SCRATCH_FOLDER(a_crash_names_the_first_rank_only),
         IN_SCRATCH_FOLDER(the_launchers_status_tells_a_signal_that_no_agent_saw),
         IN_SCRATCH_FOLDER(mpi_abort_is_a_crash),
         IN_SCRATCH_FOLDER(one_killed_rank_is_named),
         IN_SCRATCH_FOLDER(a_plain_failure_and_its_clean_up_need_no_note),
         IN_SCRATCH_FOLDER(a_child_that_the_program_killed_needs_no_note),
+        IN_SCRATCH_FOLDER(a_child_that_crashed_does_not_hide_how_the_job_ended),
         IN_SCRATCH_FOLDER(an_interrupt_is_told_of_the_whole_job),
         IN_SCRATCH_FOLDER(a_job_with_no_outcome_was_killed_unless_it_still_runs),
         IN_SCRATCH_FOLDER(a_job_with_no_record_is_an_empty_run),

@@ -125,6 +125,20 @@ TEST(the_remainder_keeps_to_the_window)
     assert_rows(run, "SELECT min(bin), max(bin), sum(sleep_us) FROM rank_bin", "20 49 3000000");
 }
 
+TEST(a_process_may_end_before_the_window_opens)
+{
+    struct draft app = draft_process("app", 10, ASSAY_PID, 0);
+    draft_lane(&app, RAW_ROLE_MAIN, computed(1, 0));
+    draft_reading(&app, computed(60, 0));
+    draft_ending(&app, RAW_ENDING_EXIT, 0, 1);
+    draft_write(&app, "app.raw");
+    write_job((struct raw_job){.from_ns = NS(60)}, NULL);
+    write_outcome(1, 0, 0);
+    AUTO_STORE struct store *run = merged((struct merge_options){0});
+    assert_rows(run, "SELECT end_s, (SELECT count(*) FROM rank_bin) FROM process", "1.0 0");
+    assert_only_note(run, "not_measured  Nothing was recorded%");
+}
+
 TEST(calls_after_the_last_sample_count_once)
 {
     struct draft app = draft_process("app", 10, ASSAY_PID, 0);
@@ -209,6 +223,7 @@ int main(void)
         IN_SCRATCH_FOLDER(a_call_that_never_returned_lasts_until_the_end),
         IN_SCRATCH_FOLDER(silence_is_compute_for_two_periods_only),
         IN_SCRATCH_FOLDER(the_remainder_keeps_to_the_window),
+        IN_SCRATCH_FOLDER(a_process_may_end_before_the_window_opens),
         IN_SCRATCH_FOLDER(calls_after_the_last_sample_count_once),
         IN_SCRATCH_FOLDER(nothing_counts_after_the_disk_filled),
         IN_SCRATCH_FOLDER(paths_over_time_agree_with_the_clocks),
