@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/quote.h"
 #include "cli/messages.h"
 #include "launch/claim.h"
 #include "launch/job_folder.h"
@@ -11,22 +12,7 @@
 
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
-
-char *shell_word(const char *word)
-{
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@%=";
-    if (*word && !word[strspn(word, plain)])
-        return string_copy(word);
-    struct text quoted = {0};
-    text_add(&quoted, "'");
-    for (; *word; word++)
-        *word == '\'' ? text_add(&quoted, "'\\''") : text_add_bytes(&quoted, word, 1);
-    text_add(&quoted, "'");
-    return text_take(&quoted);
-}
 
 struct progress {
     const char *folder;
@@ -60,7 +46,7 @@ static void stop_if_interrupted(struct progress *progress, bool is_first_look)
 {
     if (!take_interrupt() || is_first_look)
         return;
-    AUTO_FREE char *word = shell_word(progress->folder);
+    AUTO_FREE char *word = quote_for_shell(progress->folder);
     progress_clear(progress);
     say("the merge was interrupted. The raw records are kept: go on with `assay merge %s`", word);
     _exit(128 + SIGINT);
@@ -142,7 +128,7 @@ static bool went_well(struct error *error)
 static bool present(struct store *store, const char *name, const char *run_path, bool is_quiet)
 {
     AUTO_FREE char *page_path = string_format("%s" RUN_PAGE_SUFFIX, name);
-    AUTO_FREE char *word = shell_word(run_path);
+    AUTO_FREE char *word = quote_for_shell(run_path);
     bool has_page = went_well(error_remedy(
         write_page(store, run_path, page_path),
         "The run is safe: make its page with `assay report %s --format html -o FILE`", word));
@@ -160,7 +146,7 @@ static bool present(struct store *store, const char *name, const char *run_path,
 bool finish_run(const char *folder, const char *name, const struct finish_options *options)
 {
     AUTO_FREE char *run_path = string_format("%s" RUN_SUFFIX, name);
-    AUTO_FREE char *word = shell_word(folder);
+    AUTO_FREE char *word = quote_for_shell(folder);
     AUTO_STORE struct store *store = NULL;
     if (!went_well(merge_with_progress(folder, options, &store)))
         return false;

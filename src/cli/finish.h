@@ -1,8 +1,6 @@
 // From a folder of raw records to the files and the summary that the user gets.
 #pragma once
 
-#include "base/error.h"
-
 #include <stdbool.h>
 
 struct finish_options {
@@ -15,6 +13,3 @@ struct finish_options {
 // Writes NAME.assay and NAME.html, prints the summary, and removes the folder once the run file is
 // whole. Says what went wrong, if anything, and returns whether all went well.
 bool finish_run(const char *folder, const char *name, const struct finish_options *options);
-
-// The word as it must be typed in a shell, as a new string.
-char *shell_word(const char *word);

@@ -1,6 +1,7 @@
 #include "agent/agent.h"
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/quote.h"
 #include "cli/commands.h"
 #include "cli/finish.h"
 #include "cli/messages.h"
@@ -129,7 +130,7 @@ static struct error *prepare(const char *argument, struct merge *merge)
     if (!job_is_running(merge->folder))
         return take_folder(merge);
     merge->finish.job_is_running = merge->finish.keeps_folder = true;
-    AUTO_FREE char *word = shell_word(merge->folder);
+    AUTO_FREE char *word = quote_for_shell(merge->folder);
     if (!merge->output)
         return error_new("the job that writes to %s is still running, and will merge it. Read it "
                          "now with `assay report %s`, or save what there is with -o NAME",

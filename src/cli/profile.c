@@ -1,3 +1,4 @@
+#include "base/quote.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/finish.h"
@@ -128,7 +129,7 @@ static bool finish(void *context, const char *name, bool is_complete)
 {
     const struct profile *profile = context;
     AUTO_FREE char *folder = string_format("%s" RUN_FOLDER_SUFFIX, name);
-    AUTO_FREE char *word = shell_word(folder);
+    AUTO_FREE char *word = quote_for_shell(folder);
     if (!is_complete)
         say("the raw records are kept. Make room, then run `assay merge %s` on that node", word);
     else if (profile->merges)

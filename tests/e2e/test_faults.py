@@ -172,6 +172,20 @@ class Disks(JobTest):
         self.assertIn("assay merge small/run.assay.d -o", done.stderr)
         self.assert_work_is_kept()
 
+    def test_records_that_cannot_be_copied_out_wait_on_the_node(self):
+        (self.folder / "node").mkdir()
+        self.environment["TMPDIR"] = str(self.folder / "node")
+        done = self.on_small_disk(
+            "4m",
+            '"$ASSAY" profile --record-on-node -o small/run'
+            " sh -c 'cat /dev/zero > small/filler 2> /dev/null; ./meet_fate'; echo $?;"
+            ' rm small/filler; "$ASSAY" merge small/run.assay.d -qo run',
+        )
+        self.assertEqual(done.stdout, "ready\n125\n")
+        self.assertIn("The last records are still in", done.stderr)
+        self.assert_work_is_kept()
+        self.assertEqual(os.listdir(self.folder / "node"), [])
+
     def test_the_programs_failure_outranks_assays(self):
         for status, expected in ((0, 125), (3, 3)):
             done = self.profile("sh", "-c", f"rm -r run.assay.d; exit {status}", status=expected)
