@@ -15,8 +15,11 @@ static size_t operator_length(const char *name, const char *at)
     static const char word[] = "operator";
     if (!starts_with(at, word) || (at > name && (isalnum((unsigned char)at[-1]) || at[-1] == '_')))
         return 0;
-    const char *signs = at + strlen(word);
-    return strlen(word) + (starts_with(signs, "()") ? 2 : strspn(signs, "<>=-*"));
+    static const char *const signs[] = {"()", "<=>", "<<", ">>", "->", "<", ">"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (starts_with(at + strlen(word), signs[i]))
+            return strlen(word) + strlen(signs[i]);
+    return 0;
 }
 
 // What follows the bracket that closes the one at `open`, or NULL.

@@ -1,11 +1,11 @@
 // assay view: opens a run's page, or says how to fetch it.
+#include "base/quote.h"
 #include "base/vector.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/open_run.h"
 #include "cli/reading.h"
 #include "launch/run_name.h"
-#include "report/cells.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -72,7 +72,7 @@ static struct error *present(char *page)
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, HOST_NAME_MAX);
     AUTO_FREE char *remote = string_format("%s:%s", host, page);
-    AUTO_FREE char *word = word_for_shell(remote);
+    AUTO_FREE char *word = quote_for_shell(remote);
     AUTO_FREE char *advice = string_format(
         "%s. The page is one file; fetch it from your own machine and open it there:\n"
         "  scp %s .\n",

@@ -1,6 +1,7 @@
 #include "report/cells.h"
 
 #include "analysis/names.h"
+#include "base/quote.h"
 #include "base/unicode.h"
 #include "base/units.h"
 
@@ -41,24 +42,11 @@ static char *format_number(enum unit unit, double number)
     }
 }
 
-char *word_for_shell(const char *word)
-{
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                "0123456789_-+=.,:/@%";
-    if (*word && !word[strspn(word, plain)])
-        return string_copy(word);
-    AUTO_TEXT struct text out = {0};
-    for (; *word; word++)
-        text_add_bytes(&out, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
-    AUTO_FREE char *printable = unicode_printable(text_string(&out));
-    return string_format("'%s'", printable);
-}
-
 static char *format_words(char *const *words)
 {
     struct text out = {0};
     for (; *words; words++) {
-        AUTO_FREE char *word = word_for_shell(*words);
+        AUTO_FREE char *word = quote_for_shell(*words);
         text_addf(&out, "%s%s", out.length ? " " : "", word);
     }
     return text_take(&out);

@@ -23,9 +23,6 @@ double series_mean(const struct section *section);
 char *finding_format(const struct document *document, const struct finding *finding);
 extern const char *const severity_titles[SEVERITY_COUNT];
 
-// The word as a shell must be given it.
-char *word_for_shell(const char *word);
-
 // Of a column of splits.
 double splits_longest_s(const struct section *section, size_t column);
 struct split splits_sum(const struct section *section, size_t column);

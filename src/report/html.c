@@ -2,6 +2,7 @@
 #include "report/html.h"
 
 #include "base/embed.h"
+#include "base/quote.h"
 #include "base/unicode.h"
 #include "report/cells.h"
 #include "report/renderers.h"
@@ -158,7 +159,7 @@ void render_html(const struct document *document, const struct report_options *o
     AUTO_TEXT struct text links = {0};
     add_chapters(&chapters, &links, document, options->top);
     AUTO_FREE char *title = string_format("%s - assay", document->subject);
-    AUTO_FREE char *run = word_for_shell(options->run_path ? options->run_path : "RUN");
+    AUTO_FREE char *run = quote_for_shell(options->run_path ? options->run_path : "RUN");
     text_add(out, "<!DOCTYPE html>\n<html lang=en>\n<head>\n<meta charset=utf-8>\n"
                   "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
                   "<meta http-equiv=Content-Security-Policy"

@@ -1,10 +1,13 @@
 // The report in one screen, for the end of a run.
+#include "base/quote.h"
 #include "report/cells.h"
 #include "report/renderers.h"
 #include "report/terminal.h"
 
 // The command adds up to three lines of its own to a screen of 24.
 enum { SUMMARY_WIDTH = 80, SUMMARY_LINES = 21 };
+
+static const double least_share = 0.002;
 
 // Tried in turn until one fits. Tables give way before findings do.
 static const struct budget {
@@ -56,6 +59,17 @@ static void add_split(const struct terminal *terminal, const struct split *split
     terminal_paragraph(terminal, text_string(&line), 0, 2);
 }
 
+// A row whose time is lost in the run's is left out, unless it is the first.
+static void add_table(struct terminal terminal, const struct section *section, double life_s)
+{
+    for (size_t i = 0; i < section->column_count; i++)
+        if (section->form.columns[i].unit == UNIT_SECONDS && is_in_summary(section, i))
+            for (size_t row = 1; row < section_rows_within(section, terminal.top); row++)
+                if (section_row(section, row)[i].number < least_share * life_s)
+                    terminal.top = row;
+    terminal_table(&terminal, section);
+}
+
 static void add_findings(const struct terminal *terminal, const struct document *document,
                          const struct budget *budget, const char *run_path)
 {
@@ -64,7 +78,7 @@ static void add_findings(const struct terminal *terminal, const struct document 
         terminal_finding(terminal, document, &document->findings.items[i],
                          budget->lines_per_finding);
     if (count > budget->findings) {
-        AUTO_FREE char *run = word_for_shell(run_path ? run_path : "RUN");
+        AUTO_FREE char *run = quote_for_shell(run_path ? run_path : "RUN");
         AUTO_FREE char *line =
             string_format("%zu more in: assay report %s", count - budget->findings, run);
         terminal_paragraph(terminal, line, 0, 1);
@@ -79,14 +93,16 @@ static char *summary_within(const struct document *document, const struct report
     const struct terminal terminal = {&out, SUMMARY_WIDTH, rows, true};
     terminal_paragraph(&terminal, document->verdict, 0, 4);
     add_facts(&terminal, document);
+    double life_s = 0;
     VECTOR_EACH (section, &document->sections) {
         if (!has_summary(*section))
             continue;
         if ((*section)->form.layout == LAYOUT_SPLIT) {
+            life_s = split_total(section_row(*section, 0)->split);
             add_split(&terminal, section_row(*section, 0)->split);
             text_add(&out, budget->has_space ? "\n" : "");
         } else if ((*section)->form.layout == LAYOUT_TABLE && rows) {
-            terminal_table(&terminal, *section);
+            add_table(terminal, *section, life_s);
         }
     }
     text_add(&out, budget->has_space && document->findings.count ? "\n" : "");

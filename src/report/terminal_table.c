@@ -102,10 +102,11 @@ static void add_line(const struct terminal *terminal, const struct table *table,
         int before = gap_before + (unit_is_number(column->unit) ? padding : 0);
         text_addf(&text, "%*s%s%*s", before, "", string, GAP + padding - before, "");
     }
-    size_t length = unicode_prefix(text_string(&text), terminal->width);
-    while (length && text.bytes[length - 1] == ' ')
+    const char *whole = text_string(&text);
+    size_t length = unicode_prefix(whole, terminal->width);
+    while (length && whole[length - 1] == ' ')
         length--;
-    text_addf(terminal->out, "%.*s\n", (int)length, text_string(&text));
+    text_addf(terminal->out, "%.*s\n", (int)length, whole);
 }
 
 void terminal_table(const struct terminal *terminal, const struct section *section)

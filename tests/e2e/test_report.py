@@ -12,7 +12,7 @@ import unittest
 from contextlib import closing
 from html.parser import HTMLParser
 
-from harness import AssayTest, messages, named
+from harness import TESTS, AssayTest, messages, named
 from made_run import make_run, many_ranks
 
 FORMATS = ("summary", "text", "json", "csv", "html")
@@ -162,6 +162,15 @@ class KnownFigures(MadeRunTest):
             self.query("SELECT text FROM source WHERE line = 12"), [("x[i] = a < b;",)]
         )
 
+    def test_the_manual_has_every_column_and_its_queries_work(self):
+        manual = (TESTS.parent / "docs/run-file.md").read_text()
+        for view in VIEWS:
+            self.assertIn(f"| `{view}` |", manual)
+            for _, column, *_ in self.query(f"PRAGMA table_info({view})"):
+                self.assertIn(f"`{column}`", manual)
+        examples = re.findall(r"(?s)```sql(.*?)```", manual)
+        self.assertEqual([len(self.query(example)) for example in examples], [4, 1, 1, 2])
+
     @unittest.skipUnless(shutil.which("sqlite3"), "needs the sqlite3 shell")
     def test_views_work_in_the_shell(self):
         counts = self.call("sqlite3", "run.assay", *(f"SELECT count(*) FROM {v}" for v in VIEWS))
@@ -249,7 +258,7 @@ class Show(MadeRunTest):
         self.assertIn("estimate", window)
         self.assertRegex(window, r"solve .* 5.00 s")
         self.assertRegex(self.show("ranks --from 5"), r"\n +1 +node1 +M+I+ +0 s +4.50 s")
-        self.assertRegex(self.show("mpi --from 5"), r"Call +Share.*\n +MPI_Send +100.0% +4.50 s")
+        self.assertRegex(self.show("mpi --from 5"), r"Call +Of MPI.*\n +MPI_Send +100.0% +4.50 s")
         self.assertIn("Nothing was measured", self.show("waiting --ranks 1"))
         self.assertNotIn("/out/field", self.show("files --ranks 0"))
 
@@ -380,7 +389,7 @@ class OddRuns(MadeRunTest):
         self.make(
             "UPDATE function SET name = name || replace(hex(zeroblob(200)), '00', '漢');"
             "UPDATE thread SET cpu_wait_s = 3, other_s = 3, sleep_s = 3, sync_s = 3;"
-            "INSERT INTO note SELECT id, 'error', 'crash', replace(hex(zeroblob(300)), '00', 'so '),"
+            "INSERT INTO note SELECT id, 'error', 'crash', replace(hex(zeroblob(300)), '0', 'a '),"
             " '1' FROM path"
         )
         self.assert_fits_a_screen()
@@ -456,7 +465,7 @@ class RealRun(AssayTest):
         source = self.folder / "spin.c"
         source.write_text(
             "#include <time.h>\nint main(void) {\n"
-            "  for (volatile long n = 0; ++n % 999999 || clock() < CLOCKS_PER_SEC / 4;); // <b>hot\n"
+            "  for (volatile long n = 0; ++n % 999999 || clock() < CLOCKS_PER_SEC / 4;); //<b>hot\n"
             "}\n"
         )
         program = self.build(source)

@@ -13,7 +13,7 @@ static const struct form calls_form = {
     .columns = COLUMNS(
         {"name", "Call", UNIT_FUNCTION, IN_SUMMARY}, {"count", "Calls", UNIT_COUNT, IN_SUMMARY},
         {"received_bytes", "Received", UNIT_BYTES, 0},
-        {"sent_bytes", "Sent", UNIT_BYTES, IN_SUMMARY}, {NULL, "Share", UNIT_SHARE, IN_SUMMARY},
+        {"sent_bytes", "Sent", UNIT_BYTES, IN_SUMMARY}, {NULL, "Of MPI", UNIT_SHARE, IN_SUMMARY},
         {"time_s", "Time", UNIT_SECONDS, IN_SUMMARY}, {"min_rank_s", "Least", UNIT_SECONDS, 0},
         {"max_rank_s", "Most", UNIT_SECONDS, 0}, {"max_rank", "On rank", UNIT_INDEX, 0}),
 };
