@@ -2,9 +2,12 @@
 
 #include "base/text.h"
 
-#include <libiberty/demangle.h>
 #include <stdbool.h>
 #include <string.h>
+
+// libiberty's. conda-forge ships the library without <demangle.h>, so it is declared here.
+char *cplus_demangle(const char *symbol, int options);
+enum { DMGL_AUTO = 1 << 8 };
 
 const char *name_openmp_suffix(const char *symbol)
 {
