@@ -72,7 +72,7 @@ struct role {
 };
 
 // The communicator follows the root.
-static struct role role_in(const struct mpi_visit *visit, int root_position)
+static inline struct role role_in(const struct mpi_visit *visit, int root_position)
 {
     const struct mpi_shape *shape = mpi_shape_of(visit->arguments[root_position + 1]);
     int root = (int)visit->arguments[root_position];

@@ -20,7 +20,7 @@ struct completion {
     const int *index_count;
 };
 
-static bool take_claim(struct claim *claim, word handle)
+static inline bool take_claim(struct claim *claim, word handle)
 {
     struct mpi_request *request = mpi_request_find(handle);
     *claim = (struct claim){handle, request, request ? request->receiver : NULL};

@@ -8,8 +8,9 @@
 #include "runtime/call.h"
 #include "runtime/mpi/library.h"
 
-// Arguments are passed on in one of two numbers, padded with zeros.
-enum { MPI_FEW_ARGUMENTS = 6, MPI_MOST_ARGUMENTS = 13 };
+// Arguments are passed on in one of three numbers, padded with zeros: as many as fit in registers,
+// as many as the busiest calls have, or as many as any has.
+#define MPI_PADDED(count) ((count) <= 6 ? 6 : (count) <= 8 ? 8 : 13)
 
 // A call has up to four names, such as MPI_Send, PMPI_Send, MPI_Send_c and PMPI_Send_c.
 enum mpi_variant { MPI_PLAIN = 0, MPI_SHIFTED = 1, MPI_LARGE = 2 };
@@ -47,8 +48,11 @@ int mpi_intercept(const struct mpi_call *row, enum mpi_variant variant, word *ar
 static inline int mpi_forward(struct mpi_visit *visit)
 {
     const word *a = visit->arguments;
-    if (visit->row->argument_count <= MPI_FEW_ARGUMENTS)
+    int count = visit->row->argument_count;
+    if (count <= 6)
         return visit->next(a[0], a[1], a[2], a[3], a[4], a[5]);
+    if (LIKELY(count <= 8))
+        return visit->next(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7]);
     return visit->next(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11],
                        a[12]);
 }

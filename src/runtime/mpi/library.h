@@ -41,7 +41,7 @@ struct mpi_library {
     int (*Group_from_session_pset)(word session, const char *name, word *group); // Or NULL.
 };
 
-extern struct mpi_library mpi;
+extern struct mpi_library mpi __attribute__((visibility("hidden")));
 
 // Fills in `mpi`, and names the library in the record. It need not have been initialised.
 void mpi_identify(void);

@@ -1,6 +1,5 @@
 #include "runtime/mpi/ranks.h"
 
-#include "runtime/mpi/library.h"
 #include "runtime/mpi/notes.h"
 #include "runtime/mpi/world.h"
 
@@ -8,7 +7,7 @@
 
 // A note holds while its stamp is its handle's. Handles share the counters behind the stamps, so
 // freeing one may make MPI be asked again about another.
-enum { COUNTER_COUNT = 256 };
+enum { COUNTER_BITS = 8, COUNTER_COUNT = 1 << COUNTER_BITS };
 static uint32_t free_counts[COUNTER_COUNT];
 
 // Threads that fill in a note at the same time write the same values, and the stamp last.
@@ -26,7 +25,7 @@ static struct notes shapes, world_ranks;
 
 static uint32_t *free_count_of(word handle)
 {
-    return &free_counts[hash_words(handle, 0) % COUNTER_COUNT];
+    return &free_counts[notes_hash(handle, 0) >> (64 - COUNTER_BITS)];
 }
 
 static uint32_t stamp_of(word handle)
@@ -75,7 +74,7 @@ static void ask_neighbours(word comm, struct mpi_shape *shape)
     shape->destinations = shape->sources;
 }
 
-__attribute__((cold)) static struct mpi_shape ask_shape(word comm)
+__attribute__((cold, noinline)) static struct mpi_shape ask_shape(word comm)
 {
     int program_errno = errno, is_inter = 0;
     struct mpi_shape shape = {0};
@@ -117,7 +116,8 @@ static int ask_addressed_group(word comm, word *group)
 typedef int group_query(word handle, word *group);
 
 // One rank at a time: translating a whole group takes the square of its size in Open MPI.
-__attribute__((cold)) static int ask_world_rank(word handle, int rank, group_query *ask_group)
+__attribute__((cold, noinline)) static int ask_world_rank(word handle, int rank,
+                                                          group_query *ask_group)
 {
     int program_errno = errno, world_rank = MPI_NO_RANK;
     word world = 0, group = 0;
@@ -145,10 +145,9 @@ static int world_rank_of(word handle, int rank, group_query *ask_group)
     return note->world_rank;
 }
 
-int mpi_world_rank_in_comm(word comm, int rank)
+int mpi_world_rank_in_other_comm(word comm, int rank)
 {
-    comm = mpi_handle(comm);
-    return comm == mpi.abi.comm_world.value ? rank : world_rank_of(comm, rank, ask_addressed_group);
+    return world_rank_of(mpi_handle(comm), rank, ask_addressed_group);
 }
 
 int mpi_world_rank_in_window(word window, int rank)

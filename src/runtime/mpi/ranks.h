@@ -2,7 +2,7 @@
 // is freed. Each handle must have just been accepted by a call. All keep errno.
 #pragma once
 
-#include "runtime/wrapper.h"
+#include "runtime/mpi/library.h"
 
 enum { MPI_NO_RANK = -1 };
 
@@ -23,8 +23,14 @@ struct mpi_shape {
 const struct mpi_shape *mpi_shape_of(word comm);
 
 // The rank in MPI_COMM_WORLD, or MPI_NO_RANK for a process outside it.
-int mpi_world_rank_in_comm(word comm, int rank);
+int mpi_world_rank_in_other_comm(word comm, int rank);
 int mpi_world_rank_in_window(word window, int rank);
+
+static inline int mpi_world_rank_in_comm(word comm, int rank)
+{
+    bool is_world = mpi_handle(comm) == mpi.abi.comm_world.value;
+    return is_world ? rank : mpi_world_rank_in_other_comm(comm, rank);
+}
 
 // The handle may come to mean something else. This one takes any value.
 void mpi_ranks_forget(word handle);

@@ -1,37 +1,14 @@
 #include "runtime/mpi/requests.h"
 
-#include "runtime/mpi/notes.h"
 #include "runtime/mpi/scratch.h"
-#include "runtime/recording.h"
 
 #include <errno.h>
 
-// The record is part of the key, so that a forked child credits nothing to its parent's calls.
-static struct notes requests;
-
-struct mpi_request *mpi_request_find(word handle)
-{
-    return notes_find(&requests, handle, recording.id);
-}
-
-static struct mpi_request *request_get(word handle)
-{
-    return notes_get(&requests, handle, recording.id, sizeof(struct mpi_request));
-}
-
-void mpi_request_posted(word handle, struct raw_cost *receiver)
-{
-    // Even a send clears the note: the handle's last use may have ended unseen.
-    struct mpi_request *request = receiver ? request_get(handle) : mpi_request_find(handle);
-    if (request) {
-        request->receiver = receiver;
-        request->is_persistent = false;
-    }
-}
+struct notes mpi_requests;
 
 void mpi_request_prepared(word handle, const struct mpi_traffic *traffic)
 {
-    struct mpi_request *request = request_get(handle);
+    struct mpi_request *request = mpi_request_get(handle);
     if (request)
         *request = (struct mpi_request){.at_start = *traffic, .is_persistent = true};
 }
@@ -55,7 +32,7 @@ static int start(struct mpi_visit *visit, int count, word handles)
             continue;
         mpi_traffic_count(visit->call, &copies[i].at_start);
         copies[i].receiver = copies[i].at_start.awaits ? visit->call.cost : NULL;
-        struct mpi_request *request = request_get(mpi_handle_at(handles, i));
+        struct mpi_request *request = mpi_request_get(mpi_handle_at(handles, i));
         if (request)
             *request = copies[i];
     }

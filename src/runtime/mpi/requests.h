@@ -4,7 +4,9 @@
 // thread holds the handle, and needs no lock.
 #pragma once
 
+#include "runtime/mpi/notes.h"
 #include "runtime/mpi/traffic.h"
+#include "runtime/recording.h"
 
 struct mpi_request {
     struct raw_cost *receiver;   // The call that is owed the bytes that arrive, or NULL.
@@ -12,10 +14,31 @@ struct mpi_request {
     bool is_persistent;
 };
 
-// Or NULL, if the handle never had anything to remember.
-struct mpi_request *mpi_request_find(word handle);
+// The record is part of the key, so that a forked child credits nothing to its parent's calls.
+extern struct notes mpi_requests __attribute__((visibility("hidden")));
 
-void mpi_request_posted(word handle, struct raw_cost *receiver);
+// Or NULL, if the handle never had anything to remember.
+static inline struct mpi_request *mpi_request_find(word handle)
+{
+    return notes_find(&mpi_requests, handle, recording.id);
+}
+
+// Or NULL, if there is no memory.
+static inline struct mpi_request *mpi_request_get(word handle)
+{
+    return notes_get(&mpi_requests, handle, recording.id, sizeof(struct mpi_request));
+}
+
+static inline void mpi_request_posted(word handle, struct raw_cost *receiver)
+{
+    // Even a send clears the note: the handle's last use may have ended unseen.
+    struct mpi_request *request = receiver ? mpi_request_get(handle) : mpi_request_find(handle);
+    if (request) {
+        request->receiver = receiver;
+        request->is_persistent = false;
+    }
+}
+
 void mpi_request_prepared(word handle, const struct mpi_traffic *traffic);
 
 // A request has completed with this status.

@@ -2,38 +2,29 @@
 
 #include "runtime/mpi/requests.h"
 
-void mpi_traffic_count(struct call call, const struct mpi_traffic *traffic)
-{
-    if (traffic->in_bytes || traffic->out_bytes)
-        call_add_bytes(call, traffic->in_bytes, traffic->out_bytes);
-    struct raw_peer *peer = traffic->peer == MPI_NO_RANK ? NULL : call_peer(call, traffic->peer);
-    if (!peer)
-        return;
-    if (traffic->sends) {
-        peer->sent_messages++;
-        peer->sent_bytes += traffic->out_bytes;
-    }
-    if (traffic->fetches) {
-        peer->fetched_messages++;
-        peer->fetched_bytes += traffic->in_bytes;
-    }
-}
-
-static void measure(const struct mpi_visit *visit, struct mpi_traffic *traffic)
-{
-    *traffic = (struct mpi_traffic){.peer = MPI_NO_RANK};
-    if (visit->row->rule)
-        visit->row->rule(visit, traffic);
-}
-
-int mpi_blocking(struct mpi_visit *visit)
+// `traffic` is set only if the call succeeds.
+static inline int forward_and_measure(struct mpi_visit *visit, struct mpi_traffic *traffic)
 {
     int result = mpi_forward(visit);
     if (result != 0)
         return result;
+    *traffic = (struct mpi_traffic){.peer = MPI_NO_RANK};
+    if (visit->row->rule)
+        visit->row->rule(visit, traffic);
+    return result;
+}
+
+static word new_request(const struct mpi_visit *visit)
+{
+    return mpi_handle_at(mpi_last_argument(visit), 0);
+}
+
+int mpi_blocking(struct mpi_visit *visit)
+{
     struct mpi_traffic traffic;
-    measure(visit, &traffic);
-    mpi_traffic_count(visit->call, &traffic);
+    int result = forward_and_measure(visit, &traffic);
+    if (result == 0)
+        mpi_traffic_count(visit->call, &traffic);
     return result;
 }
 
@@ -41,37 +32,32 @@ int mpi_receiving(struct mpi_visit *visit)
 {
     union mpi_status own = {0};
     const void *status = mpi_require_status(visit, &own);
-    int result = mpi_forward(visit);
-    if (result != 0)
-        return result;
     struct mpi_traffic traffic;
-    measure(visit, &traffic);
-    traffic.in_bytes = status ? mpi_status_bytes(status) : 0;
-    mpi_traffic_count(visit->call, &traffic);
+    int result = forward_and_measure(visit, &traffic);
+    if (result == 0) {
+        traffic.in_bytes = status ? mpi_status_bytes(status) : 0;
+        mpi_traffic_count(visit->call, &traffic);
+    }
     return result;
 }
 
 int mpi_posting(struct mpi_visit *visit)
 {
-    int result = mpi_forward(visit);
-    if (result != 0)
-        return result;
     struct mpi_traffic traffic;
-    measure(visit, &traffic);
-    mpi_traffic_count(visit->call, &traffic);
-    mpi_request_posted(mpi_handle_at(mpi_last_argument(visit), 0),
-                       traffic.awaits ? visit->call.cost : NULL);
+    int result = forward_and_measure(visit, &traffic);
+    if (result == 0) {
+        mpi_traffic_count(visit->call, &traffic);
+        mpi_request_posted(new_request(visit), traffic.awaits ? visit->call.cost : NULL);
+    }
     return result;
 }
 
 int mpi_preparing(struct mpi_visit *visit)
 {
-    int result = mpi_forward(visit);
-    if (result != 0)
-        return result;
     struct mpi_traffic traffic;
-    measure(visit, &traffic);
-    mpi_request_prepared(mpi_handle_at(mpi_last_argument(visit), 0), &traffic);
+    int result = forward_and_measure(visit, &traffic);
+    if (result == 0)
+        mpi_request_prepared(new_request(visit), &traffic);
     return result;
 }
 

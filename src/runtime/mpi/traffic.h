@@ -18,4 +18,19 @@ mpi_handler mpi_receiving, mpi_posting, mpi_preparing, mpi_blocking;
 // For a pointer to a communicator or a window.
 mpi_handler mpi_freeing;
 
-void mpi_traffic_count(struct call call, const struct mpi_traffic *traffic);
+static inline void mpi_traffic_count(struct call call, const struct mpi_traffic *traffic)
+{
+    if (traffic->in_bytes || traffic->out_bytes)
+        call_add_bytes(call, traffic->in_bytes, traffic->out_bytes);
+    struct raw_peer *peer = traffic->peer == MPI_NO_RANK ? NULL : call_peer(call, traffic->peer);
+    if (!peer)
+        return;
+    if (traffic->sends) {
+        peer->sent_messages++;
+        peer->sent_bytes += traffic->out_bytes;
+    }
+    if (traffic->fetches) {
+        peer->fetched_messages++;
+        peer->fetched_bytes += traffic->in_bytes;
+    }
+}

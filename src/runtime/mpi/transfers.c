@@ -7,7 +7,7 @@ static bool is_somebody(word rank)
 }
 
 // The call begins (buffer, count, type, destination).
-static void send_in(const struct mpi_visit *visit, word comm, struct mpi_traffic *traffic)
+static inline void send_in(const struct mpi_visit *visit, word comm, struct mpi_traffic *traffic)
 {
     if (!is_somebody(visit->arguments[3]))
         return;

@@ -28,12 +28,11 @@ enum { IF_MEASURED, ALWAYS };
 // The first argument is in a register, so a call without any can do no harm by passing it on.
 #define LIST_0 LIST_1
 
-#define EXPORT(symbol, name, count, variant)                                                      \
-    WRAPPER(int, symbol, LIST_##count(word))                                                      \
-    {                                                                                             \
-        word arguments[(count) <= MPI_FEW_ARGUMENTS ? MPI_FEW_ARGUMENTS : MPI_MOST_ARGUMENTS] = { \
-            LIST_##count()};                                                                      \
-        return mpi_intercept(&row_##name, variant, arguments, __builtin_frame_address(0));        \
+#define EXPORT(symbol, name, count, variant)                                               \
+    WRAPPER(int, symbol, LIST_##count(word))                                               \
+    {                                                                                      \
+        word arguments[MPI_PADDED(count)] = {LIST_##count()};                              \
+        return mpi_intercept(&row_##name, variant, arguments, __builtin_frame_address(0)); \
     }
 
 #define CALL(name, count, kind, handler, rule, when)                 \
