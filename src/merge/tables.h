@@ -7,9 +7,13 @@
 #define TABLE_NONE SIZE_MAX
 
 // Declares `item`, which points at each item of the table in turn.
-#define TABLE_EACH(type, item, table)                           \
-    for (const type *item = (const type *)(table)->bytes.bytes; \
-         item && item < (const type *)(table)->bytes.bytes + (table)->ids.count; item++) // NOLINT
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define TABLE_EACH(type, item, table)                 \
+    for (const type *item = TABLE_ITEMS(type, table); \
+         item && item < TABLE_ITEMS(type, table) + (table)->ids.count; item++)
+// NOLINTEND(bugprone-macro-parentheses)
+#define TABLE_ITEMS(type, table) ((const type *)(table)->bytes.bytes)
+#define TABLE_ITEM(type, table, place) (TABLE_ITEMS(type, table) + (place))
 
 union raw_item {
     struct raw_process process;
@@ -51,7 +55,6 @@ void tables_deinit(struct tables *tables);
 const char *tables_text(struct tables *tables, uint32_t id);
 // The place of the item with this id, or TABLE_NONE.
 size_t table_find(const struct table *table, uint32_t id);
-#define TABLE_ITEM(type, table, place) ((const type *)(table)->bytes.bytes + (place))
 
 // Copies an item out of a page. False if it is garbled, or of a table that has no such items.
 bool page_item(const struct raw_page *page, size_t place, union raw_item *out);

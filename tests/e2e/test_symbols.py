@@ -88,6 +88,18 @@ class SymbolsTest(AssayTest):
                 self.assertEqual("md::Pair::tally" in names, flag != "-g0")
                 self.assertRegex("\n".join(names), r"(?m)^main::.*::operator\(\)$")
 
+    def test_time_in_a_system_header_goes_to_the_users_line(self):
+        self.profile(self.build("symbols_header.cpp", "-O0"))
+        ((file, line),) = self.query(
+            "SELECT source_file.path, own.line FROM cost JOIN path ON path.id = cost.path"
+            " JOIN path AS own ON own.id = path.line_path"
+            " JOIN source_file ON source_file.id = own.file ORDER BY time_s DESC LIMIT 1"
+        )
+        self.assertIn("std::accumulate", self.hottest_stack()[1])
+        self.assertEqual((file, line), (str(PROGRAMS / "symbols_header.cpp"), 10))
+        kept = self.query("SELECT DISTINCT path FROM source_line JOIN source_file ON id = file")
+        self.assertEqual(kept, [(file,)])
+
     def test_fortran_names(self):
         for flag, names in [
             ("-g", {"weather", "smooth", "grid::relax", "weather._omp_fn.0"}),

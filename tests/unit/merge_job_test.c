@@ -111,6 +111,20 @@ TEST(what_many_ranks_lack_is_one_note)
     assert_only_note(run, "not_measured 0-2 On ranks 0-2, the MPI library is an unknown one%");
 }
 
+TEST(each_thing_that_the_runtime_could_not_do_is_told_of)
+{
+    struct draft app = draft_process("app", 10, ASSAY_PID, 0);
+    app.process->stdio_measured = false;
+    app.process->sampler = RAW_SAMPLER_NONE;
+    app.process->lost_threads = 1;
+    draft_lane(&app, RAW_ROLE_WORKER, (struct raw_totals){.at_ns = AT(1)})->lost_samples = 9;
+    write_process(app, RAW_ENDING_EXIT, 1);
+    AUTO_STORE struct store *run = ended(0, 0);
+    assert_rows(run, "SELECT substr(message, 1, 16) FROM note",
+                "Reads and writes; No timer could b; Some threads cou; 9 of 9 samples w");
+    assert_rows(run, "SELECT rate_hz IS NULL, lost_count FROM run_row", "1 9");
+}
+
 TEST(an_exec_that_left_no_record_is_told_of_unless_it_is_a_launcher)
 {
     static const char *const programs[] = {"/opt/static", "/usr/bin/mpirun.openmpi"};
@@ -269,6 +283,7 @@ int main(void)
         IN_SCRATCH_FOLDER(busy_processes_outside_the_ranks_are_told_of),
         IN_SCRATCH_FOLDER(ranks_without_a_record_are_named),
         IN_SCRATCH_FOLDER(what_many_ranks_lack_is_one_note),
+        IN_SCRATCH_FOLDER(each_thing_that_the_runtime_could_not_do_is_told_of),
         IN_SCRATCH_FOLDER(an_exec_that_left_no_record_is_told_of_unless_it_is_a_launcher),
         IN_SCRATCH_FOLDER(a_rate_that_could_not_be_had_is_told_of),
         IN_SCRATCH_FOLDER(a_clean_up_that_reaches_assay_does_not_hide_the_cause),
