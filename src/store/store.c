@@ -135,7 +135,7 @@ struct error *store_open(const char *path, struct store **out)
     AUTO_FREE char *name = plain_name(path);
     AUTO_STORE struct store *store = store_connect(path, name, SQLITE_OPEN_READONLY);
     if (!has_every_page(store, path) ||
-        !integer_of(store, "SELECT quick_check = 'ok' FROM pragma_quick_check(1)") ||
+        !integer_of(store, "SELECT quick_check = 'ok' FROM pragma_quick_check") ||
         integer_of(store, "SELECT count(*) FROM run_row") != 1)
         return error_new(
             "%s is truncated or damaged (%s). Copy it again from where it was made, or "
