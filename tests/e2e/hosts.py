@@ -18,6 +18,7 @@ import subprocess
 import sys
 import threading
 import unittest
+import uuid
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,14 +31,13 @@ MANY_HOSTS = {
     "OMPI_MCA_pml": "ob1",
     # Each host believes that it has the machine's cores to itself, and would pick the same one.
     "OMPI_MCA_hwloc_base_binding_policy": "none",
-    # Over UCX's TCP, MPICH 4.0 often hangs in MPI_Finalize (pmodels/mpich#6596). So its messages
-    # cross in System V memory, which the hosts share for this alone.
-    "UCX_TLS": "self,sysv",
+    "UCX_TLS": "self,sm,tcp",
 }
 HOME = "/run/home"
 SSH = "/run/ssh"
+LIBRARIES = "/run/lib"
 TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
-NAMESPACES = ("--net", "--uts", "--mount", "--pid", "--time")
+NAMESPACES = ("--net", "--uts", "--ipc", "--mount", "--pid", "--time")
 THIS_PROGRAM = (sys.executable, "-B", str(Path(__file__).resolve()))
 CLOCK_STEP_S = 100_000
 SSH_PORT = 22
@@ -59,7 +59,7 @@ def require(*programs):
 
 
 def require_namespaces():
-    require("unshare", "nsenter", "ip")
+    require("unshare", "nsenter", "ip", "cc")
     trial = "mount -t tmpfs none /run && ip link add type bridge && ip link add type veth"
     command = ["unshare", *NAMESPACES, "--fork", "--mount-proc", "sh", "-c", trial]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -75,6 +75,8 @@ class Hosts:
         self.nodes = [f"node{number + 1}" for number in range(nodes)]
         self.environment = {**os.environ, **MANY_HOSTS, "HOME": HOME}
         self.environment.pop("TMPDIR", None)
+        searched = [LIBRARIES, os.environ.get("LD_LIBRARY_PATH")]
+        self.environment["LD_LIBRARY_PATH"] = ":".join(filter(None, searched))
         self._shared = sorted({self.folder, TESTS.parent, Path(ASSAY).parent.parent})
         self._keepers = {}
         self._first_pids = {}
@@ -87,6 +89,7 @@ class Hosts:
             for host in (LOGIN, *self.nodes):
                 self._boot(host)
             self._connect()
+            self._let_mpich_end()
             on_failure.pop_all()
         return self
 
@@ -102,7 +105,7 @@ class Hosts:
 
         That is a go-between with the command's streams and status: signal a pid of processes().
         """
-        enter = ["nsenter", f"--target={self._first_pids[host]}", "--ipc", *NAMESPACES]
+        enter = ["nsenter", f"--target={self._first_pids[host]}", *NAMESPACES]
         variables = [f"{name}={value}" for name, value in (env or {}).items()]
         words = [*enter, "env", "-C", cwd or self.folder, *variables, *command]
         streams = {
@@ -186,15 +189,10 @@ class Hosts:
     def _boot(self, host):
         number = len(self._keepers)
         clocks = [f"--{clock}={number * CLOCK_STEP_S}" for clock in ("monotonic", "boottime")]
-        if host == LOGIN:
-            ipc = ["unshare", "--ipc"]
-        else:
-            ipc = ["nsenter", f"--target={self._first_pids[LOGIN]}", "--ipc"]
-        program = [*THIS_PROGRAM, "boot", host, str(number), *self._shared]
         # The shell stays as process 1, which reaps orphans and takes the rest with it.
-        first = ["sh", "-c", '"$@"; exit', "init", *program]
+        first = ["sh", "-c", '"$@"; exit', "init", *THIS_PROGRAM, "boot", host, *self._shared]
         keeper = self._keepers[host] = subprocess.Popen(
-            [*ipc, "unshare", *NAMESPACES, *clocks, "--fork", "--mount-proc", *first],
+            ["unshare", *NAMESPACES, *clocks, "--fork", "--mount-proc", *first],
             cwd="/",
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -221,6 +219,28 @@ class Hosts:
             self._ip(host, f"address add {address}/24 dev eth0")
             self._ip(host, "link set dev eth0 up")
 
+    def _let_mpich_end(self):
+        """Puts a library before UCX that skips its farewell, in which MPICH 4.0 often hangs.
+
+        Over TCP, a rank in MPI_Finalize waits for an answer from one that has stopped listening
+        (pmodels/mpich#6596).
+        """
+        ucp = self.run(LOGIN, "cc", "-print-file-name=libucp.so.0").stdout.strip()
+        if not os.path.isabs(ucp):
+            return
+        source = "void *ucp_disconnect_nb(void *endpoint) { return 0; }"
+        self.path(LOGIN, "/run/ucp.c").write_text(source)
+        # The first library only lends its name, so that the second needs the real one by its path.
+        for flags in (
+            [f"-Wl,-soname,{os.path.realpath(ucp)}", "-o", "real.so"],
+            ["-Wl,--no-as-needed", "real.so", "-o", "ucp.so"],
+        ):
+            self.run(LOGIN, "cc", "-shared", "-fPIC", "ucp.c", *flags, cwd="/run")
+        for host in self._first_pids:
+            folder = self.path(host, LIBRARIES)
+            folder.mkdir()
+            shutil.copy(self.path(LOGIN, "/run/ucp.so"), folder / "libucp.so.0")
+
     def _ip(self, host, words):
         self.run(host, "ip", *words.split())
 
@@ -242,19 +262,25 @@ def make_own_folders(shared):
     os.mkdir(HOME)
 
 
-def set_boot_id(number):
-    """UCX knows a machine by the XOR of this id's halves, which is thus the same on every host."""
-    byte = f"{number + 1:02x}"
-    Path("/run/boot_id").write_text("-".join(byte * count for count in (4, 2, 2, 2, 6)) + "\n")
-    mount("--bind", "/run/boot_id", "/proc/sys/kernel/random/boot_id")
+def show_own_network_devices():
+    """UCX looks for them in /sys, which shows the network of whoever mounted it."""
+    cgroups = os.open("/sys/fs/cgroup", os.O_PATH)
+    mount("-t", "sysfs", "sysfs", "/sys")
+    mount("--rbind", f"/proc/self/fd/{cgroups}", "/sys/fs/cgroup", pass_fds=[cgroups])
 
 
-def boot(host, number, *shared):
+def cover(path, text):
+    own = Path("/run", Path(path).name)
+    own.write_text(text)
+    mount("--bind", own, path)
+
+
+def boot(host, *shared):
     socket.sethostname(host)
     make_own_folders(shared)
-    set_boot_id(int(number))
-    Path("/run/hosts").touch()
-    mount("--bind", "/run/hosts", "/etc/hosts")
+    show_own_network_devices()
+    cover("/etc/hosts", "")
+    cover("/proc/sys/kernel/random/boot_id", f"{uuid.uuid4()}\n")
     Path(SSH).write_text(f'#!/bin/sh\nexec {shlex.join(THIS_PROGRAM)} ssh "$@"\n')
     Path(SSH).chmod(0o755)
     subprocess.run(["ip", "link", "set", "dev", "lo", "up"], check=True)
