@@ -1,5 +1,5 @@
 // Relies on a joined thread giving everything back, so that thousands fit within small descriptor, timer and memory budgets.
-// build: cc -O2 -g -Wall -Wextra -pthread "$SRC" -o "$OUT"
+// build: cc -O2 -g -Wall -Wextra -pthread "$SRC" -o "$OUT" -lrt
 // run: "$OUT"
 #include <fcntl.h>
 #include <pthread.h>

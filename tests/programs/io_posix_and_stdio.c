@@ -55,7 +55,11 @@ static void reused_numbers(void)
     if (fork() == 0)
         _exit(write(file, block, 40) != 40);
     wait(NULL);
+#if __GLIBC_PREREQ(2, 34)
     closefrom(folder);
+#else
+    require(!close(folder) && !close(ends[0]) && !close(ends[1]));
+#endif
 }
 
 static void failures(void)
