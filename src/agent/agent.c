@@ -78,6 +78,14 @@ void agent_note_status(struct agent *agent, int wait_status)
     journal_note_failure(&agent->journal, clock_ns(CLOCK_REALTIME), wait_status);
 }
 
+void agent_note_signal(struct agent *agent, int signal)
+{
+    if (agent->journal.agent.signal)
+        return;
+    agent->journal.agent.signal = signal;
+    agent_save(agent);
+}
+
 int agent_descriptor(const struct agent *agent)
 {
     return agent->watch.endings;
@@ -119,7 +127,7 @@ static uint64_t age_ns(const struct agent *agent)
     return clock_ns(CLOCK_MONOTONIC) - agent->journal.agent.start_ns;
 }
 
-static void search(struct agent *agent)
+void agent_search(struct agent *agent)
 {
     size_t file_count = watch_find_new(&agent->watch);
     uint64_t pause_ns = MIN(age_ns(agent) / 8, CHORE_NS);
@@ -153,7 +161,7 @@ void agent_step(struct agent *agent)
     bool has_endings = watch_note_endings(&agent->watch);
     if (now_ns >= agent->next_poll_ns) {
         if (now_ns >= agent->next_search_ns)
-            search(agent);
+            agent_search(agent);
         poll_processes(agent, age_ns(agent) / 256);
     }
     if (!agent->copies_out && (has_endings || now_ns >= agent->next_flush_ns)) {
@@ -165,9 +173,14 @@ void agent_step(struct agent *agent)
         warn_if_unsaved(agent, save(agent));
 }
 
+bool agent_sees_running(struct agent *agent, pid_t pid)
+{
+    return watch_sees_running(&agent->watch, pid);
+}
+
 void agent_look(struct agent *agent)
 {
-    search(agent);
+    agent_search(agent);
     poll_processes(agent, 0);
     warn_if_stopped(agent);
 }

@@ -7,6 +7,8 @@
 #include "base/error.h"
 #include "record/agent.h"
 
+#include <sys/types.h>
+
 #define AUTO_AGENT AUTO(agent_release)
 
 // Where processes record on the node, this is the most that the loss of the node can cost.
@@ -30,11 +32,17 @@ const char *agent_folder(const struct agent *agent);
 struct raw_agent *agent_head(struct agent *agent);
 // A rank has just ended with this status, which may be RAW_STATUS_UNKNOWN.
 void agent_note_status(struct agent *agent, int wait_status);
+// A signal has asked the job to end. A kill may follow, so the first one has all saved.
+void agent_note_signal(struct agent *agent, int signal);
 
 int agent_descriptor(const struct agent *agent);
 int agent_timeout_ms(const struct agent *agent);
 void agent_step(struct agent *agent);
 
+// Looks for processes that have started since the last step.
+void agent_search(struct agent *agent);
+// Whether this process, or with 0 any process, is being watched and has not yet called exit.
+bool agent_sees_running(struct agent *agent, pid_t pid);
 // Looks at every process now, as before one is reaped.
 void agent_look(struct agent *agent);
 // Brings the run's folder up to date now, as when a kill is to be feared.

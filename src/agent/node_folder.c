@@ -68,8 +68,9 @@ static char *folder_in(const char *parent, uint64_t secret)
 {
     struct {
         uint64_t secret;
+        uint64_t pid_namespace; // Each has an agent of its own.
         char host[RAW_HOST_BYTES];
-    } key = {.secret = secret};
+    } key = {.secret = secret, .pid_namespace = proc_pid_namespace()};
     host_name(key.host);
     return string_format("%s/assay-%016" PRIx64, parent, hash_bytes(&key, sizeof key));
 }

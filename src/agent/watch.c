@@ -217,3 +217,12 @@ bool watch_note_endings(struct watch *watch)
         note_ending(watch, event.data.ptr);
     return watch->running.count < before;
 }
+
+bool watch_sees_running(struct watch *watch, pid_t pid)
+{
+    VECTOR_EACH (process, &watch->running)
+        if ((!pid || (*process)->pid == pid) && follow_records(watch, *process) &&
+            (*process)->head.process.ending != RAW_ENDING_EXIT)
+            return true;
+    return false;
+}

@@ -27,3 +27,5 @@ size_t watch_find_new(struct watch *watch);
 void watch_poll(struct watch *watch, uint64_t spacing_ns);
 // Returns whether there were any.
 bool watch_note_endings(struct watch *watch);
+// Whether this process, or with 0 any process, is being watched and has not yet called exit.
+bool watch_sees_running(struct watch *watch, pid_t pid);

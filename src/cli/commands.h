@@ -9,3 +9,7 @@ int command_doctor(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_show(int argc, char **argv);
 int command_view(int argc, char **argv);
+
+// For the runtime alone.
+int command_as_node_agent(int argc, char **argv);
+int command_before_launcher(int argc, char **argv);

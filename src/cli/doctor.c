@@ -50,7 +50,9 @@ static char *first_line_of(const char *path)
 
 static bool shell_leaves_record(const char *runtime, const char *folder)
 {
-    struct settings settings = {.to_ns = UINT64_MAX};
+    char host[RAW_HOST_BYTES];
+    host_name(host);
+    struct settings settings = {.to_ns = UINT64_MAX, .home = raw_checksum(host, strlen(host))};
     char words[SETTINGS_TEXT_BYTES];
     snprintf(settings.folder, sizeof settings.folder, "%s", folder);
     settings_format(&settings, words);

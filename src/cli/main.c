@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "record/settings.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -64,6 +65,10 @@ static int run_command(int argc, char **argv)
 int main(int argc, char **argv)
 {
     hold_standard_descriptors();
+    if (argc > 1 && !strcmp(argv[1], AS_NODE_AGENT))
+        return command_as_node_agent(argc - 1, argv + 1);
+    if (argc > 1 && !strcmp(argv[1], BEFORE_LAUNCHER))
+        return command_before_launcher(argc - 1, argv + 1);
     AUTO_FREE char *help = usage();
     if (argc < 2)
         return exit_status_of(

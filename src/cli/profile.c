@@ -1,3 +1,4 @@
+#include "base/number_set.h"
 #include "base/quote.h"
 #include "base/units.h"
 #include "cli/commands.h"
@@ -5,10 +6,12 @@
 #include "cli/messages.h"
 #include "launch/launch.h"
 #include "launch/run_name.h"
+#include "record/settings.h"
 #include "record/words.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <strings.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -25,6 +28,7 @@ static const char help[] =
     "      --rate HZ        samples per second of CPU time (default: the kernel's tick)\n"
     "      --start-after T  record only from T after the job's start, such as 90, 1.5s or 10m\n"
     "      --stop-after T   record only until T after the job's start; the job runs on\n"
+    "      --ranks SET      record call paths only for these ranks, such as 0-3,7; totals for all\n"
     "      --no-source      keep no source lines in the run file\n"
     "      --no-merge       leave the raw records in NAME.assay.d, for `assay merge`\n"
     "      --record-on-node record in the node's temporary folder, as on a network file system\n"
@@ -32,13 +36,14 @@ static const char help[] =
     "\n"
     "The exit status is the command's; 125 means that assay itself failed.\n";
 
-enum { RATE = 256, START_AFTER, STOP_AFTER, NO_SOURCE, NO_MERGE, RECORD_ON_NODE };
+enum { RATE = 256, START_AFTER, STOP_AFTER, RANKS, NO_SOURCE, NO_MERGE, RECORD_ON_NODE };
 static const struct option options[] = {
     {"output", required_argument, NULL, 'o'},
     {"quiet", no_argument, NULL, 'q'},
     {"rate", required_argument, NULL, RATE},
     {"start-after", required_argument, NULL, START_AFTER},
     {"stop-after", required_argument, NULL, STOP_AFTER},
+    {"ranks", required_argument, NULL, RANKS},
     {"no-source", no_argument, NULL, NO_SOURCE},
     {"no-merge", no_argument, NULL, NO_MERGE},
     {"record-on-node", no_argument, NULL, RECORD_ON_NODE},
@@ -53,6 +58,7 @@ enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL = 128 };
 
 struct profile {
     struct launch_request request;
+    char ranks[SETTINGS_PATH_BYTES];
     bool is_quiet;
     bool merges;
     bool wants_help;
@@ -80,6 +86,17 @@ static struct error *parse_delay(const char *option, const char *words, uint64_t
     return NULL;
 }
 
+static struct error *parse_ranks(const char *words, char out[SETTINGS_PATH_BYTES])
+{
+    AUTO_NUMBER_SET struct number_set ranks = {0};
+    TRY(error_wrap(number_set_parse(words, &ranks), "--ranks"));
+    AUTO_FREE char *tidy = number_set_format(&ranks);
+    if (snprintf(out, SETTINGS_PATH_BYTES, "%s", tidy) >= SETTINGS_PATH_BYTES)
+        return error_new("--ranks: the set takes more than %d characters. Use ranges, such as 0-63",
+                         SETTINGS_PATH_BYTES - 1);
+    return NULL;
+}
+
 static struct error *apply_option(struct profile *profile, int option)
 {
     struct launch_request *request = &profile->request;
@@ -93,6 +110,9 @@ static struct error *apply_option(struct profile *profile, int option)
         return parse_delay("--start-after", optarg, &request->job.from_ns);
     case STOP_AFTER:
         return parse_delay("--stop-after", optarg, &request->job.to_ns);
+    case RANKS:
+        request->ranks = profile->ranks;
+        return parse_ranks(optarg, profile->ranks);
     default:
         profile->is_quiet |= option == 'q';
         profile->wants_help |= option == 'h';

@@ -95,18 +95,25 @@ void command_init(struct command *command, char *const *words)
 {
     *command = (struct command){0};
     enum { IN_WRAPPER, IN_LAUNCHER, IN_PROGRAM } place = IN_WRAPPER;
+    char *const *first = words;
     for (int values = 0; *words; words++) {
         const char *name = path_last_part(*words);
         char *path;
         if (values) {
             values--;
         } else if (command->has_launcher && !strcmp(*words, ":")) {
+            *VECTOR_ADD(&command->parts) = words - first;
             place = IN_LAUNCHER;
         } else if (place == IN_PROGRAM) {
             continue;
         } else if (**words == '-') {
-            values = place == IN_LAUNCHER ? read_option(command, words) : 0;
+            if (place == IN_LAUNCHER) {
+                *VECTOR_ADD(&command->options) = words - first;
+                values = read_option(command, words);
+            }
         } else if (launcher_is_program(name) && !strchr(*words, '=')) {
+            if (!command->has_launcher)
+                *VECTOR_ADD(&command->parts) = words - first;
             command->has_launcher = true;
             place = IN_LAUNCHER;
         } else if (is_listed(wrappers, name, strlen(name))) {
@@ -123,4 +130,6 @@ void command_deinit(struct command *command)
     VECTOR_EACH (program, &command->programs)
         free(*program);
     free(command->programs.items);
+    free(command->options.items);
+    free(command->parts.items);
 }

@@ -18,6 +18,8 @@
 // for the run file and the page, which is given back just before they are written.
 #define SPARE_OUTCOME_FILE RAW_OUTCOME_FILE ".new"
 
+#define LONGEST_PAUSE_NS (2 * SECOND_NS) // The pauses below it add up to about as much.
+
 enum { LONGEST_JOB_BYTES = 16 << 20, SPARE_BYTES = 2 << 20 };
 
 // Readers see the old file or the new one, never a part.
@@ -90,10 +92,19 @@ struct error *job_file_add_note(const char *folder, const char *note)
     return write_job_file(folder, &contents);
 }
 
-struct error *job_write_outcome(const char *folder, int wait_status, int signal)
+uint64_t job_token(const struct raw_job *job)
 {
-    struct raw_outcome outcome = {
-        .wait_status = wait_status, .end_ns = clock_ns(CLOCK_REALTIME), .signal = signal};
+    return job->start_ns ^ (uint64_t)raw_checksum(&job->secret, sizeof job->secret) << 32;
+}
+
+bool job_awaits_outcome(const char *folder)
+{
+    AUTO_FREE char *spare = string_format("%s/" SPARE_OUTCOME_FILE, folder);
+    return path_exists(spare);
+}
+
+struct error *job_write_outcome(const char *folder, struct raw_outcome outcome)
+{
     raw_seal(&outcome, sizeof outcome);
     AUTO_FREE char *spare = string_format("%s/" SPARE_OUTCOME_FILE, folder);
     AUTO_FREE char *path = string_format("%s/" RAW_OUTCOME_FILE, folder);
@@ -143,6 +154,7 @@ struct census job_census(const char *path)
             continue;
         census.joined_ranks += agent.joined_ranks;
         census.working_agents += is_working(&agent);
+        census.unaware_agents += is_working(&agent) && !agent.signal && !agent.failure_realtime_ns;
         census.signal = census.signal ? census.signal : agent.signal;
         if (agent.failure_realtime_ns && agent.failure_realtime_ns < first_failure_ns) {
             first_failure_ns = agent.failure_realtime_ns;
@@ -150,6 +162,17 @@ struct census job_census(const char *path)
         } else if (!agent.is_finished && !census.wait_status) {
             census.wait_status = RAW_STATUS_UNKNOWN;
         }
+    }
+    return census;
+}
+
+struct census job_await_agents(const char *folder)
+{
+    struct census census = job_census(folder);
+    for (uint64_t pause_ns = 8 * MILLISECOND_NS;
+         census.working_agents && pause_ns < LONGEST_PAUSE_NS; pause_ns *= 2) {
+        sleep_ns(pause_ns);
+        census = job_census(folder);
     }
     return census;
 }

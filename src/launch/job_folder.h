@@ -12,8 +12,13 @@ struct error *job_file_read(const char *folder, struct raw_job *out);
 // Adds a sentence on what cannot be measured, unless it is there already.
 struct error *job_file_add_note(const char *folder, const char *note);
 
-struct error *job_write_outcome(const char *folder, int wait_status, int signal);
+// Names the job in places that others can see, and tells nothing of its secret.
+uint64_t job_token(const struct raw_job *job);
+
+struct error *job_write_outcome(const char *folder, struct raw_outcome outcome);
 bool job_has_outcome(const char *folder);
+// False too if the folder is gone. It costs one call to the file system.
+bool job_awaits_outcome(const char *folder);
 
 // Once a folder is gone, a new job may make another of the same name.
 bool job_folder_is_of(const char *folder, const struct raw_job *job);
@@ -23,11 +28,15 @@ struct error *job_folder_remove(const char *folder);
 struct census {
     size_t joined_ranks;
     size_t working_agents; // Alive, and not yet finished.
+    size_t unaware_agents; // Those of them that have seen neither a signal nor a failure.
     int wait_status;       // Of the first rank to fail, or 0.
     int signal;
 };
 
 struct census job_census(const char *folder);
+// For when the job has ended. Gives the other nodes' agents a moment to finish; a lost one never
+// will.
+struct census job_await_agents(const char *folder);
 
 // Whether processes may still be recording.
 bool job_is_running(const char *folder);

@@ -12,6 +12,7 @@ struct launch_request {
     char *const *command;
     const char *output; // -o, or NULL.
     struct raw_job job; // Its mode, times, rate and keeps_source.
+    const char *ranks;  // Those to record in detail, as number_set_format gives them; or NULL.
     bool records_on_node;
 
     // Both write to standard error, and may be called in a child of the calling process.

@@ -38,11 +38,13 @@ struct server {
     bool lost_a_copy;
 };
 
-bool peer_is_same_user(int socket)
+pid_t peer_of_same_user(int socket)
 {
     struct ucred peer;
     socklen_t length = sizeof peer;
-    return !getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length) && peer.uid == geteuid();
+    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &length) || peer.uid != geteuid())
+        return 0;
+    return peer.pid ? peer.pid : -1; // It has none in this pid namespace.
 }
 
 static void tell(int socket, int kind, const char *text)
@@ -61,7 +63,7 @@ static void choose_speaker(const struct server *server)
 static void admit(struct server *server)
 {
     int socket = accept4(server->listener, NULL, NULL, SOCK_CLOEXEC);
-    if (socket >= 0 && peer_is_same_user(socket))
+    if (socket >= 0 && peer_of_same_user(socket))
         VECTOR_ADD(&server->copies)->socket = socket;
     else
         descriptor_release(&socket);
@@ -75,16 +77,6 @@ static void drop(struct server *server, size_t index)
     close(server->copies.items[index].socket);
     server->copies.items[index] = server->copies.items[--server->copies.count];
     choose_speaker(server);
-}
-
-// A kill may follow, so the first signal has all saved.
-static void note_signal(struct server *server, int signal)
-{
-    struct raw_agent *head = agent_head(server->run.agent);
-    if (!head->signal) {
-        head->signal = signal;
-        agent_save(server->run.agent);
-    }
 }
 
 static void welcome(struct server *server, struct copy *copy, const struct copy_message *message)
@@ -115,7 +107,7 @@ static void hear(struct server *server, size_t index)
     if (message.kind == COPY_JOINS) {
         welcome(server, copy, &message);
     } else if (message.kind == COPY_GOT_SIGNAL) {
-        note_signal(server, message.value);
+        agent_note_signal(server->run.agent, message.value);
     } else {
         copy->state = DONE;
         server->has_run_anything |= message.kind == COPY_ENDED;
@@ -153,7 +145,7 @@ static void serve_once(struct server *server, int timeout_ms)
         admit(server);
     for (int signal; (signal = signals_next(server->signals, NULL));)
         if (signal_asks_to_end(signal))
-            note_signal(server, signal);
+            agent_note_signal(server->run.agent, signal);
     agent_step(server->run.agent);
     dismiss_all_but_last(server);
 }
@@ -192,16 +184,21 @@ static bool conclude(struct server *server)
 {
     struct run *run = &server->run;
     bool job_failed = agent_head(run->agent)->failure_realtime_ns;
+    bool was_stopped = server->lost_a_copy || agent_head(run->agent)->signal;
+    struct raw_outcome outcome = {.end_ns = clock_ns(CLOCK_REALTIME)};
     bool is_complete = run_finish_agent(run, server->plan, job_failed);
-    struct census census = job_census(run->folder);
-    if (census.working_agents)
+    // A launcher that stops one node's ranks stops all. An agent that shows no sign of it was lost.
+    struct census census = was_stopped ? job_await_agents(run->folder) : job_census(run->folder);
+    if (census.working_agents > (was_stopped ? census.unaware_agents : 0))
         return is_complete;
+    outcome.wait_status = census.wait_status;
+    outcome.signal = census.signal;
     meeting_end(run->folder, run->job.key);
     if (!server->has_run_anything && census.joined_ranks == number_set_count(&server->ranks)) {
         error_destroy(folder_remove(run->folder));
         return true;
     }
-    return run_conclude(run, server->plan, census.wait_status, census.signal, is_complete);
+    return run_conclude(run, server->plan, outcome, is_complete);
 }
 
 static struct error *prepare(struct server *server, uint64_t key)

@@ -27,4 +27,5 @@ struct server_message {
 struct error *node_server_start(const struct plan *plan, uint64_t key, int listener);
 
 // Anyone can reach an abstract socket, so each end checks the other.
-bool peer_is_same_user(int socket);
+// This gives the other's pid, or 0 if it is another user's.
+pid_t peer_of_same_user(int socket);

@@ -53,7 +53,7 @@ struct error *run_start_agent(struct run *run, const struct plan *plan,
 // Ends this node's agent. Returns whether all the node's records are in the run's folder.
 bool run_finish_agent(struct run *run, const struct plan *plan, bool job_failed);
 // Writes the outcome and has the run merged, unless another node does. Returns false on failure.
-bool run_conclude(const struct run *run, const struct plan *plan, int wait_status, int signal,
+bool run_conclude(const struct run *run, const struct plan *plan, struct raw_outcome outcome,
                   bool is_complete);
 
 struct error *launch_whole_job(const struct plan *plan, struct launch_result *result);

@@ -20,7 +20,7 @@ struct error *runtime_find(char **out)
                             "Mount /proc");
     AUTO_FREE char *bin = path_parent(self);
     AUTO_FREE char *prefix = path_parent(bin);
-    AUTO_FREE char *runtime = string_format("%s/lib/assay/libassay-runtime.so", prefix);
+    AUTO_FREE char *runtime = string_format("%s/lib/assay/" RUNTIME_FILE, prefix);
     if (access(runtime, R_OK))
         return error_remedy(error_errno("cannot read the runtime %s", runtime),
                             "Keep assay's bin and lib folders side by side, or install it again");
@@ -42,16 +42,20 @@ static void append_to_list(const char *variable, const char *entry)
     setenv(variable, list, true);
 }
 
+// A space parts the entries of LD_PRELOAD, but not those of LD_LIBRARY_PATH.
+const char *runtime_entry(const char *runtime)
+{
+    return strchr(runtime, ' ') ? path_last_part(runtime) : runtime;
+}
+
 void runtime_preload(const char *runtime, const char *settings)
 {
     setenv(SETTINGS_VARIABLE, settings, true);
-    if (strchr(runtime, ' ')) {
-        // A space parts the entries of LD_PRELOAD, but not those of LD_LIBRARY_PATH.
+    if (runtime_entry(runtime) != runtime) {
         AUTO_FREE char *folder = path_parent(runtime);
         append_to_list("LD_LIBRARY_PATH", folder);
-        runtime = path_last_part(runtime);
     }
-    append_to_list("LD_PRELOAD", runtime);
+    append_to_list("LD_PRELOAD", runtime_entry(runtime));
 }
 
 // Whether the kernel would give the program rights that its user lacks.

@@ -5,6 +5,8 @@
 
 // The runtime that lies beside this program.
 struct error *runtime_find(char **out);
+// What stands for it in LD_PRELOAD.
+const char *runtime_entry(const char *runtime);
 // Sets the variables that make the programs that this process starts load the runtime and record.
 void runtime_preload(const char *runtime, const char *settings);
 

@@ -53,7 +53,7 @@ static struct error *connect_to_server(const struct plan *plan, uint64_t key, in
     AUTO_CLOSE int connection = new_socket();
     if (connect(connection, name, sizeof address))
         return NULL;
-    if (!peer_is_same_user(connection))
+    if (!peer_of_same_user(connection))
         return error_new("another user holds the socket of this node's agent. Choose another name "
                          "with -o");
     *out = connection;

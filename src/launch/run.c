@@ -3,6 +3,7 @@
 #include "launch/job_folder.h"
 #include "launch/plan.h"
 #include "launch/run_name.h"
+#include "launch/scheduler.h"
 
 #include <stdio.h>
 
@@ -60,6 +61,27 @@ struct error *run_open(struct run *run, const char *name)
     return job_file_read(run->folder, &run->job);
 }
 
+static void format_settings(const struct run *run, const struct plan *plan, const char *run_folder,
+                            char out[SETTINGS_TEXT_BYTES])
+{
+    const struct raw_job *job = &run->job;
+    const char *host = agent_head(run->agent)->host;
+    struct settings settings = {
+        .rate_hz = job->rate_hz,
+        .from_ns = job->from_ns ? job->start_ns + job->from_ns : 0,
+        .to_ns = job->to_ns == UINT64_MAX ? UINT64_MAX : job->start_ns + job->to_ns,
+        .home = raw_checksum(host, strlen(host)),
+        .token = job_token(job),
+    };
+    AUTO_FREE char *assay = realpath("/proc/self/exe", NULL);
+    snprintf(settings.folder, sizeof settings.folder, "%s", agent_folder(run->agent));
+    snprintf(settings.run_folder, sizeof settings.run_folder, "%s", run_folder);
+    snprintf(settings.assay, sizeof settings.assay, "%s", assay ? assay : "");
+    snprintf(settings.ranks, sizeof settings.ranks, "%s",
+             plan->request->ranks ? plan->request->ranks : "");
+    settings_format(&settings, out);
+}
+
 struct error *run_start_agent(struct run *run, const struct plan *plan,
                               char out[SETTINGS_TEXT_BYTES])
 {
@@ -72,13 +94,7 @@ struct error *run_start_agent(struct run *run, const struct plan *plan,
                                                        strlen(folder) >= SETTINGS_PATH_BYTES,
                                     .warn = plan->request->warn};
     TRY(agent_create(&options, &run->agent));
-    const struct raw_job *job = &run->job;
-    struct settings settings = {.rate_hz = job->rate_hz,
-                                .from_ns = job->from_ns ? job->start_ns + job->from_ns : 0,
-                                .to_ns = job->to_ns == UINT64_MAX ? UINT64_MAX
-                                                                  : job->start_ns + job->to_ns};
-    snprintf(settings.folder, sizeof settings.folder, "%s", agent_folder(run->agent));
-    settings_format(&settings, out);
+    format_settings(run, plan, folder, out);
     return NULL;
 }
 
@@ -92,16 +108,18 @@ bool run_finish_agent(struct run *run, const struct plan *plan, bool job_failed)
     return !error;
 }
 
-static bool hand_over(const struct run *run, const struct launch_request *request, int wait_status,
-                      int signal, bool is_complete)
+static bool hand_over(const struct run *run, const struct launch_request *request,
+                      struct raw_outcome outcome, bool is_complete)
 {
-    AUTO_ERROR struct error *error = job_write_outcome(run->folder, wait_status, signal);
+    if (outcome.wait_status || outcome.signal)
+        outcome.cause = scheduler_cause();
+    AUTO_ERROR struct error *error = job_write_outcome(run->folder, outcome);
     if (error)
         request->warn(error->message);
     return request->finish(request->context, run->name, is_complete);
 }
 
-bool run_conclude(const struct run *run, const struct plan *plan, int wait_status, int signal,
+bool run_conclude(const struct run *run, const struct plan *plan, struct raw_outcome outcome,
                   bool is_complete)
 {
     AUTO_FREE char *claim = string_format("%s/" JOB_MERGE_CLAIM, run->folder);
@@ -110,7 +128,7 @@ bool run_conclude(const struct run *run, const struct plan *plan, int wait_statu
     AUTO_ERROR struct error *unclaimed = claim_take(claim, &is_taken);
     bool is_due = !has_rivals || ((is_taken || unclaimed) && !job_has_outcome(run->folder) &&
                                   job_folder_is_of(run->folder, &run->job));
-    bool went_well = !is_due || hand_over(run, plan->request, wait_status, signal, is_complete);
+    bool went_well = !is_due || hand_over(run, plan->request, outcome, is_complete);
     if (is_taken && (!is_due || job_folder_is_of(run->folder, &run->job)))
         claim_drop(claim);
     return went_well;

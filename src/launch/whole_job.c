@@ -1,6 +1,8 @@
 // assay profile mpirun ./app
+#include "base/clock.h"
 #include "base/folder.h"
 #include "launch/descriptors.h"
+#include "launch/job_folder.h"
 #include "launch/plan.h"
 
 #include <poll.h>
@@ -53,9 +55,12 @@ struct error *launch_whole_job(const struct plan *plan, struct launch_result *re
     relay_start_witness(&relay);
     descriptors_raise_limit();
     result->wait_status = await_job(run.agent, &relay, job);
-    int signal = agent_head(run.agent)->signal;
+    struct raw_outcome outcome = {.wait_status = result->wait_status,
+                                  .end_ns = clock_ns(CLOCK_REALTIME),
+                                  .signal = agent_head(run.agent)->signal};
     bool is_complete = run_finish_agent(&run, plan, result->wait_status);
     waitpid(job, NULL, 0);
-    result->finish_failed = !run_conclude(&run, plan, result->wait_status, signal, is_complete);
+    job_await_agents(run.folder);
+    result->finish_failed = !run_conclude(&run, plan, outcome, is_complete);
     return NULL;
 }

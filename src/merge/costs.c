@@ -132,9 +132,10 @@ static void share_out_compute(struct thread *thread)
             paths_add_compute(thread->costs->paths, row->key.path, row->time_s);
         }
     double rest_s = compute_s - samples * sample_s;
+    const char *mark = thread->lane->process->raw.is_brief ? MARK_BRIEF : "[not sampled]";
     if (rest_s > 1e-9)
-        row_for(thread, 0, is_damaged(thread) ? MARK_DAMAGED : "[not sampled]", RAW_SAMPLE, NULL)
-            ->time_s += rest_s;
+        row_for(thread, 0, is_damaged(thread) ? MARK_DAMAGED : mark, RAW_SAMPLE, NULL)->time_s +=
+            rest_s;
     thread->costs->compute_s += compute_s;
 }
 

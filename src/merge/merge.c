@@ -51,7 +51,8 @@ static void take_run_details(struct merge *merge, const struct process *process,
     if (library && !merge->mpi_library)
         merge->mpi_library = string_copy(library);
     double rate_hz = raw->sampler != RAW_SAMPLER_NONE && raw->period_ns ? 1e9 / raw->period_ns : 0;
-    if (process->is_main && rate_hz && (!merge->rate_hz || rate_hz < merge->rate_hz))
+    if (process->is_main && !raw->is_brief && rate_hz &&
+        (!merge->rate_hz || rate_hz < merge->rate_hz))
         merge->rate_hz = rate_hz;
 }
 

@@ -40,7 +40,7 @@ static struct node node_under(struct nodes *nodes, struct node parent, uint64_t 
     static const char *const marks[] = {
         [RAW_MARK_UNKNOWN_CODE] = "[unknown code]", [RAW_MARK_BROKEN] = "[callers unknown]",
         [RAW_MARK_TOO_DEEP] = "[deeper stack]",     [RAW_MARK_TOO_MANY] = "[too many paths]",
-        [RAW_MARK_GAP] = "[frames missing]",
+        [RAW_MARK_GAP] = "[frames missing]",        [RAW_MARK_BRIEF] = MARK_BRIEF,
     };
     uint64_t address = frame & ((UINT64_C(1) << RAW_ADDRESS_BITS) - 1);
     if (frame == address)

@@ -6,6 +6,7 @@
 
 #define AUTO_NODES AUTO(nodes_deinit)
 #define MARK_DAMAGED "[record damaged]"
+#define MARK_BRIEF "[left out by --ranks]"
 
 struct node {
     int64_t path; // 0 if no frame is left once assay's own are taken out.

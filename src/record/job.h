@@ -26,11 +26,20 @@ struct raw_job {
     uint64_t secret; // Random: it names the nodes' folders.
 };
 
+// Why the scheduler says that it ended the job.
+enum raw_cause {
+    RAW_CAUSE_UNKNOWN,
+    RAW_CAUSE_TIME_LIMIT,
+    RAW_CAUSE_CANCELLED,
+    RAW_CAUSE_PREEMPTED,
+    RAW_CAUSE_COUNT
+};
+
 // RAW_OUTCOME_FILE, written when the job has ended, unless assay was killed with it.
 struct raw_outcome {
     uint32_t check;      // Of the whole file.
     int32_t wait_status; // The command's, as waitpid gives it; or -1 if it is not known.
     uint64_t end_ns;
     int32_t signal; // The first SIGTERM, SIGINT or the like that assay itself got, or 0.
-    uint32_t unused;
+    uint32_t cause; // enum raw_cause
 };

@@ -82,3 +82,12 @@ bool launcher_is_program(const char *name)
     }
     return false;
 }
+
+enum launcher_family launcher_family_of(const char *name)
+{
+    if (after(name, "orterun") || after(name, "prterun"))
+        return LAUNCHER_OPEN_MPI;
+    if (after(name, "mpiexec.hydra"))
+        return LAUNCHER_HYDRA;
+    return after(name, "srun") ? LAUNCHER_SRUN : LAUNCHER_OTHER;
+}

@@ -26,5 +26,9 @@ struct launcher_rank launcher_rank_in(char *const *environment);
 // Whether this is the name of a launcher or of one of its daemons, which are no part of the job.
 bool launcher_is_program(const char *name);
 
+// Launchers that do not always forward the environment, by the real name of their file.
+enum launcher_family { LAUNCHER_OTHER, LAUNCHER_OPEN_MPI, LAUNCHER_HYDRA, LAUNCHER_SRUN };
+enum launcher_family launcher_family_of(const char *name);
+
 // The variable's value, or NULL.
 const char *environment_value(char *const *environment, const char *name);

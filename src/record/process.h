@@ -1,9 +1,9 @@
 // What the runtime records of one program image in one process.
 //
-// The file is HOST.NAMESPACE.PID.raw. After exec, and when a pid is used again, the new record is
-// appended to it. All times are nanoseconds on the node's CLOCK_MONOTONIC unless they say
-// otherwise. Fields below a type's _FIXED mark change while the process runs; a reader must
-// distrust them.
+// The file is HOST.NAMESPACE.PID.raw, with the pid namespace in hexadecimal. After exec, and when a
+// pid is used again, the new record is appended to it. All times are nanoseconds on the node's
+// CLOCK_MONOTONIC unless they say otherwise. Fields below a type's _FIXED mark change while the
+// process runs; a reader must distrust them.
 #pragma once
 
 #include "record/page.h"
@@ -70,6 +70,8 @@ struct raw_process {
     int32_t mpi_size;        // Or -1.
     uint64_t mpi_started_ns; // When MPI_Init returned, or 0.
     uint64_t mpi_ending_ns;  // When MPI_Finalize was called, or 0.
+    uint32_t is_brief; // --ranks left it out: it has no samples, and its calls have no callers.
+    uint32_t unused;
 };
 #define RAW_PROCESS_FIXED offsetof(struct raw_process, page_count)
 
@@ -94,6 +96,7 @@ enum raw_mark {
     RAW_MARK_TOO_DEEP,         // Outermost: the stack was deeper than the unwinder goes.
     RAW_MARK_TOO_MANY,         // Outermost: the lane holds as many paths as it may.
     RAW_MARK_GAP,              // The callee has no unwind table; the caller was found by a search.
+    RAW_MARK_BRIEF,            // The whole path of each call in a process that `is_brief`.
 };
 enum { RAW_ADDRESS_BITS = 48 };
 

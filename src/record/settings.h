@@ -5,15 +5,29 @@
 #include "record/process.h"
 
 #define SETTINGS_VARIABLE "ASSAY_JOB"
+#define RUNTIME_FILE "libassay-runtime.so"
 
-enum { SETTINGS_PATH_BYTES = 3072, SETTINGS_TEXT_BYTES = SETTINGS_PATH_BYTES + 256 };
+// The runtime starts assay with one of these as its first argument. They are not for users.
+#define AS_NODE_AGENT "--as-node-agent"         // Its standard input is the socket of node.h.
+#define BEFORE_LAUNCHER "--before-launcher"     // Then the launcher's file, and all its words.
+#define READIED_VARIABLE "ASSAY_READY_LAUNCHER" // Names the process that has been through that.
+
+enum { SETTINGS_PATH_BYTES = 3072, SETTINGS_TEXT_BYTES = 4 * SETTINGS_PATH_BYTES + 256 };
 
 struct settings {
     uint64_t rate_hz; // 0 for the default.
     uint64_t from_ns; // Record between these moments on CLOCK_REALTIME.
     uint64_t to_ns;
-    char folder[SETTINGS_PATH_BYTES]; // Absolute. The process's file is made here.
+    uint64_t home;  // The raw_checksum of the name of the host whose agent wrote this.
+    uint64_t token; // Random, and no secret: it names the sockets of the job's other agents.
+    // These are absolute paths.
+    char folder[SETTINGS_PATH_BYTES];     // Where processes record, on the home host only.
+    char run_folder[SETTINGS_PATH_BYTES]; // NAME.assay.d
+    char assay[SETTINGS_PATH_BYTES];
+    char ranks[SETTINGS_PATH_BYTES]; // Those to record in detail, such as "0-3,7"; empty for all.
 };
 
 void settings_format(const struct settings *settings, char out[SETTINGS_TEXT_BYTES]);
 bool settings_parse(const char *text, struct settings *out);
+
+bool settings_want_detail(const struct settings *settings, int rank);

@@ -43,3 +43,12 @@ bool words_read_number(const char **cursor, uint64_t *out)
             return false;
     return *cursor != first;
 }
+
+const char *words_last_part(const char *path)
+{
+    const char *part = path;
+    for (; *path; path++)
+        if (*path == '/')
+            part = path + 1;
+    return part;
+}

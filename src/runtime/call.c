@@ -110,6 +110,8 @@ __attribute__((noinline)) static struct raw_cost *
 cost_by_unwinding(struct lane *lane, const struct operation *operation, uint32_t file,
                   void *const *frame)
 {
+    if (recording.process->is_brief)
+        return paths_cost(&lane->paths, paths_mark(&lane->paths, RAW_MARK_BRIEF), operation, file);
     if (!unwind_frame(&lane->unwinder, this_thread.stack, frame))
         return NULL;
     struct raw_cost *cost =

@@ -1,12 +1,13 @@
-// A program that is about to be replaced closes its record. The environment is passed on as it is
-// given, so the new program is recorded only if that still names the runtime.
+// A program that is about to be replaced closes its record.
 #include "runtime/lane.h"
+#include "runtime/preload.h"
 #include "runtime/process.h"
 #include "runtime/sys.h"
 #include "runtime/texts.h"
 #include "runtime/thread.h"
 
 #include <stdarg.h>
+#include <unistd.h>
 
 static struct raw_process *before_exec(word path)
 {
@@ -29,21 +30,33 @@ static void after_failed_exec(struct raw_process *process)
         sampler_start(this_thread.lane);
 }
 
-#define WRAP_EXEC(name, path)                            \
-    WRAPPER(int, name, SIX_WORDS)                        \
-    {                                                    \
-        struct raw_process *process = before_exec(path); \
-        int result = FORWARD(int, name, SIX_ARGUMENTS);  \
-        after_failed_exec(process);                      \
-        return result;                                   \
+#define WRAP_EXEC(name, path, environment)                                \
+    WRAPPER(int, name, SIX_WORDS)                                         \
+    {                                                                     \
+        struct raw_process *process = before_exec(path);                  \
+        char *room[preload_room((char **)(environment))];                 \
+        (environment) = (word)preload_keep((char **)(environment), room); \
+        int result = FORWARD(int, name, SIX_ARGUMENTS);                   \
+        after_failed_exec(process);                                       \
+        return result;                                                    \
     }
 
-WRAP_EXEC(execve, a)
-WRAP_EXEC(execv, a)
-WRAP_EXEC(execvp, a)
-WRAP_EXEC(execvpe, a)
-WRAP_EXEC(execveat, b)
-WRAP_EXEC(fexecve, 0)
+WRAP_EXEC(execve, a, c)
+WRAP_EXEC(execvpe, a, c)
+WRAP_EXEC(execveat, b, d)
+WRAP_EXEC(fexecve, 0, c)
+
+WRAPPER(int, execv, SIX_WORDS)
+{
+    c = (word)environ;
+    return wrap_execve(SIX_ARGUMENTS);
+}
+
+WRAPPER(int, execvp, SIX_WORDS)
+{
+    c = (word)environ;
+    return wrap_execvpe(SIX_ARGUMENTS);
+}
 
 static size_t count_words(const char *first, va_list rest)
 {

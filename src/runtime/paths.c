@@ -27,6 +27,11 @@ static uint32_t child_of(struct paths *paths, uint32_t parent, uint64_t frame)
     return id && index_add(&paths->node_index, frame, parent, (void *)id) ? id : 0;
 }
 
+uint32_t paths_mark(struct paths *paths, enum raw_mark mark)
+{
+    return child_of(paths, 0, mark);
+}
+
 uint32_t paths_node(struct paths *paths, const struct unwinder *unwinder)
 {
     bool is_full = paths->node_index.count >= MOST_NODES;
@@ -39,7 +44,7 @@ uint32_t paths_node(struct paths *paths, const struct unwinder *unwinder)
     }
     if (node || !is_full)
         return node;
-    node = child_of(paths, 0, RAW_MARK_TOO_MANY);
+    node = paths_mark(paths, RAW_MARK_TOO_MANY);
     return node ? child_of(paths, node, unwinder->frames[0]) : 0;
 }
 

@@ -17,6 +17,8 @@ void paths_init(struct paths *paths, uint32_t lane);
 
 // The node of the stack that was just unwound, or 0 if there is no room.
 uint32_t paths_node(struct paths *paths, const struct unwinder *unwinder);
+// The node of a path that is this mark alone, or 0.
+uint32_t paths_mark(struct paths *paths, enum raw_mark mark);
 // NULL if there is no room.
 struct raw_cost *paths_cost(struct paths *paths, uint32_t node, const struct operation *operation,
                             uint32_t file);

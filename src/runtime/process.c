@@ -5,7 +5,9 @@
 #include "runtime/io/files.h"
 #include "runtime/io/streams.h"
 #include "runtime/lane.h"
+#include "runtime/launcher.h"
 #include "runtime/lock.h"
+#include "runtime/node.h"
 #include "runtime/sys.h"
 #include "runtime/texts.h"
 #include "runtime/thread.h"
@@ -20,6 +22,7 @@
 static const uint64_t largest_stack_bytes = (uint64_t)1 << 38;
 
 static struct settings settings;
+static struct raw_process first; // What a new record begins with, in a forked child too.
 
 static uint32_t count_allowed_cpus(void)
 {
@@ -31,18 +34,25 @@ static uint32_t count_allowed_cpus(void)
     return count;
 }
 
-static void start_record(struct raw_process *first, struct stack_bounds stack)
+static void start_record(void)
 {
-    first->allowed_cpus = count_allowed_cpus();
-    first->mpi_rank = first->mpi_size = -1;
+    first.allowed_cpus = count_allowed_cpus();
+    first.mpi_rank = first.mpi_size = -1;
     recording.process = NULL;
-    if (!texts_start() || !recording_start(&settings, first))
+    if (!texts_start() || !recording_start(&settings, &first))
         return;
     modules_start();
     files_start();
     lanes_start();
     sampler_start_process(settings.rate_hz);
-    thread_start_main(stack);
+    thread_start_main();
+}
+
+void process_choose_detail(int rank)
+{
+    first.is_brief = rank >= 0 && !settings_want_detail(&settings, rank);
+    if (recording.process)
+        recording.process->is_brief = first.is_brief;
 }
 
 static void on_fork_in_child(void)
@@ -50,14 +60,13 @@ static void on_fork_in_child(void)
     if (!recording.process)
         return;
     int program_errno = errno;
-    struct raw_process first = {.stdio_measured = recording.process->stdio_measured};
-    memcpy(&first, recording.process, RAW_PROCESS_FIXED);
+
     first.is_fork = true;
     this_thread.lane = NULL;
     this_thread.was_seen = true;
     lock_reset();
     mappings_generation = 0;
-    start_record(&first, this_thread.stack);
+    start_record();
     errno = program_errno;
 }
 
@@ -93,6 +102,8 @@ struct raw_process *process_end(enum raw_ending ending, int code)
     }
     recording_trim();
     lock_release();
+    if (ending == RAW_ENDING_EXIT)
+        node_hand_over();
     return process;
 }
 
@@ -100,6 +111,8 @@ struct raw_process *process_end(enum raw_ending ending, int code)
 static void on_exit_last(int status, void *unused)
 {
     (void)unused;
+    if (node_is_remote() && recording_own_process())
+        FORWARD(int, fcloseall); // What exit does next. Those last writes must be handed over too.
     process_end(RAW_ENDING_EXIT, status & 0xff);
 }
 
@@ -121,15 +134,6 @@ WRAPPER(const char *, __asan_default_options, void)
     return "verify_asan_link_order=0";
 }
 
-static const char *last_part(const char *path)
-{
-    const char *part = path ? path : "";
-    for (const char *cursor = part; *cursor; cursor++)
-        if (*cursor == '/')
-            part = cursor + 1;
-    return part;
-}
-
 static struct stack_bounds main_stack(uintptr_t top)
 {
     struct rlimit limit = {0};
@@ -149,25 +153,41 @@ static void register_handlers(void)
     }
 }
 
-// Runs before every other constructor, the C library's too: `environ` is not set yet.
-__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
+static void start_first_record(void)
 {
-    const char *text = environment_value(environment, SETTINGS_VARIABLE);
-    const char *program = last_part(argc > 0 ? argv[0] : NULL);
-    if (!text || !settings_parse(text, &settings) || launcher_is_program(program))
-        return;
-    int program_errno = errno;
-    struct launcher_rank rank = launcher_rank_in(environment);
-    struct raw_process first = {
-        .launcher = rank.launcher, .launcher_rank = rank.rank, .launcher_size = rank.size};
-    const char *executed = (const char *)getauxval(AT_EXECFN); // The script, where there is one.
-    struct words name = words_over(first.program, sizeof first.program);
-    words_add(&name, executed && argc > 1 && strcmp(executed, argv[1]) == 0 ? last_part(executed)
-                                                                            : program);
     clock_start();
     mappings_start();
     first.stdio_measured = streams_start();
     register_handlers();
-    start_record(&first, main_stack((uintptr_t)argv));
+    start_record();
+}
+
+static void describe_program(int argc, char **argv, char **environment)
+{
+    struct launcher_rank rank = launcher_rank_in(environment);
+    first.launcher = rank.launcher;
+    first.launcher_rank = rank.rank;
+    first.launcher_size = rank.size;
+    const char *executed = (const char *)getauxval(AT_EXECFN); // The script, where there is one.
+    bool is_script = executed && argc > 1 && strcmp(executed, argv[1]) == 0;
+    struct words name = words_over(first.program, sizeof first.program);
+    words_add(&name, argc > 0 ? words_last_part(argv[is_script]) : "");
+}
+
+// Runs before every other constructor, the C library's too: `environ` is not set yet.
+__attribute__((constructor)) static void start(int argc, char **argv, char **environment)
+{
+    const char *text = environment_value(environment, SETTINGS_VARIABLE);
+    if (!text || !settings_parse(text, &settings))
+        return;
+    int program_errno = errno;
+    if (argc > 0 && launcher_is_program(words_last_part(argv[0]))) {
+        launcher_ready(&settings, argc, argv, environment);
+    } else {
+        describe_program(argc, argv, environment);
+        process_choose_detail(first.launcher_rank);
+        this_thread.stack = main_stack((uintptr_t)argv);
+        node_start(&settings, environment, start_first_record);
+    }
     errno = program_errno;
 }

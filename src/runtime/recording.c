@@ -142,7 +142,7 @@ void recording_trim(void)
     lock_release();
 }
 
-static void identify(struct raw_process *process)
+void recording_identify(struct raw_process *process)
 {
     struct utsname system = {0};
     struct stat namespace = {0};
@@ -193,7 +193,7 @@ static uint64_t monotonic_of(uint64_t realtime_ns, const struct raw_process *pro
 bool recording_start(const struct settings *settings, const struct raw_process *first)
 {
     struct raw_process process = *first;
-    identify(&process);
+    recording_identify(&process);
     uint64_t place = (uint64_t)raw_checksum(process.host, sizeof process.host) << 32 | process.pid;
     recording = (struct recording){
         .id = hash_words(process.start_realtime_ns, place) | 1,

@@ -12,6 +12,8 @@ struct recording {
 
 extern struct recording recording;
 
+// Fills in where and when the process is.
+void recording_identify(struct raw_process *process);
 // Makes the file. `first` holds the fixed fields of the process, but for those of its identity.
 bool recording_start(const struct settings *settings, const struct raw_process *first);
 

@@ -13,7 +13,7 @@
 #include <sys/mman.h>
 #include <sys/utsname.h>
 
-enum { DEFAULT_RATE_HZ = 250, OVERDUE_PERIODS = 16 };
+enum { DEFAULT_RATE_HZ = 250, BRIEF_RATE_HZ = 20, OVERDUE_PERIODS = 16 };
 
 // The calling thread's clocks, as the kernel's MAKE_THREAD_CPUCLOCK gives them.
 enum { THREAD_CLOCK_ALL = -2, THREAD_CLOCK_USER = -3 };
@@ -23,9 +23,10 @@ static uint64_t period_ns;
 
 static const struct operation sample = {NULL, RAW_SAMPLE};
 
+// Without detail, a sample serves only to keep the totals up to date.
 static bool is_recorded(uint64_t at_ns)
 {
-    return at_ns >= recording.from_ns && at_ns < recording.to_ns;
+    return at_ns >= recording.from_ns && at_ns < recording.to_ns && !recording.process->is_brief;
 }
 
 static void sample_in_call(struct lane *lane)
@@ -175,6 +176,8 @@ void sampler_start_process(uint64_t rate_hz)
 {
     struct timespec tick = {0};
     SYS(clock_getres, CLOCK_MONOTONIC_COARSE, &tick);
+    if (recording.process->is_brief)
+        rate_hz = BRIEF_RATE_HZ;
     period_ns = SECOND_NS / (rate_hz ? rate_hz : DEFAULT_RATE_HZ);
     kind = tick_sampler();
     if (period_ns < timespec_ns(tick) && rate_hz && perf_is_allowed())

@@ -46,10 +46,10 @@ static void ask_to_see_end(void)
         FORWARD(int, pthread_setspecific, end_key, &this_thread);
 }
 
-static void begin_thread(struct lane *lane, struct stack_bounds stack)
+static void begin_thread(struct lane *lane)
 {
     this_thread.was_seen = true;
-    this_thread.stack = stack;
+
     if (!lane)
         return;
     ask_to_see_end();
@@ -70,10 +70,10 @@ static struct lane *new_lane(enum raw_role role)
     return lane;
 }
 
-void thread_start_main(struct stack_bounds stack)
+void thread_start_main(void)
 {
     this_thread.lane = NULL;
-    begin_thread(new_lane(RAW_ROLE_MAIN), stack);
+    begin_thread(new_lane(RAW_ROLE_MAIN));
 }
 
 void thread_adopt(void)
@@ -81,7 +81,7 @@ void thread_adopt(void)
     if (!recording.process)
         return;
     this_thread.was_seen = true;
-    begin_thread(new_lane(RAW_ROLE_WORKER), (struct stack_bounds){0});
+    begin_thread(new_lane(RAW_ROLE_WORKER));
 }
 
 static enum raw_role role_of_new_thread(void)
@@ -127,7 +127,7 @@ static void *run_thread(void *context)
             .was_seen) // A signal handler, or another tool's start routine, made a timed call.
         lane_release(lane);
     else
-        begin_thread(lane, (struct stack_bounds){0});
+        begin_thread(lane);
     if (bytes > DESCRIPTOR_BYTES && top - (uintptr_t)__builtin_frame_address(0) < bytes)
         this_thread.stack = (struct stack_bounds){top - bytes + DESCRIPTOR_BYTES, top};
     return routine(argument);

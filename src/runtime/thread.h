@@ -22,6 +22,6 @@ extern __thread struct thread this_thread;
 extern bool threads_are_available;
 
 // Begins to record the first thread of a process, or the only one after fork.
-void thread_start_main(struct stack_bounds stack);
+void thread_start_main(void);
 // Begins to record a thread that was started past the wrappers, if that has not been tried.
 void thread_adopt(void);

@@ -172,7 +172,7 @@ TEST(a_job_runs_until_it_has_an_outcome)
     assert_int_equal(read.word_count, 2);
     assert_int_equal(read.note_count, 1);
     assert_true(job_is_running("."));
-    assert_succeeds(job_write_outcome(".", 0, 0));
+    assert_succeeds(job_write_outcome(".", (struct raw_outcome){.wait_status = 0, .signal = 0}));
     assert_false(job_is_running("."));
     assert_int_equal(truncate(RAW_JOB_FILE, sizeof job + 1), 0);
     assert_refused(job_file_read(".", &read), "damaged");

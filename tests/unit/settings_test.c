@@ -8,31 +8,47 @@
 
 TEST(settings_survive_the_environment)
 {
-    struct settings given = {1000, 7, UINT64_MAX, "/a folder:with/odd\nletters"}, read;
+    struct settings given = {1000,      7,        UINT64_MAX, 3, 4, "/a folder:with/odd\nletters",
+                             "/12:run", "/assay", "0-3,7"},
+                    read = {0};
     char text[SETTINGS_TEXT_BYTES];
     settings_format(&given, text);
     assert_true(settings_parse(text, &read));
-    assert_int_equal(read.rate_hz, 1000);
-    assert_int_equal(read.from_ns, 7);
-    assert_int_equal(read.to_ns, UINT64_MAX);
-    assert_string_equal(read.folder, given.folder);
+    assert_memory_equal(&read, &given, sizeof read);
+}
+
+TEST(detail_is_for_the_listed_ranks_or_else_for_all)
+{
+    struct settings some = {.ranks = "0-3,7,10-11"}, all = {0};
+    for (int rank = 0; rank < 13; rank++) {
+        assert_int_equal(settings_want_detail(&some, rank),
+                         rank <= 3 || rank == 7 || rank / 2 == 5);
+        assert_true(settings_want_detail(&all, rank));
+    }
 }
 
 TEST(bad_settings_are_refused)
 {
-    const char *texts[] = {"",       "1:2:/x",    "1:2:3:x",
-                           "1:2:3:", "-1:2:3:/x", "1:2:18446744073709551616:/x"};
+    const char *texts[] = {"",
+                           "1:2:3:4:2:/x0:0:0:",
+                           "1:2:3:4:5:1:x0:0:0:",
+                           "1:2:3:4:5:2:/x0:0:9:1",
+                           "1:2:3:4:5:2:/x0:0:0:!",
+                           "-1:2:3:4:5:2:/x0:0:0:",
+                           "18446744073709551616:2:3:4:5:2:/x0:0:0:"};
     struct settings read;
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         assert_false(settings_parse(texts[i], &read));
-    AUTO_FREE char *too_long = string_format("1:2:3:/%*s", SETTINGS_PATH_BYTES, "");
+    AUTO_FREE char *too_long =
+        string_format("1:2:3:4:5:%d:/%*s0:0:0:", SETTINGS_PATH_BYTES + 1, SETTINGS_PATH_BYTES, "");
     assert_false(settings_parse(too_long, &read));
 }
 
 TEST(mutated_settings_are_refused_or_read_back_the_same)
 {
     for (int i = 0; i < 5000; i++) {
-        AUTO_FREE char *text = seeded_mutation("250:1700000000000000000:99:/tmp/x", "0123456789:/");
+        AUTO_FREE char *text =
+            seeded_mutation("250:1700000000000000000:99:4:5:6:/tmp/x2:/r2:/a3:0-3", "0123456789:/");
         struct settings first = {0}, second = {0};
         char again[SETTINGS_TEXT_BYTES];
         if (!settings_parse(text, &first))
@@ -83,6 +99,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(settings_survive_the_environment),
+        cmocka_unit_test(detail_is_for_the_listed_ranks_or_else_for_all),
         cmocka_unit_test(bad_settings_are_refused),
         cmocka_unit_test(mutated_settings_are_refused_or_read_back_the_same),
         cmocka_unit_test(the_innermost_launcher_gives_the_rank),

@@ -2,6 +2,7 @@
 
 #include "runtime/clock.h"
 #include "runtime/mpi/ranks.h"
+#include "runtime/process.h"
 #include "runtime/recording.h"
 
 #include <errno.h>
@@ -26,6 +27,7 @@ static void record_start(void)
         mpi.Group_size(group, &process->mpi_size);
         mpi.Group_rank(group, &process->mpi_rank);
         mpi.Group_free(&group);
+        process_choose_detail(process->mpi_rank);
         process->mpi = mpi.abi.id;
         process->mpi_ending_ns = 0;
         if (!process->mpi_started_ns)

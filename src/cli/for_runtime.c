@@ -1,0 +1,31 @@
+// The two ways in which the runtime starts assay (record/settings.h).
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "launch/forwarding.h"
+#include "launch/preload.h"
+#include "launch/remote_agent.h"
+#include "record/settings.h"
+
+#include <unistd.h>
+
+int command_as_node_agent(int argc, char **argv)
+{
+    (void)argc, (void)argv;
+    remote_agent_run();
+    return 0;
+}
+
+int command_before_launcher(int argc, char **argv)
+{
+    if (argc < 3)
+        return exit_status_of(error_new(BEFORE_LAUNCHER " is for assay's own use"));
+    AUTO_FREE char *runtime = NULL;
+    AUTO_ERROR struct error *error = runtime_find(&runtime);
+    AUTO_WORD_LIST struct word_list command = {0};
+    if (!error)
+        forwarding_arrange(argv[1], runtime_entry(runtime), argv + 2, &command);
+    AUTO_FREE char *pid = string_format("%d", getpid());
+    setenv(READIED_VARIABLE, pid, true);
+    execv(argv[1], error ? argv + 2 : command.words.items);
+    return exit_status_of(error_errno("cannot run %s", argv[1]));
+}

@@ -1,0 +1,22 @@
+// Makes a launcher give the runtime's variables to every rank, beside those that the user asks for.
+//
+// Only the launcher's own options are changed. So a node that cannot see assay's files loses its
+// records, but runs its ranks all the same.
+#pragma once
+
+#include "base/vector.h"
+#include "record/launchers.h"
+
+#define AUTO_WORD_LIST AUTO(word_list_deinit)
+
+struct word_list {
+    VECTOR(char *) words;
+};
+
+void word_list_deinit(struct word_list *list);
+
+// Gives the words to run in place of `words`, with a NULL at their end, and may change this
+// process's environment to match. `file` is the launcher's, and `entry` the runtime's in
+// LD_PRELOAD.
+void forwarding_arrange(const char *file, const char *entry, char *const *words,
+                        struct word_list *out);
