@@ -38,7 +38,8 @@ add_executable(assay src/cli/main.c)
 target_link_libraries(assay PRIVATE assay_cli)
 set_target_properties(assay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 add_dependencies(assay assay_runtime)
-install(TARGETS assay RUNTIME DESTINATION bin)
+
+include(cmake/install.cmake)
 
 if(ASSAY_TESTS)
   enable_testing()

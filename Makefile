@@ -1,6 +1,6 @@
 # Thin fronts to CMake. docs/install.md describes them.
 
-.PHONY: all demo test lint bench clean
+.PHONY: all demo test lint bench dist clean
 
 all:
 	@scripts/build build
@@ -20,5 +20,11 @@ bench:
 	@scripts/build build
 	@python3 -B -m bench $(ONLY)
 
+dist:
+	@scripts/install-packages build dist
+	@scripts/build build-dist/system
+	@scripts/dist-deb build-dist/system build-dist
+	@scripts/dist-tarball build-dist
+
 clean:
-	rm -rf build build-sanitize
+	rm -rf build build-sanitize build-dist

@@ -1,4 +1,4 @@
-# Every test carries one label: unit, e2e or guest. `ctest -j N` may run any of them side by side.
+# Every test carries one label: unit, e2e, package or guest. `ctest -j N` may run them side by side.
 assay_require(cmocka HEADER cmocka.h LIBRARIES cmocka PACKAGE libcmocka-dev)
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 
@@ -18,7 +18,8 @@ foreach(source ${unit_tests})
 endforeach()
 
 # Each tests/e2e/test_NAME.py uses assay as a user does. A file that compares times asks for the
-# machine to itself with the line "# ctest: run alone".
+# machine to itself with the line "# ctest: run alone". One with the line "# ctest: package" tests
+# how assay is installed, to which sanitizers add nothing.
 file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${e2e_tests})
 foreach(source ${e2e_tests})
@@ -30,6 +31,10 @@ foreach(source ${e2e_tests})
   file(STRINGS ${source} runs_alone REGEX "^# ctest: run alone")
   if(runs_alone)
     set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+  endif()
+  file(STRINGS ${source} tests_package REGEX "^# ctest: package")
+  if(tests_package)
+    set_tests_properties(${name} PROPERTIES LABELS package COST 1000) # Slow, so it starts first.
   endif()
 endforeach()
 

@@ -1,0 +1,121 @@
+"""The tarball, on this machine's C library and on glibc 2.28."""
+# ctest: package
+
+import json
+import os
+import re
+import shlex
+import shutil
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+from harness import PROGRAMS, TESTS, named
+from installed import IS_ROOT, NOBODY, SCRIPTS, InstalledTest
+
+GLIBC = {"libc.so.6", "ld-linux-x86-64.so.2"}
+GLIBC_OTHERS = {"libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1"}
+
+
+class TarballTest(InstalledTest):
+    @classmethod
+    def setUpClass(cls):
+        cls.built = Path(tempfile.mkdtemp(prefix="assay-test-"))
+        cls.addClassCleanup(shutil.rmtree, cls.built)
+
+    def setUp(self):
+        super().setUp()
+        self.conda = self.conda_prefix("old-glibc")
+        self.old_libraries = self.conda / "x86_64-conda-linux-gnu/sysroot/lib64"
+        if not any(self.built.glob("*.tar.gz")):
+            self.call(SCRIPTS / "dist-tarball", self.built, timeout=400)
+        (tarball,) = self.built.glob("*.tar.gz")
+        self.prefix = self.folder / "un packed"
+        self.call_as_user("mkdir", self.prefix)
+        with tarball.open("rb") as packed:
+            self.call_as_user("tar", "-xzC", self.prefix, "--strip-components=1", stdin=packed)
+        self.program = self.prefix / "bin/assay"
+
+    def dynamic(self, file, tag):
+        entries = self.call("readelf", "--dynamic", file).stdout
+        return set(re.findall(rf"\((?:{tag})\).*\[(.*)\]", entries))
+
+    def test_profiles_lammps(self):
+        self.assert_profiles_lammps(self.prefix)
+
+    def test_needs_only_glibc_2_28_and_names_its_libraries(self):
+        runtime = self.prefix / "lib/assay/libassay-runtime.so"
+        self.assertLessEqual(self.dynamic(runtime, "NEEDED"), GLIBC)
+        self.assertEqual(self.dynamic(runtime, "RPATH|RUNPATH"), set())
+        bundled = list((self.prefix / "lib/assay/bundled").iterdir())
+        needed = set()
+        for file in self.program, runtime, *bundled:
+            needed |= self.dynamic(file, "NEEDED")
+            for folders in self.dynamic(file, "RPATH|RUNPATH"):
+                self.assertRegex(folders, r"^\$ORIGIN[^:]*$", file)
+            versions = self.call("readelf", "--version-info", file).stdout
+            self.assertLessEqual(max(map(int, re.findall(r"GLIBC_2\.(\d+)", versions))), 28, file)
+        self.assertEqual(needed - GLIBC - GLIBC_OTHERS, {file.name for file in bundled})
+        notices = self.prefix / "share/doc/assay/libraries"
+        for file in bundled:
+            self.assertIn(f"| {file.name} |", (notices / "README.md").read_text())
+        for package in "jansson", "libzlib", "zstd", "liblzma", "bzip2", "libiberty":
+            self.assertTrue(any(file.is_file() for file in (notices / package).iterdir()), package)
+        self.assertIn("GNU LESSER", (notices / "elfutils/COPYING3.LIB").read_text())
+
+    def test_libraries_of_other_modules_do_not_displace_its_own(self):
+        (self.folder / "libdw.so.1").write_text("not a library")
+        self.call(self.program, "--version", env={"LD_LIBRARY_PATH": str(self.folder)})
+
+    def old_compiler(self):
+        """An environment whose `cc` makes programs that run on glibc 2.28 and its loader."""
+        words = [
+            f"{self.conda}/bin/x86_64-conda-linux-gnu-gcc",
+            f"-Wl,--dynamic-linker={self.old_libraries}/ld-linux-x86-64.so.2",
+            f"-Wl,--disable-new-dtags,-rpath,{self.old_libraries}",
+        ]
+        (self.folder / "cc").write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n')
+        (self.folder / "cc").chmod(0o755)
+        environment = {"PATH": f"{self.folder}:{os.environ['PATH']}", "ASSAY": str(self.program)}
+        source = "int main(void) { __builtin_puts(gnu_get_libc_version()); }"
+        self.call("./cc", "-include", "gnu/libc-version.h", "-xc", "-", input=source)
+        self.assertEqual(self.call("./a.out").stdout, "2.28\n")
+        return environment
+
+    def test_guests_on_glibc_2_28(self):
+        guests = [
+            source
+            for source in (TESTS / "guests").glob("*.c")
+            if "MPICC" not in source.read_text().splitlines()[1]
+        ]
+        runner = [sys.executable, TESTS / "guests/run", "--assay", self.program]
+        done = self.call(*runner, *guests, env=self.old_compiler(), timeout=400)
+        self.assertEqual(done.stdout, f"{len(guests)} passed, 0 failed\n")
+
+    def test_bytes_and_stats_are_exact_on_glibc_2_28(self):
+        test = [sys.executable, TESTS / "e2e/test_io.py", "Files.test_posix_and_stdio"]
+        self.call(*test, env=self.old_compiler())
+
+    @unittest.skipUnless(IS_ROOT, "chroot needs root")
+    def test_whole_tool_where_there_is_nothing_but_glibc_2_28(self):
+        if self.call("unshare", "--mount", "true", status=None).returncode:
+            self.skipTest("needs the right to make a mount namespace")
+        shutil.copytree(self.old_libraries, self.folder / "lib64", symlinks=True)
+        compiler = self.conda / "bin/x86_64-conda-linux-gnu-gcc"
+        self.build(PROGRAMS / "known_phases.c", compiler=compiler).chmod(0o755)
+        self.call("mkdir", "proc", "dev")
+        (self.folder / "dev/null").touch()
+        enter = (
+            "mount -t proc proc proc && mount --bind /dev/null dev/null && "
+            f'exec chroot --userspec={NOBODY}:{NOBODY} . "/un packed/bin/assay" "$@"'
+        )
+        assay = ["unshare", "--mount", "sh", "-c", enter, "sh"]
+        self.call(*assay, "profile", "-o", "run", "./known_phases")
+        report = json.loads(self.call(*assay, "report", "run.assay", "--format", "json").stdout)
+        self.assertGreater(named(report["functions"], "main")["total_s"], 0)
+        self.assertTrue(any(row["file"].endswith("known_phases.c") for row in report["lines"]))
+
+
+if __name__ == "__main__":
+    unittest.main()
