@@ -37,8 +37,5 @@ bool call_is_wanted(void *const *frame);
 
 // `in_bytes` were read or received, `out_bytes` written or sent.
 void call_add_bytes(struct call call, uint64_t in_bytes, uint64_t out_bytes);
-// The same for an earlier call, of any thread, whose bytes are only known now.
-void call_credit(struct call call, struct raw_cost *earlier, uint64_t in_bytes, uint64_t out_bytes);
-// The totals of this thread's traffic with a rank of MPI_COMM_WORLD, for the caller to add to;
-// or NULL if nothing is being recorded.
-struct raw_peer *call_peer(struct call call, int rank);
+// What an earlier call, of any thread, has turned out to receive.
+void call_credit(struct call call, struct raw_cost *earlier, uint64_t in_bytes);

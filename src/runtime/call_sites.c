@@ -26,8 +26,9 @@ void call_sites_add(struct call_sites *sites, void *const *frame, const struct o
 {
     if (!unwinder->is_witnessed)
         return;
-    uint32_t count = unwinder->witness_count, even_count = count + count % 2;
-    size_t bytes = sizeof(struct call_site) + even_count * sizeof(struct witness);
+    uint32_t count = unwinder->witness_count,
+             padded_count = (count + WITNESS_GROUP - 1) / WITNESS_GROUP * WITNESS_GROUP;
+    size_t bytes = sizeof(struct call_site) + padded_count * sizeof(struct witness);
     if (sites->generation != unwinder->rules.generation ||
         sites->used_bytes + bytes > CALL_SITE_BYTES)
         call_sites_clear(sites);
@@ -35,9 +36,9 @@ void call_sites_add(struct call_sites *sites, void *const *frame, const struct o
     struct call_site *site = (struct call_site *)(sites->bytes + sites->used_bytes);
     struct call_site **chain = call_sites_chain(sites, frame);
     sites->used_bytes += bytes;
-    *site = (struct call_site){*chain, frame, operation, cost, even_count};
-    memcpy(site->witnesses, unwinder->witnesses, count * sizeof(struct witness));
-    site->witnesses[even_count - 1] = site->witnesses[count - 1];
+    *site = (struct call_site){*chain, frame, operation, cost, padded_count};
+    for (uint32_t i = 0; i < padded_count; i++)
+        site->witnesses[i] = unwinder->witnesses[i < count ? i : 0];
     shorten(site);
     SIGNAL_FENCE();
     *chain = site;

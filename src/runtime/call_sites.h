@@ -4,15 +4,16 @@
 #pragma once
 
 #include "runtime/paths.h"
+#include "runtime/wrapper.h"
 
-enum { CALL_SITE_CHAINS = 1024, CALL_SITE_BYTES = 512 << 10 };
+enum { CALL_SITE_CHAINS = 1024, CALL_SITE_BYTES = 512 << 10, WITNESS_GROUP = 8 };
 
 struct call_site {
     struct call_site *next;
     void *const *frame;
     const struct operation *operation;
-    struct raw_cost *cost; // For the file that was last used from here.
-    uint32_t witness_count;
+    struct raw_cost *cost;  // For the file that was last used from here.
+    uint32_t witness_count; // A multiple of WITNESS_GROUP.
     struct witness witnesses[];
 };
 
@@ -34,14 +35,17 @@ static inline struct call_site **call_sites_chain(struct call_sites *sites, void
                           CALL_SITE_CHAINS];
 }
 
+// Few taken branches, since each pushes the program's own out of the CPU's history.
 static inline bool call_site_holds(const struct call_site *site)
 {
-    uint64_t changes = 0;
     const struct witness *witness = site->witnesses, *end = witness + site->witness_count;
-    for (; witness < end; witness += 2) // The count is even.
-        changes |=
-            (*witness[0].address ^ witness[0].value) | (*witness[1].address ^ witness[1].value);
-    return !changes;
+    for (; witness < end; witness += WITNESS_GROUP) {
+#pragma GCC unroll 8
+        for (int i = 0; i < WITNESS_GROUP; i++)
+            if (UNLIKELY(*witness[i].address != witness[i].value))
+                return false;
+    }
+    return true;
 }
 
 static inline struct call_site *call_sites_find(struct call_sites *sites, void *const *frame,

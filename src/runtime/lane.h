@@ -10,12 +10,15 @@
 #include "runtime/sampler.h"
 #include "runtime/signal_stack.h"
 
+enum { RECENT_PEERS = 64 };
+
 // The timed call that the thread is in.
 struct open_call {
     void *const *frame; // The wrapper's. NULL between calls.
     void *return_address;
     // NULL while the wrapper is changing the lane, when a sample can only be put aside.
     struct raw_cost *cost;
+    enum raw_activity activity;
     uint32_t samples_put_aside;
     bool is_counted; // It began within the span that is recorded.
 };
@@ -27,6 +30,7 @@ struct lane {
     struct paths paths;
     struct table peers;
     struct index peer_index;
+    struct raw_peer *recent_peers[RECENT_PEERS];
     struct sampler sampler;
 
     enum raw_role role;

@@ -26,6 +26,17 @@ static uint64_t excess(uint64_t a, uint64_t b)
     return a > b ? a - b : 0;
 }
 
+// The nearest moment that is being recorded.
+static uint64_t clamp(uint64_t at_ns)
+{
+    return recording.from_ns + excess(lesser(at_ns, recording.to_ns), recording.from_ns);
+}
+
+static uint64_t recorded_ns(uint64_t from_ns, uint64_t to_ns)
+{
+    return excess(clamp(to_ns), clamp(from_ns));
+}
+
 static uint64_t spacing_ns(uint64_t now_ns, uint64_t count, uint64_t shortest_ns)
 {
     return shortest_ns + excess(excess(now_ns, recording.from_ns) / count, shortest_ns);
@@ -42,7 +53,7 @@ static void take_reading(struct ledger *ledger)
 {
     struct raw_reading reading = {.totals = ledger->record->totals};
     uint64_t now_ns = reading.totals.at_ns;
-    reading.totals.at_ns = ledger_clamp(now_ns);
+    reading.totals.at_ns = clamp(now_ns);
     if (!table_add(&ledger->readings, &reading))
         return;
     ledger->reading_due_ns =
@@ -72,7 +83,11 @@ static void close_books(struct ledger *ledger, uint64_t now_ns, uint64_t cpu_ns)
 {
     ledger->cpu_ns = cpu_ns;
     ledger->in_calls_ns = 0;
-    ledger->checkpoint_due_ns = now_ns + CHECKPOINT_NS;
+    ledger->is_counting = now_ns >= recording.from_ns && now_ns < recording.to_ns;
+    uint64_t edge_ns = now_ns < recording.from_ns ? recording.from_ns
+                       : ledger->is_counting      ? recording.to_ns
+                                                  : UINT64_MAX;
+    ledger->checkpoint_due_ns = lesser(now_ns + CHECKPOINT_NS, edge_ns);
     ledger->record->open_since_ns = ledger->record->totals.at_ns = now_ns;
     if (now_ns >= ledger->reading_due_ns)
         take_reading(ledger);
@@ -122,13 +137,14 @@ uint64_t ledger_checkpoint(struct ledger *ledger, struct raw_cost *open_cost)
     bool after_long_gap =
         !open_cost && excess(now_ns, ledger->record->open_since_ns) > CHECKPOINT_NS;
     if (open_cost)
-        ledger_charge(ledger, open_cost, now_ns);
+        ledger_add_call_time(ledger, open_cost, raw_activity_of(open_cost->kind),
+                             recorded_ns(ledger->record->open_since_ns, now_ns), now_ns);
     else
         cpu_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
     uint64_t wall_ns = excess(now_ns, then_ns),
              off_ns = excess(wall_ns, excess(cpu_ns, ledger->cpu_ns));
-    uint64_t counted_ns = lesser(wall_ns, excess(ledger_clamp(now_ns), ledger_clamp(then_ns)));
+    uint64_t counted_ns = lesser(wall_ns, recorded_ns(then_ns, now_ns));
     if (counted_ns < wall_ns)
         off_ns = (unsigned __int128)off_ns * counted_ns / wall_ns;
     if (counted_ns)
@@ -146,7 +162,7 @@ void ledger_add_moment(struct ledger *ledger, const struct raw_cost *cost, int64
     uint64_t weight_ns = ((uint64_t) - *to_next_ns / stride_ns + 1) * stride_ns;
     *to_next_ns += (int64_t)weight_ns;
     table_add(&ledger->moments, &(struct raw_moment){.cost = table_id_of(cost, sizeof *cost),
-                                                     .end_ns = ledger_clamp(now_ns),
+                                                     .end_ns = clamp(now_ns),
                                                      .weight_ns = weight_ns});
 }
 

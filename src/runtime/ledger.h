@@ -16,8 +16,9 @@ enum { CHECKPOINT_NS = 200000 };
 struct ledger {
     struct raw_lane *record;
     struct clock clock;
-    uint64_t checkpoint_due_ns;
-    uint64_t in_calls_ns; // Since the last checkpoint.
+    uint64_t checkpoint_due_ns; // No later than the next edge of the span that is recorded.
+    bool is_counting;           // The last checkpoint lay within that span.
+    uint64_t in_calls_ns;       // Since the last checkpoint.
     int64_t to_next_call_moment_ns;
     int64_t to_next_sample_moment_ns;
     uint64_t
@@ -40,24 +41,28 @@ void ledger_add_sample(struct ledger *ledger, struct raw_cost *cost, uint64_t pe
 void ledger_add_moment(struct ledger *ledger, const struct raw_cost *cost, int64_t *to_next_ns,
                        uint64_t now_ns);
 
-// The nearest moment that is being recorded.
-static inline uint64_t ledger_clamp(uint64_t at_ns)
+static inline void ledger_add_call_time(struct ledger *ledger, struct raw_cost *cost,
+                                        enum raw_activity activity, uint64_t spent_ns,
+                                        uint64_t now_ns)
 {
-    at_ns = at_ns < recording.to_ns ? at_ns : recording.to_ns;
-    return at_ns > recording.from_ns ? at_ns : recording.from_ns;
-}
-
-// Charges the call under way with its time up to now.
-static inline void ledger_charge(struct ledger *ledger, struct raw_cost *cost, uint64_t now_ns)
-{
-    struct raw_lane *record = ledger->record;
-    int64_t spent_ns = (int64_t)(ledger_clamp(now_ns) - ledger_clamp(record->open_since_ns));
-    spent_ns = spent_ns > 0 ? spent_ns : 0;
-    record->open_since_ns = now_ns;
     cost->time_ns += spent_ns;
-    record->totals.activity_ns[raw_activity_of(cost->kind)] += spent_ns;
+    ledger->record->totals.activity_ns[activity] += spent_ns;
     ledger->in_calls_ns += spent_ns;
-    ledger->to_next_call_moment_ns -= spent_ns;
+    ledger->to_next_call_moment_ns -= (int64_t)spent_ns;
     if (UNLIKELY(ledger->to_next_call_moment_ns < 0))
         ledger_add_moment(ledger, cost, &ledger->to_next_call_moment_ns, now_ns);
+}
+
+// Charges the call under way, which ends now.
+static inline void ledger_end_call(struct ledger *ledger, struct raw_cost *cost,
+                                   enum raw_activity activity)
+{
+    uint64_t now_ns = clock_now_ns(&ledger->clock), since_ns = ledger->record->open_since_ns;
+    if (UNLIKELY(now_ns >= ledger->checkpoint_due_ns)) {
+        ledger_checkpoint(ledger, cost);
+        return;
+    }
+    ledger->record->open_since_ns = now_ns;
+    if (LIKELY(ledger->is_counting && now_ns > since_ns))
+        ledger_add_call_time(ledger, cost, activity, now_ns - since_ns, now_ns);
 }

@@ -10,7 +10,7 @@ struct recording {
     uint64_t to_ns;
 };
 
-extern struct recording recording;
+extern struct recording recording __attribute__((visibility("hidden")));
 
 // Fills in where and when the process is.
 void recording_identify(struct raw_process *process);

@@ -24,18 +24,20 @@ static uint64_t period_ns;
 static const struct operation sample = {NULL, RAW_SAMPLE};
 
 // Without detail, a sample serves only to keep the totals up to date.
-static bool is_recorded(uint64_t at_ns)
+static bool wants_samples(const struct lane *lane)
 {
-    return at_ns >= recording.from_ns && at_ns < recording.to_ns && !recording.process->is_brief;
+    return lane->ledger.is_counting && !recording.process->is_brief;
 }
 
 static void sample_in_call(struct lane *lane)
 {
     struct raw_cost *cost = lane->call.cost;
-    if (cost)
-        cost->samples += is_recorded(ledger_checkpoint(&lane->ledger, cost));
-    else
-        lane->call.samples_put_aside += is_recorded(clock_exact_ns());
+    if (cost) {
+        ledger_checkpoint(&lane->ledger, cost);
+        cost->samples += wants_samples(lane);
+    } else {
+        lane->call.samples_put_aside += wants_samples(lane);
+    }
 }
 
 static void sample_between_calls(struct lane *lane, const ucontext_t *context)
@@ -43,7 +45,7 @@ static void sample_between_calls(struct lane *lane, const ucontext_t *context)
     uint64_t now_ns = ledger_checkpoint(&lane->ledger, NULL);
     if (now_ns >= recording.to_ns)
         sampler_stop(lane);
-    if (!is_recorded(now_ns))
+    if (!wants_samples(lane))
         return;
     struct raw_cost *cost = NULL;
     if (unwind_context(&lane->unwinder, this_thread.stack, context))

@@ -86,7 +86,7 @@ int mpi_file_read_end(struct mpi_visit *visit)
     int result = mpi_forward(visit);
     struct open_file *file = find_open(visit->arguments[0]);
     if (result == 0 && status && file && file->reader) {
-        call_credit(visit->call, file->reader, mpi_status_bytes(status), 0);
+        call_credit(visit->call, file->reader, mpi_status_bytes(status));
         file->reader = NULL;
     }
     return result;

@@ -5,6 +5,7 @@
 #include "runtime/mpi/providers.h"
 #include "runtime/mpi/withdraw.h"
 #include "runtime/mpi/world.h"
+#include "runtime/open_call.h"
 #include "runtime/unwind/mappings.h"
 
 #include <errno.h>
@@ -84,8 +85,8 @@ int mpi_intercept(const struct mpi_call *row, enum mpi_variant variant, word *ar
         return row->handler == mpi_abort ? mpi_abort(&visit) : mpi_forward(&visit);
     if (UNLIKELY(row->operation.kind == RAW_MPI_IO) && call_is_wanted(frame))
         visit.file = mpi_file_of(&visit);
-    visit.call = call_begin(&row->operation, visit.file, frame);
+    visit.call = open_call_begin(&row->operation, visit.file, frame);
     int result = visit.call.lane || row->is_tracked ? row->handler(&visit) : mpi_forward(&visit);
-    call_end(visit.call, result != 0);
+    open_call_end(visit.call, result != 0);
     return result;
 }

@@ -3,6 +3,7 @@
 
 #include "runtime/mpi/intercept.h"
 #include "runtime/mpi/ranks.h"
+#include "runtime/open_call.h"
 
 struct mpi_traffic {
     uint64_t in_bytes;
@@ -20,9 +21,11 @@ mpi_handler mpi_freeing;
 
 static inline void mpi_traffic_count(struct call call, const struct mpi_traffic *traffic)
 {
-    if (traffic->in_bytes || traffic->out_bytes)
-        call_add_bytes(call, traffic->in_bytes, traffic->out_bytes);
-    struct raw_peer *peer = traffic->peer == MPI_NO_RANK ? NULL : call_peer(call, traffic->peer);
+    if (!open_call_counts(call))
+        return;
+    open_call_add_bytes(call, traffic->in_bytes, traffic->out_bytes);
+    struct raw_peer *peer =
+        traffic->peer == MPI_NO_RANK ? NULL : open_call_peer(call, traffic->peer);
     if (!peer)
         return;
     if (traffic->sends) {

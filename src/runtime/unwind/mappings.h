@@ -37,7 +37,7 @@ void mappings_clear(struct mappings *mappings);
 // Changes when a library may have been unloaded, which makes stale all that was learnt of
 // addresses. Its low half counts the unloadings that are under way: nothing learnt then may be
 // kept.
-extern uint64_t mappings_generation;
+extern uint64_t mappings_generation __attribute__((visibility("hidden")));
 
 static inline bool mappings_are_current(uint64_t generation)
 {
