@@ -32,8 +32,7 @@ int64_t modules_add(struct modules *modules, const char *path, const struct raw_
     size_t n = numbering_add(&modules->identities, key.bytes, key.length);
     if (n == modules->all.count) {
         struct module *module = VECTOR_ADD(&modules->all);
-        *module = (struct module){string_copy(path), *raw, system_has_module(path),
-                                  .is_run_time = system_is_run_time(path)};
+        *module = (struct module){string_copy(path), *raw, .is_run_time = system_is_run_time(path)};
         module->raw.build_id_bytes = id_bytes;
     }
     return n + 1;
@@ -113,7 +112,7 @@ void modules_store(const struct modules *modules, double compute_s, struct notes
         AUTO_FREE char *id = build_id_format(module->raw.build_id, module->raw.build_id_bytes);
         STORE_RUN(store, "INSERT INTO module VALUES(?, ?, ?, ?, ?)",
                   SQL_INTEGER(module - modules->all.items + 1), SQL_TEXT(module->path),
-                  SQL_TEXT(*id ? id : NULL), SQL_INTEGER(module->is_system),
+                  SQL_TEXT(*id ? id : NULL), SQL_INTEGER(module->is_run_time),
                   SQL_TEXT(symbols[binary_symbols(module->binary)]));
     }
     note_unreadable(modules, BINARY_CHANGED, notes);

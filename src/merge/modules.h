@@ -8,7 +8,6 @@
 struct module {
     char *path;
     struct raw_module raw;
-    bool is_system;
     bool is_run_time;
     struct binary *binary; // NULL until it is opened.
     double unnamed_s;      // Compute time in its code that has no name,

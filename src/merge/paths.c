@@ -74,7 +74,7 @@ static struct site resolve(struct paths *paths, uint32_t module_id, uint64_t add
         };
         if (frame->file)
             place.file = sources_add_line(&paths->sources, frame->file, frame->line,
-                                          module->is_system, binary_modified_ns(module->binary));
+                                          module->is_run_time, binary_modified_ns(module->binary));
         *VECTOR_ADD(&paths->places) = place;
     }
     return site;

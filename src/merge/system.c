@@ -27,12 +27,6 @@ bool system_is_run_time(const char *module_path)
     return matches(path_last_part(module_path), names, COUNT_OF(names));
 }
 
-bool system_has_module(const char *path)
-{
-    static const char *const folders[] = {"?(/usr)/lib?(32|64|exec)/*"};
-    return matches(path, folders, COUNT_OF(folders)) || system_is_run_time(path);
-}
-
 bool system_has_source(const char *path)
 {
     static const char *const folders[] = {

@@ -3,8 +3,8 @@
 
 #include <stdbool.h>
 
-// The C library, MPI, a compiler's run time and the like, wherever it is installed.
+// The C library, MPI, a compiler's run time and the like, wherever it is installed. A program or
+// library that merely comes in a package, as LAMMPS may, is none.
 bool system_is_run_time(const char *module_path);
-// Those, and all that lies in the system's own folders of libraries.
-bool system_has_module(const char *path);
+// A header of the system or of a compiler.
 bool system_has_source(const char *path);

@@ -10,14 +10,11 @@ TEST(run_time_libraries_are_known_wherever_they_lie)
     assert_false(system_is_run_time("/home/u/libcfd.so"));
     assert_false(system_is_run_time("/home/u/libmpic.so"));
     assert_false(system_is_run_time("/usr/lib/liblammps.so.0"));
+    assert_false(system_is_run_time("/usr/lib/gcc/x86_64-linux-gnu/12/cc1plus"));
 }
 
-TEST(only_the_systems_own_folders_count)
+TEST(only_the_systems_own_headers_count)
 {
-    assert_true(system_has_module("/usr/lib/x86_64-linux-gnu/liblammps.so.0"));
-    assert_true(system_has_module("/lib64/libz.so.1"));
-    assert_false(system_has_module("/home/u/lib/libsolver.so"));
-    assert_false(system_has_module("/library/app"));
     assert_true(system_has_source("/sw/gcc/include/c++/12/bits/stl_algo.h"));
     assert_false(system_has_source("/home/u/include/grid.h"));
 }
@@ -26,7 +23,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(run_time_libraries_are_known_wherever_they_lie),
-        cmocka_unit_test(only_the_systems_own_folders_count),
+        cmocka_unit_test(only_the_systems_own_headers_count),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
