@@ -14,10 +14,11 @@ static const struct budget {
     size_t rows;
     size_t findings;
     size_t lines_per_finding;
-    bool has_space;
+    bool has_space; // Between tables.
 } budgets[] = {
-    {5, 4, 4, true},  {4, 4, 4, true},  {3, 4, 4, true},  {3, 4, 4, false}, {2, 4, 4, false},
-    {1, 4, 4, false}, {1, 3, 3, false}, {1, 2, 3, false}, {1, 1, 3, false}, {0, 2, 3, false},
+    {5, 4, 4, true},  {4, 4, 4, true},  {3, 4, 4, true},  {2, 4, 4, true},
+    {3, 4, 4, false}, {2, 4, 4, false}, {1, 4, 4, false}, {1, 3, 3, false},
+    {1, 2, 3, false}, {1, 1, 3, false}, {0, 2, 3, false},
 };
 
 static bool is_in_summary(const struct section *section, size_t column)
@@ -100,12 +101,12 @@ static char *summary_within(const struct document *document, const struct report
         if ((*section)->form.layout == LAYOUT_SPLIT) {
             life_s = split_total(section_row(*section, 0)->split);
             add_split(&terminal, section_row(*section, 0)->split);
-            text_add(&out, budget->has_space ? "\n" : "");
         } else if ((*section)->form.layout == LAYOUT_TABLE && rows) {
+            text_add(&out, budget->has_space ? "\n" : "");
             add_table(terminal, *section, life_s);
         }
     }
-    text_add(&out, budget->has_space && document->findings.count ? "\n" : "");
+    text_add(&out, document->findings.count ? "\n" : "");
     add_findings(&terminal, document, budget, options->run_path);
     return text_take(&out);
 }

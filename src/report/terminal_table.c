@@ -90,17 +90,26 @@ static void fit_table(struct table *table, const struct terminal *terminal)
         last_text->width += terminal->width - width;
 }
 
+static void add_filling(struct text *text, int width, bool is_ruled)
+{
+    for (int i = 0; i < width; i++)
+        text_add(text, is_ruled && i > 0 && width > 2 ? "-" : " ");
+}
+
 static void add_line(const struct terminal *terminal, const struct table *table, size_t line)
 {
+    // A rule through the header keeps tables apart where there is no room for an empty line.
+    bool is_ruled = terminal->is_summary && !line;
     AUTO_TEXT struct text text = {0};
     VECTOR_EACH (column, &table->columns) {
         AUTO_FREE char *string = cell_shorten(line ? column->unit : UNIT_TEXT,
                                               column->strings.items[line], column->width);
         int padding = (int)(column->width - unicode_width(string));
         // A summary's title stands out from its rows.
-        int gap_before = terminal->is_summary && !line && !text.length ? 0 : GAP;
+        int gap_before = is_ruled && !text.length ? 0 : GAP;
         int before = gap_before + (unit_is_number(column->unit) ? padding : 0);
-        text_addf(&text, "%*s%s%*s", before, "", string, GAP + padding - before, "");
+        text_addf(&text, "%*s%s", before, "", string);
+        add_filling(&text, GAP + padding - before, is_ruled);
     }
     const char *whole = text_string(&text);
     size_t length = unicode_prefix(whole, terminal->width);
