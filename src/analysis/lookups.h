@@ -10,3 +10,5 @@ void look_up_callers(const struct profile *profile, const bool *is_chosen, size_
                      struct document *document);
 // A source file, with the time of each line.
 void look_up_source(const struct profile *profile, uint32_t file, struct document *document);
+// The table of nodes, even if there is only one.
+void look_up_nodes(const struct profile *profile, struct document *document);

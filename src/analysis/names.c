@@ -106,6 +106,15 @@ char *name_of_place(const struct frame *frame)
     return string_format("%s:%d", path_last_part(frame->file), frame->line);
 }
 
+char *name_of_ranks(const struct number_set *ranks)
+{
+    AUTO_FREE char *set = number_set_format(ranks);
+    size_t count = number_set_count(ranks);
+    if (strlen(set) > LONGEST_RANK_SET)
+        return string_format("%zu ranks", count);
+    return string_format("rank%s %s", count > 1 ? "s" : "", set);
+}
+
 char *name_of_caller(const struct frame *stack)
 {
     const struct frame *caller = stack->answering ? stack->answering : stack->caller;

@@ -2,6 +2,10 @@
 #pragma once
 
 #include "analysis/document.h"
+#include "base/number_set.h"
+
+// A longer one gives way to a count in a sentence.
+enum { LONGEST_RANK_SET = 20 };
 
 // "ns::Grid<double, 3>::at(int) const" becomes "ns::Grid<>::at". Any other name stays as it is.
 char *name_folded(const char *function);
@@ -14,3 +18,5 @@ char *name_brief(const char *function);
 char *name_of_place(const struct frame *frame);
 // Who made the stack's innermost call: "solve (solver.c:12)", or "solve"; "" if nobody did.
 char *name_of_caller(const struct frame *stack);
+// Such as "rank 3", "ranks 0-3,7" or "500 ranks".
+char *name_of_ranks(const struct number_set *ranks);

@@ -68,7 +68,7 @@ struct source {
 };
 
 static const struct source whole_run = {
-    "SELECT rank, host.name, max(peak_rss_bytes), total(cpu_s), total(thread_count),"
+    "SELECT rank, min(host.name), max(peak_rss_bytes), total(cpu_s), total(thread_count),"
     " total(compute_s * main), total(mpi_s * main), total(mpi_setup_s * main), total(io_s * main),"
     " total(sync_s * main), total(sleep_s * main), total(cpu_wait_s * main), total(other_s * main)"
     " FROM process LEFT JOIN host ON host.id = host"
@@ -87,7 +87,7 @@ static const struct source window = {
     " total(compute_us * part), total(mpi_us * part), total(mpi_setup_us * part),"
     " total(io_us * part), total(sync_us * part), total(sleep_us * part),"
     " total(cpu_wait_us * part), total(other_us * part) FROM rank_bin JOIN " BINS_IN_WINDOW
-    " LEFT JOIN (SELECT rank, name AS host_name FROM process JOIN host ON host.id = host"
+    " LEFT JOIN (SELECT rank, min(name) AS host_name FROM process JOIN host ON host.id = host"
     " GROUP BY rank) USING(rank) GROUP BY rank ORDER BY rank",
     "SELECT rank, path, operation, NULL, 0, time_us * part / 1e6, NULL, NULL, NULL, NULL"
     " FROM path_bin JOIN " BINS_IN_WINDOW,
@@ -127,14 +127,25 @@ static void read_ranks(struct loader *loader, const char *sql)
         split_add(&profile->split, &rank->split, timed ? 1.0 / timed : 0);
 }
 
+static void read_brief_ranks(struct profile *profile)
+{
+    AUTO_QUERY struct query *query =
+        store_query(profile->store, "SELECT rank FROM brief_rank", NULL);
+    while (query_next(query)) {
+        const struct rank *rank = profile_rank(profile, query_integer(query, 0));
+        if (rank)
+            profile->ranks.items[rank - profile->ranks.items].is_brief = true;
+    }
+}
+
 static struct site *site_of_row(struct loader *loader, struct numbering *keys,
-                                const struct query *query)
+                                const struct rank *rank, const struct query *query)
 {
     struct profile *profile = loader->profile;
     uint32_t path = loader_follow(loader, &loader->paths, query, 1);
     uint32_t operation = loader_follow(loader, &loader->operations, query, 2);
     uint32_t file = loader_follow(loader, &loader->data_files, query, 3);
-    uint32_t key[] = {path, operation, file, query_integer(query, 4) != 0};
+    uint32_t key[] = {path, operation, file, query_integer(query, 4) != 0, rank->is_brief};
     size_t number = numbering_add(keys, key, sizeof key);
     if (number == profile->sites.count)
         *VECTOR_ADD(&profile->sites) = (struct site){
@@ -142,6 +153,7 @@ static struct site *site_of_row(struct loader *loader, struct numbering *keys,
             .file = file,
             .operation = &profile->operations.items[operation],
             .is_main = key[3],
+            .is_brief = rank->is_brief,
         };
     return &profile->sites.items[number];
 }
@@ -160,11 +172,11 @@ static void read_costs(struct loader *loader, const char *sql)
         struct amounts amounts = {query_amount(query, 5), query_measure(query, 6),
                                   query_measure(query, 7), query_measure(query, 8),
                                   query_measure(query, 9)};
-        struct site *site = site_of_row(loader, &keys, query);
+        struct site *site = site_of_row(loader, &keys, rank, query);
         amounts_add(&site->amounts, &amounts);
         *VECTOR_ADD(&site->by_rank) =
             (struct rank_time){rank - profile->ranks.items, (float)amounts.time_s};
-        if (site->operation->activity == ACTIVITY_COMPUTE)
+        if (site->operation->activity == ACTIVITY_COMPUTE && !site->is_brief)
             profile->compute_s += amounts.time_s;
     }
 }
@@ -179,6 +191,7 @@ struct error *profile_load(struct store *store, const struct selection *selectio
     const struct source *source = selection->has_window ? &window : &whole_run;
     loader_read_code(&loader);
     read_ranks(&loader, source->ranks);
+    read_brief_ranks(profile);
     read_costs(&loader, source->costs);
     return store_check(store);
 }

@@ -68,6 +68,7 @@ struct site {
     uint32_t file; // An index of `data_files`, or 0.
     const struct operation *operation;
     bool is_main;
+    bool is_brief; // Of ranks that are.
     struct amounts amounts;
     VECTOR(struct rank_time) by_rank; // In no order, and a rank may come more than once.
 };
@@ -79,6 +80,7 @@ struct rank {
     double cpu_s;       // Of all its threads.
     double thread_count;
     double peak_rss_bytes; // Of its largest process.
+    bool is_brief; // `profile --ranks` left it out: it has totals and calls, but no call paths.
 };
 
 struct profile {
@@ -87,7 +89,7 @@ struct profile {
     double wall_s;
     VECTOR(struct rank) ranks; // Those that were recorded and selected, ascending.
     struct split split;        // The mean over ranks.
-    double compute_s;          // Of all threads.
+    double compute_s;          // Of all threads of the ranks that are not brief.
     VECTOR(struct function) functions;
     VECTOR(struct source_file) source_files; // The first stands for none.
     VECTOR(const char *) data_files;         // Likewise.

@@ -7,6 +7,7 @@
 // findings to the document. The second column says whether it needs a recorded process.
 #define QUESTIONS(QUESTION)          \
     QUESTION(run, false)             \
+    QUESTION(slow_node, true)        \
     QUESTION(oversubscription, true) \
     QUESTION(sampling, true)         \
     QUESTION(split, true)            \
@@ -19,6 +20,7 @@
     QUESTION(files, true)            \
     QUESTION(waiting, true)          \
     QUESTION(memory, true)           \
+    QUESTION(nodes, true)            \
     QUESTION(ranks, true)            \
     QUESTION(verdict, false) /* Last, since it reads the findings. */
 

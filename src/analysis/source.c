@@ -94,7 +94,7 @@ struct section *source_list(const struct profile *profile, const struct tallies 
 
 void look_up_source(const struct profile *profile, uint32_t file, struct document *document)
 {
-    AUTO_TALLIES struct tallies lines = tally_sites(profile, site_is_any, BY_LINE);
+    AUTO_TALLIES struct tallies lines = tally_sites(profile, site_has_path, BY_LINE);
     struct section *listing = source_list(profile, &lines, file, NULL, document);
     for (size_t row = 0; row < listing->row_count; row++)
         if (section_row(listing, row)[listing->column_count - 1].text)

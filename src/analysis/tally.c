@@ -2,14 +2,14 @@
 
 #include "base/numbering.h"
 
-bool site_is_any(const struct site *site)
+bool site_has_path(const struct site *site)
 {
-    return site != NULL;
+    return !site->is_brief;
 }
 
 bool site_is_compute(const struct site *site)
 {
-    return site->operation->activity == ACTIVITY_COMPUTE;
+    return site_has_path(site) && site->operation->activity == ACTIVITY_COMPUTE;
 }
 
 static size_t number_of_site(const struct profile *profile, const struct site *site, unsigned by,

@@ -29,7 +29,8 @@ struct tallies {
 };
 
 typedef bool site_filter(const struct site *site);
-bool site_is_any(const struct site *site);
+// Both are for questions about code, and pass over the ranks that have no call paths.
+bool site_has_path(const struct site *site);
 bool site_is_compute(const struct site *site);
 
 struct tallies tally_sites(const struct profile *profile, site_filter *filter, unsigned by);

@@ -1,5 +1,7 @@
 // assay show: one table of a run, for some of its ranks and a window of its time.
+#include "analysis/detail.h"
 #include "analysis/lookups.h"
+#include "analysis/names.h"
 #include "analysis/questions.h"
 #include "base/units.h"
 #include "cli/choosing.h"
@@ -46,6 +48,14 @@ static struct error *show_source(const struct profile *profile, const struct req
     return NULL;
 }
 
+static struct error *show_nodes(const struct profile *profile, const struct request *request,
+                                struct document *document)
+{
+    (void)request;
+    look_up_nodes(profile, document);
+    return NULL;
+}
+
 // Each has an answer or a lookup.
 static const struct table {
     const char *name;
@@ -53,18 +63,20 @@ static const struct table {
     const char *purpose;
     question *answer;
     lookup *look_up;
+    bool needs_call_paths;
 } tables[] = {
-    {"functions", "", "the functions that compute most", answer_functions, NULL},
-    {"lines", "", "the lines that compute most", answer_lines, NULL},
-    {"tree", "", "the call tree, from the outermost functions in", NULL, show_tree},
+    {"functions", "", "the functions that compute most", answer_functions, NULL, true},
+    {"lines", "", "the lines that compute most", answer_lines, NULL, true},
+    {"tree", "", "the call tree, from the outermost functions in", NULL, show_tree, true},
     {"callers", "NAME", "who calls this function, or this call, such as MPI_Send", NULL,
-     show_callers},
-    {"source", "FILE", "a source file, with the time of each line", NULL, show_source},
-    {"ranks", "", "how the ranks differ", answer_ranks, NULL},
-    {"mpi", "", "MPI calls, their call paths, and who sends to whom", answer_mpi, NULL},
-    {"files", "", "files, and the call paths that use them", answer_files, NULL},
+     show_callers, true},
+    {"source", "FILE", "a source file, with the time of each line", NULL, show_source, true},
+    {"ranks", "", "how the ranks differ", answer_ranks, NULL, false},
+    {"nodes", "", "how the nodes differ", NULL, show_nodes, false},
+    {"mpi", "", "MPI calls, their call paths, and who sends to whom", answer_mpi, NULL, false},
+    {"files", "", "files, and the call paths that use them", answer_files, NULL, false},
     {"waiting", "", "where threads sleep, or wait for locks, threads and children", answer_waiting,
-     NULL},
+     NULL, false},
 };
 
 static struct error *print_help(void)
@@ -154,6 +166,17 @@ static struct error *describe_selection(const struct profile *profile, struct te
     return NULL;
 }
 
+static void describe_left_out(const struct profile *profile, struct text *out)
+{
+    AUTO_NUMBER_SET struct number_set brief = detail_ranks(profile, false);
+    AUTO_FREE char *ranks = name_of_ranks(&brief);
+    if (brief.ranges.count)
+        text_addf(out, "`assay profile --ranks` left out the call paths of %s, so %s.\n", ranks,
+                  detail_count(profile)
+                      ? "this is of the others"
+                      : "this table is empty.\nThe totals are in ranks, mpi, files and waiting");
+}
+
 static struct error *show_table(struct store *store, const struct table *table,
                                 const struct request *request)
 {
@@ -163,6 +186,10 @@ static struct error *show_table(struct store *store, const struct table *table,
     TRY(check_ranks(store, &request->selection.ranks));
     TRY(profile_load(store, &request->selection, &profile));
     TRY(describe_selection(&profile, &out));
+    if (table->needs_call_paths)
+        describe_left_out(&profile, &out);
+    if (table->needs_call_paths && !detail_count(&profile))
+        return print(out.bytes);
     if (table->answer)
         table->answer(&profile, &document);
     else

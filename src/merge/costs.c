@@ -123,8 +123,9 @@ static void share_out_compute(struct thread *thread)
     VECTOR_EACH (row, &thread->rows)
         samples += row->activity == RAW_COMPUTE ? row->count : 0;
     double sample_s = samples ? compute_s / samples : 0;
-    // The samples that are left must not be blamed for the time of those that are lost.
-    if (is_damaged(thread))
+    // The samples that are left must not be blamed for the time of those that are lost, nor
+    // those from before MPI_Init told a rank that it is left out for all that follows.
+    if (is_damaged(thread) || thread->lane->process->raw.is_brief)
         sample_s = MIN(sample_s, thread->lane->process->raw.period_ns / 1e9);
     VECTOR_EACH (row, &thread->rows)
         if (row->activity == RAW_COMPUTE) {

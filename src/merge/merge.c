@@ -70,6 +70,9 @@ static void merge_process(struct merge *merge, const struct process *process)
         bins_add_timeline(&merge->bins, &lane.timeline);
     }
     bins_add_process(&merge->bins, process);
+    if (process->is_main && process->raw.is_brief)
+        STORE_RUN(merge->store, "INSERT OR IGNORE INTO brief_rank VALUES(?)",
+                  SQL_INTEGER(process->rank));
     take_run_details(merge, process, &tables);
     gaps_note_process(merge->job, process, &tables);
     damage_note_process(merge->job, process, &tables);

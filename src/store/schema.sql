@@ -52,6 +52,10 @@ CREATE TABLE process(
     peak_rss_bytes INTEGER
 );
 
+-- The ranks that --ranks left out. Their totals and calls are exact, but they have no samples and
+-- their calls no callers: their costs lie at or under the path '[left out by --ranks]'.
+CREATE TABLE brief_rank(rank INTEGER PRIMARY KEY);
+
 -- A thread, or several that lived one after another. The times add up to their lives.
 CREATE TABLE thread(
     id INTEGER PRIMARY KEY,

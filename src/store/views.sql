@@ -16,17 +16,28 @@ SELECT rank, min(host.name) AS host,
        total(sync_s * is_main) AS sync_s, total(sleep_s * is_main) AS sleep_s,
        total(cpu_wait_s * is_main) AS cpu_wait_s, total(other_s * is_main) AS other_s,
        total(cpu_s) AS cpu_s, sum(thread_count) AS thread_count,
-       max(peak_rss_bytes) AS peak_rss_bytes
+       max(peak_rss_bytes) AS peak_rss_bytes, rank NOT IN brief_rank AS has_call_paths
 FROM process
 LEFT JOIN host ON host.id = process.host
 LEFT JOIN (SELECT *, role = 'main' AS is_main FROM thread) ON process = process.id
 GROUP BY rank;
+
+CREATE VIEW nodes AS
+SELECT host, count(*) AS rank_count, avg(compute_s) AS compute_s, avg(mpi_s) AS mpi_s,
+       avg(mpi_setup_s) AS mpi_setup_s, avg(io_s) AS io_s, avg(sync_s) AS sync_s,
+       avg(sleep_s) AS sleep_s, avg(cpu_wait_s) AS cpu_wait_s, avg(other_s) AS other_s,
+       total(cpu_s) AS cpu_s, max(cpu_count) AS cpu_count,
+       sum(peak_rss_bytes) AS sum_peak_rss_bytes, max(memory_bytes) AS memory_bytes
+FROM ranks LEFT JOIN host ON host.name = ranks.host
+GROUP BY host;
 
 CREATE VIEW functions AS
 WITH RECURSIVE
 own AS (
     SELECT path, total(time_s) AS time_s, total(time_s * (activity = 'compute')) AS compute_s
     FROM cost JOIN operation ON operation.id = cost.operation
+    WHERE thread NOT IN (SELECT thread.id FROM brief_rank JOIN process USING(rank)
+                         JOIN thread ON process = process.id)
     GROUP BY path),
 chain(leaf, frame, time_s, compute_s) AS (
     SELECT path, path, time_s, compute_s FROM own
@@ -52,6 +63,8 @@ JOIN path ON path.id = cost.path
 JOIN path AS answering ON answering.id = path.line_path
 JOIN source_file ON source_file.id = answering.file
 WHERE answering.line > 0
+  AND thread NOT IN (SELECT thread.id FROM brief_rank JOIN process USING(rank)
+                     JOIN thread ON process = process.id)
 GROUP BY source_file.path, answering.line;
 
 CREATE VIEW mpi_calls AS

@@ -18,7 +18,9 @@ from made_run import make_run, many_ranks
 FORMATS = ("summary", "text", "json", "csv", "html")
 SOLVE = "ns::Grid<int>::solve(int)"
 VERDICT = "Compute takes 50% of the time, most of it in Grid<>::solve (app.cpp:12)."
-VIEWS = "run ranks functions lines mpi_calls mpi_pairs files call_paths timeline source".split()
+VIEWS = (
+    "run ranks nodes functions lines mpi_calls mpi_pairs files call_paths timeline source".split()
+)
 
 
 class Page(HTMLParser):
@@ -174,7 +176,7 @@ class KnownFigures(MadeRunTest):
     @unittest.skipUnless(shutil.which("sqlite3"), "needs the sqlite3 shell")
     def test_views_work_in_the_shell(self):
         counts = self.call("sqlite3", "run.assay", *(f"SELECT count(*) FROM {v}" for v in VIEWS))
-        self.assertEqual(counts.stdout.split(), "1 2 9 4 3 2 2 11 4 3".split())
+        self.assertEqual(counts.stdout.split(), "1 2 1 9 4 3 2 2 11 4 3".split())
 
     def test_csv_has_the_figures_of_json(self):
         rows = list(csv.DictReader(io.StringIO(self.rendered("csv")), strict=True))
@@ -194,6 +196,10 @@ class KnownFigures(MadeRunTest):
             self.assertRegex(text, r"Hottest lines.*\n(  Line.*\n)?  app.cpp:12 .*a < b;.* 90.0%")
         self.assertNotIn("pthread_cond_wait", self.rendered("summary"))
         self.assertRegex(self.rendered("text"), r"pthread_cond_wait +park \(app.cpp:30\)")
+
+    def test_the_tables_of_the_summary_stand_apart(self):
+        titles = re.findall(r"\n\n(\w+(?: \w+)?) .*---", self.rendered("summary"))
+        self.assertEqual(titles, ["Hottest functions", "Hottest lines", "MPI calls", "Files"])
 
     def test_the_page_is_whole_and_in_order(self):
         html = self.rendered("html")
@@ -423,7 +429,7 @@ class OddRuns(MadeRunTest):
             "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
             " WHERE t.type = 'table' AND NOT (c.pk AND c.name IN ('id', 'position'))"
         )
-        shows = ("tree", "callers main", "source app.cpp", "ranks --from 1", "mpi --to 7")
+        shows = ("tree", "callers main", "source app.cpp", "ranks --from 1", "mpi --to 7", "nodes")
         for attempt in range(15):
             self.make(
                 "".join(

@@ -153,18 +153,26 @@ static void waiting_for_a_core_is_oversubscription(void **run)
     assert_string_equal(findings[0].kind, "oversubscription");
     assert_string_equal(findings[0].ranks, "1");
     assert_non_null(strstr(findings[0].message, "no core for 30% of the time"));
-    assert_true(findings[0].gain_is_bound);
-    assert_float_equal(findings[0].gain_s, (0.2 + 3 + 1) / 2, 1e-6);
+    // Rank 1 held the job for 6 + 3 s. With cores for all, rank 0 would for 7 s.
+    assert_false(findings[0].gain_is_bound);
+    assert_float_equal(findings[0].gain_s, 2, 1e-6);
     assert_non_null(strstr(findings[1].message, "may not be true"));
+    // Nothing is gained by hurrying a rank that waits for another anyway.
+    spend(*run, RANK_0, SOLVE, COMPUTE, 20);
+    assert_int_equal(answer(*run)->findings.count, 1);
+    assert_string_equal(answer(*run)->findings.items[0].kind, "not_measured");
 }
 
 static void more_ranks_than_cpus_is_oversubscription(void **run)
 {
     spend(*run, RANK_0, SOLVE, COMPUTE, 7);
+    spend(*run, RANK_0, IN_SEND, SEND, 3);
+    spend(*run, RANK_1, IN_SEND, SEND, 10);
     change(*run, "UPDATE host SET cpu_count = 1");
     const struct finding *findings = answer(*run)->findings.items;
     assert_non_null(strstr(findings[0].message, "Host node ran 2 ranks on 1 CPU."));
     assert_string_equal(findings[0].ranks, "0-1");
+    assert_float_equal(findings[0].gain_s, 3.0 / 2, 1e-6);
 }
 
 static void a_limited_recording_is_noted(void **run)

@@ -31,7 +31,7 @@ void answer_excerpts(const struct profile *profile, struct document *document)
                              (int)fmin((double)path->frame.line + CONTEXT_LINES, INT_MAX));
         taken++;
     }
-    AUTO_TALLIES struct tallies lines = tally_sites(profile, site_is_any, BY_LINE);
+    AUTO_TALLIES struct tallies lines = tally_sites(profile, site_has_path, BY_LINE);
     for (size_t i = 0; i < MOST_LINES && excerpts[i].file; i++) {
         source_list(profile, &lines, excerpts[i].file, &excerpts[i].lines, document);
         number_set_deinit(&excerpts[i].lines);

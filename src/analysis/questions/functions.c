@@ -1,4 +1,5 @@
 // Which functions take the time?
+#include "analysis/detail.h"
 #include "analysis/questions.h"
 #include "analysis/tally.h"
 #include "base/file.h"
@@ -15,7 +16,7 @@ static const struct form data_form = {
 static const struct form hottest_form = {
     .chapter = "Functions",
     .title = "Hottest functions",
-    .caption = "Compute, summed over all ranks and threads.",
+    .caption = "Compute, summed over ranks and threads.",
     .columns = COLUMNS(
         {NULL, "Function", UNIT_FUNCTION, IN_SUMMARY}, {NULL, "Hottest line", UNIT_PLACE, 0},
         {NULL, "Module", UNIT_FILE, 0}, {NULL, "Share", UNIT_SHARE, IN_SUMMARY},
@@ -58,6 +59,8 @@ static int hottest_first(const void *left, const void *right)
 static void add_own_times(const struct profile *profile, struct row *rows)
 {
     VECTOR_EACH (site, &profile->sites) {
+        if (!site_has_path(site))
+            continue;
         struct row *row = &rows[profile->paths.items[site->path].function];
         row->all.self_s += site->amounts.time_s;
         row->compute.self_s += site_is_compute(site) ? site->amounts.time_s : 0;
@@ -72,7 +75,7 @@ static void add_own_times(const struct profile *profile, struct row *rows)
 
 static void add_total_times(const struct profile *profile, struct row *rows)
 {
-    AUTO_FREE double *all_s = tally_under_paths(profile, site_is_any);
+    AUTO_FREE double *all_s = tally_under_paths(profile, site_has_path);
     AUTO_FREE double *compute_s = tally_under_paths(profile, site_is_compute);
     for (size_t i = 1; i < profile->paths.count; i++) {
         const struct path *path = &profile->paths.items[i];
@@ -101,6 +104,7 @@ void answer_functions(const struct profile *profile, struct document *document)
                             NUMBER(row->compute.total_s), TEXT(row->function->module));
 
     struct section *hottest = document_add_section(document, &hottest_form);
+    detail_name_in_title(profile, hottest, document);
     qsort(rows, count, sizeof *rows, hottest_first);
     for (const struct row *row = rows; row < rows + count && row->compute.self_s > 0; row++)
         SECTION_ADD_ROW(hottest, TEXT(row->function->name), STACK(row->hottest),

@@ -1,4 +1,5 @@
 // Which lines of source take the time?
+#include "analysis/detail.h"
 #include "analysis/questions.h"
 #include "analysis/source.h"
 
@@ -22,7 +23,7 @@ static const struct form hottest_form = {
 void answer_lines(const struct profile *profile, struct document *document)
 {
     struct section *data = document_add_section(document, &data_form);
-    AUTO_TALLIES struct tallies all = tally_sites(profile, site_is_any, BY_LINE);
+    AUTO_TALLIES struct tallies all = tally_sites(profile, site_has_path, BY_LINE);
     VECTOR_EACH (tally, &all.rows) {
         const struct path *line = &profile->paths.items[tally->path->line_path];
         if (line->file)
@@ -32,6 +33,7 @@ void answer_lines(const struct profile *profile, struct document *document)
                             TEXT(source_of_path(profile, line, document)));
     }
     struct section *hottest = document_add_section(document, &hottest_form);
+    detail_name_in_title(profile, hottest, document);
     AUTO_TALLIES struct tallies compute = tally_sites(profile, site_is_compute, BY_LINE);
     VECTOR_EACH (tally, &compute.rows) {
         const struct path *line = &profile->paths.items[tally->path->line_path];

@@ -1,4 +1,6 @@
 // Did the ranks have cores to run on?
+#include "analysis/hosts.h"
+#include "analysis/pace.h"
 #include "analysis/questions.h"
 
 // Waiting for a core shows only outside the timed calls, so it is weighed against compute. The
@@ -12,27 +14,29 @@ static bool is_starved(const struct split *split)
            wait_s >= least_share_of_runnable * (wait_s + split->seconds[ACTIVITY_COMPUTE]);
 }
 
-// Adds the ranks of hosts that have more of them than CPUs, and describes the worst such host.
-static const char *find_crowded_hosts(const struct profile *profile, struct number_set *ranks,
-                                      struct document *document)
+// The share of its ranks that have no CPU when all want one.
+static double crowding(const struct host *node)
 {
-    AUTO_QUERY struct query *query = store_query(
-        profile->store,
-        "SELECT rank, name, ranks, cpu_count FROM process JOIN host ON host.id = host"
-        " JOIN (SELECT host, count(DISTINCT rank) AS ranks FROM process GROUP BY host) USING(host)"
-        " WHERE ranks > cpu_count AND cpu_count > 0 ORDER BY 1.0 * ranks / cpu_count DESC, rank",
-        NULL);
-    const char *worst = NULL;
-    while (query_next(query)) {
-        const struct rank *rank = profile_rank(profile, query_integer(query, 0));
-        if (rank)
-            number_set_add(ranks, rank->number);
-        if (!worst)
-            worst = document_format(document, "%s ran %.0f ranks on %.0f CPU%s",
-                                    query_text(query, 1), query_amount(query, 2),
-                                    query_amount(query, 3), query_amount(query, 3) > 1 ? "s" : "");
+    return host_is_crowded(node) ? 1 - node->cpu_count / node->ranks.count : 0;
+}
+
+// Adds the ranks of nodes that have more of them than CPUs, and returns the worst such node.
+static const struct host *find_crowded(const struct hosts *nodes, struct number_set *ranks)
+{
+    const struct host *worst = NULL;
+    VECTOR_EACH (node, &nodes->all) {
+        if (!host_is_crowded(node))
+            continue;
+        host_add_ranks(node, ranks);
+        worst = !worst || crowding(node) > crowding(worst) ? node : worst;
     }
     return worst;
+}
+
+static const char *describe_crowding(const struct host *node, struct document *document)
+{
+    return document_format(document, "Host %s ran %zu ranks on %.0f CPU%s", node->name,
+                           node->ranks.count, node->cpu_count, node->cpu_count > 1 ? "s" : "");
 }
 
 static const char *describe_waiting(const struct profile *profile, const struct number_set *ranks,
@@ -47,33 +51,51 @@ static const char *describe_waiting(const struct profile *profile, const struct 
                            100 * share_of(sum.seconds[ACTIVITY_CPU_WAIT], split_total(&sum)));
 }
 
-// Any time in a call that waits may have been time without a core, its own or a partner's.
-static double most_to_gain_s(const struct profile *profile)
+// Waiting for a core inside MPI is not measured. On a crowded node it must be there all the same,
+// and it is put at the crowding's share of the MPI time that no rank escapes.
+static double gain_s(const struct profile *profile, const struct host *crowded)
 {
-    const double *seconds = profile->split.seconds;
-    return fmin(profile->wall_s, seconds[ACTIVITY_CPU_WAIT] + seconds[ACTIVITY_MPI] +
-                                     seconds[ACTIVITY_IO] + seconds[ACTIVITY_SYNC]);
+    AUTO_FREE double *saved_s = memory_zeroed(profile->ranks.count, sizeof *saved_s);
+    double least_mpi_s = INFINITY;
+    VECTOR_EACH (rank, &profile->ranks) {
+        saved_s[rank - profile->ranks.items] = rank->split.seconds[ACTIVITY_CPU_WAIT];
+        least_mpi_s = fmin(least_mpi_s, rank->split.seconds[ACTIVITY_MPI]);
+    }
+    return pace_gain_s(profile, saved_s) + (crowded ? crowding(crowded) * least_mpi_s : 0);
+}
+
+// As it is if these ranks are those of a slow node.
+static bool is_advised(const struct document *document, const struct finding *advice)
+{
+    VECTOR_EACH (finding, &document->findings)
+        if (strcmp(finding->kind, advice->kind) == 0 && strcmp(finding->ranks, advice->ranks) == 0)
+            return true;
+    return false;
 }
 
 void answer_oversubscription(const struct profile *profile, struct document *document)
 {
+    AUTO_HOSTS struct hosts nodes = hosts_of(profile);
     AUTO_NUMBER_SET struct number_set ranks = {0};
-    const char *crowded = find_crowded_hosts(profile, &ranks, document);
+    const struct host *crowded = find_crowded(&nodes, &ranks);
     VECTOR_EACH (rank, &profile->ranks)
         if (is_starved(&rank->split))
             number_set_add(&ranks, rank->number);
     if (!ranks.ranges.count)
         return;
     const char *set = document_own(document, number_set_format(&ranks));
-    const char *advice = document_format(
-        document, "%s%s. Run fewer ranks or threads, or on cores that nothing else uses.",
-        crowded ? "Host " : "", crowded ? crowded : describe_waiting(profile, &ranks, document));
-    document_add_finding(document, (struct finding){.severity = SEVERITY_ADVICE,
-                                                    .kind = "oversubscription",
-                                                    .message = advice,
-                                                    .ranks = set,
-                                                    .gain_s = most_to_gain_s(profile),
-                                                    .gain_is_bound = true});
+    struct finding advice = {
+        .severity = SEVERITY_ADVICE,
+        .kind = "oversubscription",
+        .message = document_format(document,
+                                   "%s. Give each rank and thread a core that nothing else uses.",
+                                   crowded ? describe_crowding(crowded, document)
+                                           : describe_waiting(profile, &ranks, document)),
+        .ranks = set,
+        .gain_s = gain_s(profile, crowded),
+    };
+    if ((crowded || pace_is_worth(profile, advice.gain_s)) && !is_advised(document, &advice))
+        document_add_finding(document, advice);
     document_add_finding(
         document, (struct finding){
                       .severity = SEVERITY_NOTE,

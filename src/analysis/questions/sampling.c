@@ -1,5 +1,8 @@
-// Are there enough samples to believe the shares of functions and lines?
+// Are there enough samples, and of which ranks, to believe the shares of functions and lines?
+#include "analysis/detail.h"
+#include "analysis/names.h"
 #include "analysis/questions.h"
+#include "analysis/tally.h"
 
 // With this many, a share is right to within 10 points, 19 times in 20.
 enum { ENOUGH_SAMPLES = 100 };
@@ -18,7 +21,7 @@ static void note_too_few(const struct profile *profile, struct document *documen
 {
     double samples = 0;
     VECTOR_EACH (site, &profile->sites)
-        if (site->operation->activity == ACTIVITY_COMPUTE)
+        if (site_is_compute(site))
             samples += site->amounts.count;
     if (samples >= ENOUGH_SAMPLES)
         return;
@@ -35,16 +38,44 @@ static void note_too_few(const struct profile *profile, struct document *documen
         });
 }
 
+static void note_left_out(const struct profile *profile, double rank_count,
+                          struct document *document)
+{
+    AUTO_NUMBER_SET struct number_set brief = detail_ranks(profile, false);
+    if (!brief.ranges.count)
+        return;
+    AUTO_FREE char *ranks = name_of_ranks(&brief);
+    const char *message =
+        number_set_count(&brief) == rank_count
+            ? document_format(
+                  document,
+                  "--ranks named no rank of this job, so there are totals but no functions, "
+                  "lines or callers. Run again, and choose among %s.",
+                  ranks)
+            : document_format(
+                  document,
+                  "--ranks left out %s: functions, lines and callers are of the others. "
+                  "The split, MPI calls, files and memory are of all ranks.",
+                  ranks);
+    document_add_finding(
+        document, (struct finding){.severity = SEVERITY_NOTE,
+                                   .kind = "not_measured",
+                                   .message = message,
+                                   .ranks = document_own(document, number_set_format(&brief))});
+}
+
 void answer_sampling(const struct profile *profile, struct document *document)
 {
-    AUTO_QUERY struct query *run =
-        store_query(profile->store,
-                    "SELECT sample_count, unwound_count, lost_count, rate_hz FROM run_row", NULL);
+    AUTO_QUERY struct query *run = store_query(
+        profile->store,
+        "SELECT sample_count, unwound_count, lost_count, rate_hz, rank_count FROM run_row", NULL);
     if (!query_next(run))
         return;
     double count = query_amount(run, 0), unwound = query_amount(run, 1);
     SECTION_ADD_ROW(document_add_section(document, &samples_form), NUMBER(count), NUMBER(unwound),
                     NUMBER(query_amount(run, 2)), NUMBER(query_measure(run, 3)),
                     NUMBER(share_of(unwound, count)));
-    note_too_few(profile, document);
+    note_left_out(profile, query_amount(run, 4), document);
+    if (detail_count(profile))
+        note_too_few(profile, document);
 }

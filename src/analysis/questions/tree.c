@@ -52,7 +52,7 @@ struct tree {
 
 static struct tree tree_init(const struct profile *profile)
 {
-    struct tree tree = {.total_s = tally_under_paths(profile, site_is_any),
+    struct tree tree = {.total_s = tally_under_paths(profile, site_has_path),
                         .compute_s = tally_under_paths(profile, site_is_compute)};
     VECTOR_ADD(&tree.branches);
     return tree;

@@ -1,4 +1,5 @@
 // In one sentence: where did the time go?
+#include "analysis/detail.h"
 #include "analysis/names.h"
 #include "analysis/questions.h"
 #include "analysis/tally.h"
@@ -7,7 +8,7 @@
 
 #include <ctype.h>
 
-enum { LONGEST_RANK_SET = 20, LONGEST_NAME = 60 };
+enum { LONGEST_NAME = 60 };
 
 // As the subject of a sentence that has already begun.
 static const char *const subjects[ACTIVITY_COUNT] = {
@@ -62,7 +63,7 @@ static void add_lead_in(struct text *out, const struct tallies *tallies)
 
 static const struct frame *hottest_frame(const struct profile *view, uint32_t function)
 {
-    AUTO_TALLIES struct tallies lines = tally_sites(view, site_is_any, BY_FUNCTION | BY_LINE);
+    AUTO_TALLIES struct tallies lines = tally_sites(view, site_has_path, BY_FUNCTION | BY_LINE);
     VECTOR_EACH (line, &lines.rows)
         if (line->path->function == function)
             return &line->path->frame;
@@ -71,7 +72,7 @@ static const struct frame *hottest_frame(const struct profile *view, uint32_t fu
 
 static void add_where_computed(struct text *out, const struct profile *view)
 {
-    AUTO_TALLIES struct tallies all = tally_sites(view, site_is_any, BY_FUNCTION);
+    AUTO_TALLIES struct tallies all = tally_sites(view, site_has_path, BY_FUNCTION);
     if (all.time_s <= 0)
         return;
     if (all.rows.items[0].amounts.count == 0) {
@@ -92,7 +93,7 @@ static void add_ranks(struct text *out, const struct profile *view, const struct
                       struct document *document)
 {
     struct spread spread = tally_spread(view, tally, document);
-    if (spread.main_rank_count == view->ranks.count)
+    if (spread.main_rank_count == detail_count(view))
         return;
     if (strlen(spread.main_ranks) > LONGEST_RANK_SET)
         text_addf(out, "%zu ranks ", spread.main_rank_count);
@@ -104,7 +105,7 @@ static void add_ranks(struct text *out, const struct profile *view, const struct
 static void add_where_called(struct text *out, const struct profile *view,
                              struct document *document)
 {
-    AUTO_TALLIES struct tallies calls = tally_sites(view, site_is_any, BY_OPERATION | BY_CALLER);
+    AUTO_TALLIES struct tallies calls = tally_sites(view, site_has_path, BY_OPERATION | BY_CALLER);
     if (calls.time_s <= 0)
         return;
     const struct tally *top = calls.rows.items;
@@ -153,11 +154,15 @@ static void add_account(struct text *out, const struct profile *profile, struct 
         text_addf(out, "%s takes %.0f%% of the time", subjects[activity],
                   100 * profile->split.seconds[activity] / split_total(&profile->split));
     struct profile view = narrowed(profile, activity, idle_share == 0);
+    size_t without_place = out->length;
     if (activity == ACTIVITY_COMPUTE)
         add_where_computed(out, &view);
     else
         add_where_called(out, &view, document);
     free(view.sites.items);
+    AUTO_FREE char *detailed = detail_name(profile);
+    if (detailed && out->length > without_place)
+        text_addf(out, ", going by %s alone", detailed);
 }
 
 static void add_first_sentence(struct text *out, const char *message)

@@ -1,0 +1,30 @@
+#include "analysis/pace.h"
+
+// Any busy machine delays a job by less than these.
+static const double least_share = 0.02, least_gain_s = 0.05;
+
+double pace_in_mpi_s(const struct split *split)
+{
+    return split->seconds[ACTIVITY_MPI] + split->seconds[ACTIVITY_MPI_SETUP];
+}
+
+double pace_outside_mpi_s(const struct split *split)
+{
+    return split_total(split) - pace_in_mpi_s(split);
+}
+
+double pace_gain_s(const struct profile *profile, const double *saved_s)
+{
+    double before_s = 0, after_s = 0;
+    VECTOR_EACH (rank, &profile->ranks) {
+        double own_s = pace_outside_mpi_s(&rank->split);
+        before_s = fmax(before_s, own_s);
+        after_s = fmax(after_s, own_s - saved_s[rank - profile->ranks.items]);
+    }
+    return before_s - after_s;
+}
+
+bool pace_is_worth(const struct profile *profile, double gain_s)
+{
+    return gain_s >= least_gain_s && gain_s >= least_share * split_total(&profile->split);
+}
