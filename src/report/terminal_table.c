@@ -33,15 +33,22 @@ static void add_string(struct laid_column *column, char *string)
     *VECTOR_ADD(&column->strings) = string;
 }
 
+// A bar is drawn only once its width is settled: cut short, it would tell of other shares.
 static void fill_column(struct laid_column *column, const struct section *section, size_t rows)
 {
-    double longest_s = column->unit == UNIT_SPLIT ? splits_longest_s(section, column->index) : 0;
-    for (size_t row = 0; row < rows; row++) {
-        union cell cell = section_row(section, row)[column->index];
-        add_string(column, column->unit == UNIT_SPLIT
-                               ? terminal_bar(cell.split, longest_s, BAR_WIDTH)
-                               : cell_format(column->unit, cell));
-    }
+    if (column->unit == UNIT_SPLIT)
+        column->width = BAR_WIDTH;
+    else
+        for (size_t row = 0; row < rows; row++)
+            add_string(column, cell_format(column->unit, section_row(section, row)[column->index]));
+}
+
+static void draw_bars(struct laid_column *column, const struct section *section, size_t rows)
+{
+    double longest_s = splits_longest_s(section, column->index);
+    for (size_t row = 0; row < rows; row++)
+        add_string(column, terminal_bar(section_row(section, row)[column->index].split, longest_s,
+                                        column->width));
 }
 
 static struct table table_of(const struct terminal *terminal, const struct section *section,
@@ -123,6 +130,9 @@ void terminal_table(const struct terminal *terminal, const struct section *secti
     size_t rows = section_rows_within(section, terminal->top);
     AUTO(table_deinit) struct table table = table_of(terminal, section, rows);
     fit_table(&table, terminal);
+    VECTOR_EACH (column, &table.columns)
+        if (column->unit == UNIT_SPLIT)
+            draw_bars(column, section, rows);
     add_line(terminal, &table, 0);
     for (size_t row = 0; row < rows; row++) {
         if (listing_has_gap(section, row))

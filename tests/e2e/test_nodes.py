@@ -76,6 +76,12 @@ class MadeNodes(AssayTest):
         self.assertNotIn("memory_bytes", named(self.report()["nodes"], "node1", key="host"))
         self.assertRegex(self.assay("show", "run", "nodes").stdout, r"node1 +0-1 ")
 
+    def test_long_names_narrow_the_bars_and_do_not_cut_them(self):
+        domain = "UPDATE host SET name = name || '.rack17.cluster.example.org'"
+        self.advice([rank(io=1)], [rank(io=1)], changes=domain)
+        for table in ("nodes", "ranks"):
+            self.assertRegex(self.assay("show", "run", table).stdout, r"node2.* #+M+I+ ")
+
     def test_slow_compute(self):
         advice = self.advice([rank(5.8), rank(6.2)], [rank(9), rank(9.5)], [rank(), rank()])
         evidence = "Node node2 (ranks 2-3) computed for 9.25 s a rank, against 6.00 s elsewhere"
