@@ -62,7 +62,7 @@ struct raw_process {
     int32_t stop_errno;      // Why recording ended early, such as ENOSPC, EDQUOT or EFBIG; or 0.
     uint64_t stop_ns;        // When. Nothing after this moment is known.
     uint64_t peak_rss_bytes; // Read at exit and exec; else 0.
-    uint32_t lost_threads;   // Threads that could not be recorded or sampled.
+    uint32_t lost_threads; // Threads that could not be recorded, or whose calls could not be timed.
     uint32_t stdio_measured; // 0 if reads and writes through FILE streams were not seen.
     uint32_t mpi;            // enum raw_mpi
     uint32_t mpi_library;    // A text: the first line of the library's version string.
@@ -71,7 +71,9 @@ struct raw_process {
     uint64_t mpi_started_ns; // When MPI_Init returned, or 0.
     uint64_t mpi_ending_ns;  // When MPI_Finalize was called, or 0.
     uint32_t is_brief; // --ranks left it out: it has no samples, and its calls have no callers.
-    uint32_t unused;
+    uint32_t mpi_uncounted_calls; // Calls whose handles another thread freed meanwhile: no bytes.
+    uint64_t
+        cpu_ns; // By the kernel's count, of all its threads from the start to exit or exec; else 0.
 };
 #define RAW_PROCESS_FIXED offsetof(struct raw_process, page_count)
 

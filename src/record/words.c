@@ -52,3 +52,10 @@ const char *words_last_part(const char *path)
             part = path + 1;
     return part;
 }
+
+bool words_begin(const char *string, const char *prefix)
+{
+    while (*prefix && *prefix == *string)
+        prefix++, string++;
+    return !*prefix;
+}

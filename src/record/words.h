@@ -17,6 +17,7 @@ void words_add(struct words *words, const char *string);
 void words_add_number(struct words *words, uint64_t number);
 void words_add_hex(struct words *words, uint64_t number);
 
+bool words_begin(const char *string, const char *prefix);
 // What follows the last slash.
 const char *words_last_part(const char *path);
 

@@ -63,7 +63,7 @@ struct raw_cost *open_call_find_cost(struct lane *lane, struct call_site *site,
         site->cost = cost ? cost : site->cost;
         return cost;
     }
-    if (recording.process->is_brief)
+    if (recording.is_brief)
         return paths_cost(paths, paths_mark(paths, RAW_MARK_BRIEF), operation, file);
     if (!unwind_frame(&lane->unwinder, this_thread.stack, lane->call.frame))
         return NULL;

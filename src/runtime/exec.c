@@ -46,17 +46,21 @@ WRAP_EXEC(execvpe, a, c)
 WRAP_EXEC(execveat, b, d)
 WRAP_EXEC(fexecve, 0, c)
 
-WRAPPER(int, execv, SIX_WORDS)
-{
-    c = (word)environ;
-    return wrap_execve(SIX_ARGUMENTS);
-}
+// Only the form that takes an environment can be given a mended one.
+#define WRAP_EXEC_HERE(name, form_with_environment)             \
+    WRAPPER(int, name, SIX_WORDS)                               \
+    {                                                           \
+        c = (word)environ;                                      \
+        if (preload_room(environ) > 1)                          \
+            return wrap_##form_with_environment(SIX_ARGUMENTS); \
+        struct raw_process *process = before_exec(a);           \
+        int result = FORWARD(int, name, a, b);                  \
+        after_failed_exec(process);                             \
+        return result;                                          \
+    }
 
-WRAPPER(int, execvp, SIX_WORDS)
-{
-    c = (word)environ;
-    return wrap_execvpe(SIX_ARGUMENTS);
-}
+WRAP_EXEC_HERE(execv, execve)
+WRAP_EXEC_HERE(execvp, execvpe)
 
 static size_t count_words(const char *first, va_list rest)
 {

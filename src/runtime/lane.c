@@ -34,7 +34,8 @@ static struct lane *lane_create(enum raw_role role)
     lane_count = id;
     struct lane *lane = (struct lane *)(mapping + LANE_OFFSET);
     SYS(mprotect, mapping, ARCH_PAGE_BYTES, PROT_NONE);
-    SYS(madvise, lane, sizeof *lane, MADV_WIPEONFORK);
+    SYS(madvise, lane, offsetof(struct lane, call), MADV_WIPEONFORK);
+    lane->is_live = true;
     lane->role = role;
     lane->peers = TABLE_OF(RAW_PEERS, id, struct raw_peer, RAW_PEER_FIXED);
     ledger_init(&lane->ledger, record, id);

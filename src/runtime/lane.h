@@ -1,8 +1,9 @@
 // All that the runtime keeps for one thread, which that thread alone touches. A finished thread's
 // lane goes to the next new one, so memory and file size follow the threads that live at once.
 //
-// The kernel zeroes every lane in the child of a fork, however that was made. So a child never
-// writes to its parent's record: `times_calls` is false there and `ledger.record` NULL.
+// The kernel zeroes the start of every lane in the child of a fork, however that was made, so no
+// call or sample begins in a parent's lane. The rest stays, for a wrapper that a forking handler
+// interrupted.
 #pragma once
 
 #include "runtime/call_sites.h"
@@ -24,8 +25,10 @@ struct open_call {
 };
 
 struct lane {
+    bool is_live;
     bool times_calls;
-    struct open_call call;
+
+    _Alignas(ARCH_PAGE_BYTES) struct open_call call;
     struct ledger ledger;
     struct paths paths;
     struct table peers;
@@ -53,6 +56,11 @@ void lanes_start(void);
 // NULL if there is no room.
 struct lane *lane_acquire(enum raw_role role);
 void lane_release(struct lane *lane);
+
+static inline struct lane *lane_if_live(struct lane *lane)
+{
+    return lane && lane->is_live ? lane : NULL;
+}
 
 static inline void *lane_signal_stack(struct lane *lane)
 {

@@ -49,10 +49,9 @@ void ledger_init(struct ledger *ledger, struct raw_lane *record, uint32_t lane)
     ledger->moments = TABLE_OF(RAW_MOMENTS, lane, struct raw_moment, RAW_MOMENT_FIXED);
 }
 
-static void take_reading(struct ledger *ledger)
+static void take_reading(struct ledger *ledger, uint64_t now_ns)
 {
     struct raw_reading reading = {.totals = ledger->record->totals};
-    uint64_t now_ns = reading.totals.at_ns;
     reading.totals.at_ns = clamp(now_ns);
     if (!table_add(&ledger->readings, &reading))
         return;
@@ -90,7 +89,7 @@ static void close_books(struct ledger *ledger, uint64_t now_ns, uint64_t cpu_ns)
     ledger->checkpoint_due_ns = lesser(now_ns + CHECKPOINT_NS, edge_ns);
     ledger->record->open_since_ns = ledger->record->totals.at_ns = now_ns;
     if (now_ns >= ledger->reading_due_ns)
-        take_reading(ledger);
+        take_reading(ledger, now_ns);
 }
 
 void ledger_open(struct ledger *ledger)
@@ -127,6 +126,15 @@ static void share_out(struct ledger *ledger, uint64_t counted_ns, uint64_t off_n
     ledger->record->involuntary_switches += switches.involuntary;
 }
 
+// What a thread did just before a long wait must not seem to have happened during it.
+static void mark_start_of_silence(struct ledger *ledger, uint64_t now_ns)
+{
+    uint64_t since_ns = ledger->record->open_since_ns;
+    if (now_ns >= ledger->reading_due_ns &&
+        excess(now_ns, since_ns) > 2 * spacing_ns(now_ns, READINGS_PER_RUN, SHORTEST_READING_NS))
+        take_reading(ledger, since_ns);
+}
+
 uint64_t ledger_checkpoint(struct ledger *ledger, struct raw_cost *open_cost)
 {
     // Reading the CPU clock can make the scheduler end the thread's turn. To the program that wait
@@ -134,6 +142,7 @@ uint64_t ledger_checkpoint(struct ledger *ledger, struct raw_cost *open_cost)
     // agrees.
     uint64_t cpu_ns = open_cost ? sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
     uint64_t now_ns = clock_tie(&ledger->clock), then_ns = ledger->record->totals.at_ns;
+    mark_start_of_silence(ledger, now_ns);
     bool after_long_gap =
         !open_cost && excess(now_ns, ledger->record->open_since_ns) > CHECKPOINT_NS;
     if (open_cost)

@@ -56,13 +56,15 @@ HOT struct call open_call_begin(const struct operation *operation, uint32_t file
     if (UNLIKELY(!lane))
         return (struct call){0};
     open_call_claim(lane, frame);
+    // First, so that finding the path is not taken for the program's own computing.
+    uint64_t now_ns = clock_now_ns(&lane->ledger.clock);
+    if (UNLIKELY(now_ns >= lane->ledger.checkpoint_due_ns))
+        now_ns = open_call_checkpoint(lane);
     struct call_site *site = call_sites_find(&lane->sites, frame, operation);
     struct raw_cost *cost = LIKELY(site && site->cost->file == file)
                                 ? site->cost
                                 : open_call_find_cost(lane, site, operation, file);
-    uint64_t now_ns = clock_now_ns(&lane->ledger.clock);
-    if (UNLIKELY(now_ns >= lane->ledger.checkpoint_due_ns))
-        now_ns = open_call_checkpoint(lane);
+
     if (UNLIKELY(!cost)) {
         open_call_let_go(lane);
         return (struct call){0};
@@ -84,7 +86,8 @@ HOT struct call open_call_begin(const struct operation *operation, uint32_t file
 // aside.
 HOT bool open_call_is(struct call call)
 {
-    return LIKELY(call.lane && call.lane == this_thread.lane && call.lane->call.cost == call.cost);
+    return LIKELY(call.lane && call.lane == this_thread.lane && call.lane->is_live &&
+                  call.lane->call.cost == call.cost);
 }
 
 HOT bool open_call_counts(struct call call)

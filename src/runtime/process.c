@@ -24,6 +24,8 @@ static const uint64_t largest_stack_bytes = (uint64_t)1 << 38;
 static struct settings settings;
 static struct raw_process first; // What a new record begins with, in a forked child too.
 
+static uint64_t start_cpu_ns;
+
 static uint32_t count_allowed_cpus(void)
 {
     uint64_t mask[64] = {0};
@@ -45,12 +47,14 @@ static void start_record(void)
     files_start();
     lanes_start();
     sampler_start_process(settings.rate_hz);
+    start_cpu_ns = sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     thread_start_main();
 }
 
 void process_choose_detail(int rank)
 {
     first.is_brief = rank >= 0 && !settings_want_detail(&settings, rank);
+    recording.is_brief = first.is_brief;
     if (recording.process)
         recording.process->is_brief = first.is_brief;
 }
@@ -94,6 +98,7 @@ struct raw_process *process_end(enum raw_ending ending, int code)
     if (this_thread.lane)
         lane_settle(this_thread.lane, false);
     lock_take();
+    process->cpu_ns = sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - start_cpu_ns;
     process->peak_rss_bytes = read_peak_rss_bytes(status, sizeof status);
     if (process->ending != RAW_ENDING_MPI_ABORT) {
         process->ending_code = code;

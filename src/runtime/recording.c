@@ -29,6 +29,8 @@ static struct {
     uint64_t used_bytes; // With the records that came before this one.
     uint64_t file_bytes;
     uint32_t page_count;
+    uint32_t segment_count;
+    long segments[512];
     char *next_page;
     char *segment_end;
 } file;
@@ -54,6 +56,8 @@ static long use_segment(long mapped, size_t skipped_bytes)
         return mapped;
     SYS(madvise, mapped, SEGMENT_BYTES,
         MADV_RANDOM); // Reading ahead would only make zeros resident.
+    if (file.segment_count < sizeof file.segments / sizeof *file.segments)
+        file.segments[file.segment_count++] = mapped;
     file.next_page = (char *)mapped + skipped_bytes;
     file.segment_end = (char *)mapped + SEGMENT_BYTES;
     return 0;
@@ -190,13 +194,23 @@ static uint64_t monotonic_of(uint64_t realtime_ns, const struct raw_process *pro
                : result;
 }
 
+// In the child of a fork. What still points into the parent's record then does no harm.
+static void leave_parents_record(void)
+{
+    while (file.segment_count)
+        SYS(mmap, file.segments[--file.segment_count], SEGMENT_BYTES, PROT_READ | PROT_WRITE,
+            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+}
+
 bool recording_start(const struct settings *settings, const struct raw_process *first)
 {
     struct raw_process process = *first;
+    leave_parents_record();
     recording_identify(&process);
     uint64_t place = (uint64_t)raw_checksum(process.host, sizeof process.host) << 32 | process.pid;
     recording = (struct recording){
         .id = hash_words(process.start_realtime_ns, place) | 1,
+        .is_brief = first->is_brief,
         .from_ns = monotonic_of(settings->from_ns, &process),
         .to_ns = monotonic_of(settings->to_ns, &process),
     };

@@ -8,6 +8,7 @@ struct recording {
     uint64_t id;
     uint64_t from_ns; // Only what lies between these counts. A full disk brings `to_ns` forward.
     uint64_t to_ns;
+    bool is_brief;
 };
 
 extern struct recording recording __attribute__((visibility("hidden")));

@@ -26,7 +26,7 @@ static const struct operation sample = {NULL, RAW_SAMPLE};
 // Without detail, a sample serves only to keep the totals up to date.
 static bool wants_samples(const struct lane *lane)
 {
-    return lane->ledger.is_counting && !recording.process->is_brief;
+    return lane->ledger.is_counting && !recording.is_brief;
 }
 
 static void sample_in_call(struct lane *lane)
@@ -59,8 +59,8 @@ static void sample_between_calls(struct lane *lane, const ucontext_t *context)
 // Runs with every signal blocked, so it cannot be left half-way.
 static void on_sample(const ucontext_t *context)
 {
-    struct lane *lane = this_thread.lane;
-    if (!lane || !lane->ledger.record)
+    struct lane *lane = lane_if_live(this_thread.lane);
+    if (!lane)
         return;
     this_thread.is_sampling = true;
     if (lane_is_in_call(lane, arch_context_sp(context)))
@@ -141,8 +141,9 @@ void sampler_start(struct lane *lane)
     struct sampler *sampler = &lane->sampler;
     sampler->expected_cpu_ns = lane->ledger.cpu_ns + OVERDUE_PERIODS * period_ns;
     signals_claim(on_sample);
-    if (!(kind == RAW_SAMPLER_PERF && start_perf_event(sampler)) && !start_timer(sampler))
-        __atomic_add_fetch(&recording.process->lost_threads, 1, __ATOMIC_RELAXED);
+    if (!(kind == RAW_SAMPLER_PERF && start_perf_event(sampler)) && !start_timer(sampler) &&
+        lane->role == RAW_ROLE_MAIN)
+        recording.process->sampler = RAW_SAMPLER_NONE;
 }
 
 void sampler_stop(struct lane *lane)

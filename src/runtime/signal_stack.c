@@ -9,16 +9,14 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/auxv.h>
 
 enum {
-    AT_SIGNAL_FRAME_BYTES = 51,      // AT_MINSIGSTKSZ, from Linux 5.14.
-    USUAL_SIGNAL_FRAME_BYTES = 3632, // With AVX-512.
-    HANDLER_BYTES = 2048, // The most stack that a sample takes beside the kernel's frame.
+    STACK_DISARMS_ITSELF = (int)(1U << 31), // SS_AUTODISARM
+    SMALLEST_STACK_BYTES = 2048,            // The kernel's MINSIGSTKSZ.
 };
 
-static __thread char *lent_stack;    // It outlives its lane in the child of a fork.
-static __thread stack_t small_stack; // The program's, if that is too small to be installed.
+static __thread char *lent_stack;       // It outlives its lane in the child of a fork.
+static __thread stack_t programs_stack; // Of size 0 if it has none.
 
 // The program's SA_ONSTACK handlers. The kernel has arch_enter_handler in their place.
 static void *handlers[NSIG];
@@ -35,14 +33,25 @@ bool signal_stack_is_in_use(void)
     return current_stack().ss_flags & SS_ONSTACK;
 }
 
-static bool is_lent(const stack_t *stack)
+bool signal_stack_is_programs(uintptr_t address)
 {
-    return lent_stack && stack->ss_sp == lent_stack;
+    return address - (uintptr_t)programs_stack.ss_sp < programs_stack.ss_size;
 }
 
-static void install_lent_stack(void)
+static bool is_installed(void)
 {
-    SYS(sigaltstack, (&(stack_t){.ss_sp = lent_stack, .ss_size = SIGNAL_STACK_BYTES}), NULL);
+    return lent_stack && current_stack().ss_sp == lent_stack;
+}
+
+// One that disarms itself during a handler needs the kernel, and samples then share it.
+static void take_over(void)
+{
+    stack_t found = current_stack();
+    bool is_taken =
+        !(found.ss_flags & STACK_DISARMS_ITSELF) &&
+        SYS(sigaltstack, (&(stack_t){.ss_sp = lent_stack, .ss_size = SIGNAL_STACK_BYTES}), NULL) ==
+            0;
+    programs_stack = is_taken ? found : (stack_t){0};
 }
 
 void signal_stack_lend(void *stack)
@@ -50,58 +59,86 @@ void signal_stack_lend(void *stack)
     if (lent_stack)
         return;
     lent_stack = stack;
-    if (current_stack().ss_flags & SS_DISABLE)
-        install_lent_stack();
+    take_over();
+}
+
+static stack_t as_program_sees_it(uintptr_t sp)
+{
+    stack_t stack = programs_stack;
+    stack.ss_flags = !stack.ss_size ? SS_DISABLE : signal_stack_is_programs(sp) ? SS_ONSTACK : 0;
+    return stack;
 }
 
 bool signal_stack_take_back(void)
 {
-    stack_t stack = current_stack();
-    if (is_lent(&stack) && SYS(sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL))
+    stack_t stack = as_program_sees_it(0);
+    if (is_installed() && SYS(sigaltstack, &stack, NULL))
         return false;
     lent_stack = NULL;
+    programs_stack = (stack_t){0};
     return true;
 }
 
-static bool has_room_for_sample(const stack_t *stack)
+// Gives the error that the kernel would.
+static int change_programs_stack(const stack_t *wanted, int flags_now)
 {
-    int program_errno = errno;
-    size_t frame_bytes = getauxval(AT_SIGNAL_FRAME_BYTES);
-    errno = program_errno;
-    return stack->ss_size >= (frame_bytes ? frame_bytes : USUAL_SIGNAL_FRAME_BYTES) + HANDLER_BYTES;
+    stack_t stack;
+    if (!sys_peek(&stack, (uintptr_t)wanted, sizeof stack))
+        return EFAULT;
+    int mode = stack.ss_flags & ~STACK_DISARMS_ITSELF;
+    if (flags_now == SS_ONSTACK)
+        return EPERM;
+    if (mode && mode != SS_DISABLE && mode != SS_ONSTACK)
+        return EINVAL;
+    if (mode != SS_DISABLE && stack.ss_size < SMALLEST_STACK_BYTES)
+        return ENOMEM;
+    bool needs_kernel = mode != SS_DISABLE && mode != stack.ss_flags;
+    programs_stack = mode == SS_DISABLE || needs_kernel ? (stack_t){0} : stack;
+    return needs_kernel ? (int)-SYS(sigaltstack, &stack, NULL) : 0;
 }
 
-// A thread has one alternate stack. Samples use the program's while it has one that is large
-// enough.
 WRAPPER(int, sigaltstack, const stack_t *wanted, stack_t *old)
 {
-    int result = FORWARD(int, sigaltstack, wanted, old);
-    if (result || !lent_stack)
+    if (!is_installed()) {
+        int result = FORWARD(int, sigaltstack, wanted, old);
+        if (result == 0 && wanted && lent_stack)
+            take_over();
         return result;
-    if (old && is_lent(old))
-        *old = small_stack.ss_size ? small_stack : (stack_t){.ss_flags = SS_DISABLE};
-    if (wanted) {
-        stack_t now = current_stack();
-        bool is_usable = has_room_for_sample(&now);
-        small_stack = is_usable ? (stack_t){0} : now;
-        if (!is_usable)
-            install_lent_stack();
     }
-    return 0;
+    stack_t before = as_program_sees_it((uintptr_t)__builtin_frame_address(0));
+    int failure = wanted ? change_programs_stack(wanted, before.ss_flags) : 0;
+    if (!failure && old && SYS(sigaltstack, NULL, old))
+        failure = EFAULT;
+    if (failure)
+        errno = failure;
+    else if (old)
+        *old = before;
+    return failure ? -1 : 0;
 }
 
-// Alone, an SA_ONSTACK handler runs on the ordinary stack of a thread that has no other. So a frame
-// that the kernel has built on the lent stack is moved to there. Called by arch_enter_handler.
+// Where a handler's frame of this size would end without assay, or 0 if it is to stay where it is.
+static uintptr_t natural_place(uintptr_t sp, size_t bytes)
+{
+    uintptr_t bottom = (uintptr_t)programs_stack.ss_sp, below_sp = sp - ARCH_RED_ZONE_BYTES;
+    if (!programs_stack.ss_size)
+        return stack_holds(this_thread.stack, sp) ? below_sp : 0;
+    uintptr_t place = signal_stack_is_programs(sp) ? below_sp : bottom + programs_stack.ss_size;
+    return place > bottom + bytes + ARCH_SIGNAL_FRAME_ALIGNMENT ? place : 0;
+}
+
+// Called by arch_enter_handler, with the frame that the kernel has built.
 struct handler_entry signal_stack_place_handler(int number, ucontext_t *context, char *frame)
 {
     struct handler_entry entry = {__atomic_load_n(&handlers[number], __ATOMIC_RELAXED), 0};
-    size_t bytes = lent_stack + SIGNAL_STACK_BYTES - frame;
-    if (!lent_stack || bytes > SIGNAL_STACK_BYTES || small_stack.ss_size ||
-        !arch_is_signal_frame(frame, context) ||
-        !stack_holds(this_thread.stack, arch_context_sp(context)))
+    uintptr_t top = (uintptr_t)lent_stack + SIGNAL_STACK_BYTES, bytes = top - (uintptr_t)frame;
+    if (!lent_stack || bytes > SIGNAL_STACK_BYTES || !arch_is_signal_frame(frame, context) ||
+        top - arch_context_sp(context) <= SIGNAL_STACK_BYTES)
         return entry;
-    entry.shift = arch_shift_signal_frame(context, (uintptr_t)frame + bytes);
-    memcpy(frame + entry.shift, frame, bytes);
+    uintptr_t place = natural_place(arch_context_sp(context), bytes);
+    if (place) {
+        entry.shift = arch_shift_signal_frame(context, top, place);
+        memcpy(frame + entry.shift, frame, bytes);
+    }
     signals_unblock();
     return entry;
 }
@@ -116,7 +153,7 @@ static void *wrapped_handler(int number)
     return (unsigned)number < NSIG ? __atomic_load_n(&handlers[number], __ATOMIC_RELAXED) : NULL;
 }
 
-// The program's own alternate stack is sized for one handler, so no sample may come on top of that.
+// Samples are held off until it is known that the handler will not share a stack with them.
 WRAPPER(int, sigaction, int number, const struct sigaction *wanted, struct sigaction *old)
 {
     struct sigaction changed;

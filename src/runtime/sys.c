@@ -64,14 +64,14 @@ bool sys_read_file(const char *path, char *out, size_t capacity)
     return length > 0;
 }
 
-bool sys_read_link(const char *path, char *out, size_t capacity)
+enum link_state sys_read_link(const char *path, char *out, size_t capacity)
 {
     static const char mark[] = " (deleted)";
     long length = SYS(readlinkat, AT_FDCWD, path, out, capacity - 1), mark_length = sizeof mark - 1;
-    if (length > mark_length && memcmp(out + length - mark_length, mark, mark_length) == 0)
-        length -= mark_length;
-    out[length > 0 ? length : 0] = '\0';
-    return length > 0;
+    bool is_deleted =
+        length > mark_length && memcmp(out + length - mark_length, mark, mark_length) == 0;
+    out[length <= 0 ? 0 : is_deleted ? length - mark_length : length] = '\0';
+    return length <= 0 ? LINK_UNREADABLE : is_deleted ? LINK_TO_DELETED : LINK_READ;
 }
 
 uint64_t sys_clock_ns(clockid_t clock)

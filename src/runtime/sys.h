@@ -37,7 +37,8 @@ bool sys_is_readable(uintptr_t address);
 // thread could notice: only for the start and the end of a process.
 bool sys_read_file(const char *path, char *out, size_t capacity);
 // Reads a link under /proc, without the mark that the kernel adds for a deleted file.
-bool sys_read_link(const char *path, char *out, size_t capacity);
+enum link_state { LINK_UNREADABLE, LINK_READ, LINK_TO_DELETED };
+enum link_state sys_read_link(const char *path, char *out, size_t capacity);
 
 enum { SECOND_NS = 1000000000 };
 

@@ -13,22 +13,25 @@ enum {
     MOST_OPTIONAL_TEXTS = 20000, // The rest is kept for the names of modules and calls.
 };
 
-static struct {
+struct texts {
     uint32_t count;
     uint32_t page_count;
     uint32_t slots[SLOT_COUNT];
     struct raw_page *pages[MOST_TEXTS];
-} * texts;
+};
+
+// A forked child leaves its parent's table mapped, for a wrapper that the fork interrupted.
+static struct texts *current;
 
 bool texts_start(void)
 {
-    sys_unmap(texts, sizeof *texts);
-    texts = sys_map(sizeof *texts);
-    return texts;
+    current = sys_map(sizeof *current);
+    return current;
 }
 
 // The slot that holds the text, or the empty one where it belongs. `id` is what it held.
-static uint32_t *slot_for(const char *text, size_t length, uint32_t checksum, uint32_t *id)
+static uint32_t *slot_for(struct texts *texts, const char *text, size_t length, uint32_t checksum,
+                          uint32_t *id)
 {
     for (uint32_t i = checksum;; i++) {
         uint32_t *slot = &texts->slots[i % SLOT_COUNT];
@@ -43,7 +46,7 @@ static uint32_t *slot_for(const char *text, size_t length, uint32_t checksum, ui
     }
 }
 
-static uint32_t store(const char *text, size_t length, uint32_t checksum)
+static uint32_t store(struct texts *texts, const char *text, size_t length, uint32_t checksum)
 {
     struct raw_page *page = texts->page_count ? texts->pages[texts->page_count - 1] : NULL;
     size_t bytes = sizeof checksum + length + 1;
@@ -63,19 +66,20 @@ static uint32_t store(const char *text, size_t length, uint32_t checksum)
 
 static uint32_t add_within(const char *text, uint32_t most)
 {
+    struct texts *texts = current;
     if (!texts)
         return 0;
     size_t length = strlen(text);
     length = length < RAW_TEXT_LONGEST ? length : RAW_TEXT_LONGEST;
     uint32_t checksum = raw_checksum(text, length), id = 0;
-    slot_for(text, length, checksum, &id);
+    slot_for(texts, text, length, checksum, &id);
     if (id || texts->count >= most || !lock_take())
         return id;
     // A signal handler may have used the caller's buffer since; with the lock, none can.
     checksum = raw_checksum(text, length);
-    uint32_t *slot = slot_for(text, length, checksum, &id);
-    if (!id && texts->count < most) {
-        id = store(text, length, checksum);
+    uint32_t *slot = slot_for(texts, text, length, checksum, &id);
+    if (!id && texts->count < most && texts == current) {
+        id = store(texts, text, length, checksum);
         __atomic_store_n(slot, id, __ATOMIC_RELEASE);
     }
     lock_release();

@@ -22,8 +22,8 @@ static void end_thread(void *value)
     // Asks for one more round, which comes after the program's own destructors.
     if (value != &end_key && FORWARD(int, pthread_setspecific, end_key, &end_key) == 0)
         return;
-    struct lane *lane = this_thread.lane;
-    if (!lane || !lane->ledger.record)
+    struct lane *lane = lane_if_live(this_thread.lane);
+    if (!lane)
         return;
     sampler_stop(lane);
     lane_settle(lane, true);
@@ -86,8 +86,8 @@ void thread_adopt(void)
 
 static enum raw_role role_of_new_thread(void)
 {
-    struct lane *maker = this_thread.lane;
-    if (!maker || !maker->ledger.record)
+    struct lane *maker = lane_if_live(this_thread.lane);
+    if (!maker)
         return RAW_ROLE_WORKER;
     const struct raw_cost *call = maker->call.cost;
     return maker->role == RAW_ROLE_HELPER || (call && call->kind <= RAW_MPI_IO) ? RAW_ROLE_HELPER

@@ -11,6 +11,7 @@ struct thread {
     struct lane *lane; // NULL if the thread is not being recorded.
     bool was_seen;     // It has had its chance of a lane.
     bool is_sampling;  // It is in the sampler's signal handler.
+    bool is_vfork_child;
     uint32_t lock_depth;
     uint64_t mask_before_lock;
     struct stack_bounds stack;

@@ -27,6 +27,7 @@ void *vfork_enter(void *return_address)
 // Gives the address to return to.
 void *vfork_leave(int result)
 {
+    this_thread.is_vfork_child = result == 0;
     if (result && timed_before_vfork)
         this_thread.lane->times_calls = true;
     return vfork_return;

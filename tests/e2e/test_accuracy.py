@@ -98,6 +98,7 @@ class Phases(AssayTest):
             )
             self.assertIn((phase,), functions)
             self.assertNotIn((other,), functions)
+        self.assertEqual(during("sleep", "SELECT sum(written_bytes) FROM rank_bin"), [(0,)])
         self.assertLess(during("sleep", "SELECT max(rss_bytes) FROM rank_bin")[0][0], 16 << 20)
         self.assertGreater(during("other", "SELECT min(rss_bytes) FROM rank_bin")[0][0], 64 << 20)
 

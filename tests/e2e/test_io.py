@@ -29,7 +29,8 @@ class Files(AssayTest):
             "first": (0, 3),
             "second": (0, 44),
             "sides": (0, 400),
-            "<pipe>": (9 + 33, 9),
+            "<pipe>": (9 + 33, 9 + 4),
+            "<socket>": (10, 10),
             "<stdout>": (0, 33),
         }
         for flags in ((), ("-O0",), ("-D_FORTIFY_SOURCE=2", "-D_FILE_OFFSET_BITS=64")):

@@ -9,7 +9,7 @@ PARSERS = [SOURCE / f"runtime/unwind/{name}.c" for name in ("fde", "cfi", "regis
 UNWINDER = [
     *PARSERS,
     *(SOURCE / f"runtime/unwind/{name}.c" for name in ("mappings", "rules", "unwind")),
-    *(SOURCE / f"runtime/{name}.c" for name in ("sys", "wrapper")),
+    *(SOURCE / f"runtime/{name}.c" for name in ("objects", "sys", "wrapper")),
 ]
 WITH_SOURCE = ("-D_GNU_SOURCE", f"-I{SOURCE}")
 
@@ -81,6 +81,14 @@ class Stacks(AssayTest):
     def test_signal_handler(self):
         self.assert_whole(self.run_shape("handler"))
         self.assertAlmostEqual(self.seconds_under("main", "in_handler", "work"), 0.1, delta=0.03)
+
+    def test_samples_go_on_once_glibc_has_started_a_thread(self):
+        self.assert_whole(self.run_shape("library_thread"))
+        self.assertAlmostEqual(self.seconds_under("main", "work"), 0.1, delta=0.03)
+
+    def test_work_after_a_jump_out_of_a_call_is_not_that_calls(self):
+        self.run_shape("after_jump")
+        self.assertAlmostEqual(self.seconds_under("over_old_frames", "work"), 0.1, delta=0.03)
 
     def test_deep_recursion_reaches_main_and_counts_once(self):
         report = self.run_shape("recursion", "-fno-optimize-sibling-calls")

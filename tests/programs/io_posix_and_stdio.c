@@ -7,7 +7,9 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/sendfile.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
@@ -62,6 +64,17 @@ static void reused_numbers(void)
 #endif
 }
 
+static void sockets_and_pipes(void)
+{
+    int ends[2], file = open("posix", O_RDONLY);
+    require(!syscall(SYS_close, file) && !socketpair(AF_UNIX, SOCK_STREAM, 0, ends) &&
+            ends[0] == file);
+    require(send(ends[0], block, 10, 0) == 10 && recv(ends[1], block, 10, MSG_PEEK) == 10);
+    require(recv(ends[1], block, 10, 0) == 10);
+    FILE *reader = popen("read -r line; :", "w"); // NOLINT(cert-env33-c)
+    require(reader && fputs("abc\n", reader) >= 0 && !pclose(reader));
+}
+
 static void failures(void)
 {
     struct stat status;
@@ -113,6 +126,7 @@ int main(void)
     jump_out_of_read();
     posix();
     reused_numbers();
+    sockets_and_pipes();
     failures();
     int file = creat("sides", 0600);
     for (int i = 0; i < 300; i++)

@@ -3,6 +3,8 @@
 #define _GNU_SOURCE
 #include "timing.h"
 
+#include <fcntl.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -27,6 +29,7 @@ __attribute__((noinline)) static void late_work(void)
 
 static void nap(void)
 {
+    require(write(creat("before_nap", 0600), "12345", 5) == 5);
     sleep_for(0.4);
 }
 
@@ -47,6 +50,8 @@ static void wait_for_lock(void)
     pthread_barrier_wait(&is_held);
     pthread_mutex_lock(&lock);
     pthread_join(holder, NULL);
+    // As std::future does.
+    syscall(SYS_futex, &(int){0}, FUTEX_WAIT_PRIVATE, 0, &(struct timespec){.tv_nsec = 100000000});
 }
 
 static void block_unseen(void)

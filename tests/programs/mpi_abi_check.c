@@ -31,6 +31,7 @@ static void check_constants(const struct mpi_abi *abi)
     CHECK(abi->in_place == (word)MPI_IN_PLACE);
     CHECK(abi->status_ignore == (word)MPI_STATUS_IGNORE);
     CHECK(abi->status_ignore == (word)MPI_STATUSES_IGNORE);
+    CHECK(abi->thread_multiple == MPI_THREAD_MULTIPLE);
     CHECK(abi->proc_null == MPI_PROC_NULL && abi->root == MPI_ROOT);
     CHECK(abi->cart == MPI_CART && abi->graph == MPI_GRAPH && abi->dist_graph == MPI_DIST_GRAPH);
     CHECK(abi->err_in_status == MPI_ERR_IN_STATUS);

@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -128,6 +129,54 @@ static void libraries(void)
     }
 }
 
+static void on_timer(union sigval unused)
+{
+    (void)unused;
+}
+
+// glibc's first thread is then one of its own, and takes the sampling signal with it.
+static void library_thread(void)
+{
+    timer_t timer;
+    require(!timer_create(
+        CLOCK_MONOTONIC,
+        &(struct sigevent){.sigev_notify = SIGEV_THREAD, .sigev_notify_function = on_timer},
+        &timer));
+    in_thread();
+}
+
+static sigjmp_buf before_sleep;
+
+static void leave_sleep(int number)
+{
+    siglongjmp(before_sleep, number);
+}
+
+// Its array covers the frame of the call that was left, and changes none of it.
+__attribute__((noinline)) static void over_old_frames(void)
+{
+    volatile char untouched[1 << 16];
+    untouched[0] = 0;
+    work();
+    sink = untouched[0];
+}
+
+__attribute__((noinline)) static void sleep_further_down(void)
+{
+    volatile char frame[4096];
+    frame[0] = 0;
+    ualarm(20000, 0);
+    sink = (int)sleep(9) + frame[0];
+}
+
+static void after_jump(void)
+{
+    signal(SIGALRM, leave_sleep);
+    if (!sigsetjmp(before_sleep, 1))
+        sleep_further_down();
+    over_old_frames();
+}
+
 CALLER(recursion, recurse(5000))
 
 int main(int argc, char **argv)
@@ -135,10 +184,16 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } shapes[] = {{"threads", threads},     {"short_threads", short_threads},
-                  {"children", children},   {"coroutine", coroutine},
-                  {"handler", handler},     {"generated", generated},
-                  {"libraries", libraries}, {"recursion", recursion}};
+    } shapes[] = {{"threads", threads},
+                  {"short_threads", short_threads},
+                  {"children", children},
+                  {"coroutine", coroutine},
+                  {"handler", handler},
+                  {"generated", generated},
+                  {"libraries", libraries},
+                  {"recursion", recursion},
+                  {"library_thread", library_thread},
+                  {"after_jump", after_jump}};
     for (size_t i = 0; argc > 1 && i < sizeof shapes / sizeof *shapes; i++)
         if (strcmp(argv[1], shapes[i].name) == 0)
             shapes[i].run();

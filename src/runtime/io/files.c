@@ -16,15 +16,16 @@ static unsigned highest_known;
 
 void files_start(void)
 {
-    sys_unmap(files, MOST_DESCRIPTORS * sizeof *files);
-    files = sys_map(MOST_DESCRIPTORS * sizeof *files);
-    highest_known = 0;
+    if (!files)
+        files = sys_map(MOST_DESCRIPTORS * sizeof *files);
+    files_forget_range(0, highest_known);
 }
 
 void files_set(int descriptor, uint32_t file)
 {
     unsigned place = descriptor, highest = __atomic_load_n(&highest_known, __ATOMIC_RELAXED);
-    if (!files || place >= MOST_DESCRIPTORS || (!file && place > highest))
+    if (!files || this_thread.is_vfork_child || place >= MOST_DESCRIPTORS ||
+        (!file && place > highest))
         return;
     while (place > highest && !__atomic_compare_exchange_n(&highest_known, &highest, place, true,
                                                            __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
@@ -47,11 +48,6 @@ static bool read_descriptor_link(int descriptor, char *out, size_t capacity)
     return descriptor >= 0 && sys_read_link(link, out, capacity);
 }
 
-static bool begins(const char *string, const char *prefix)
-{
-    return memcmp(string, prefix, strlen(prefix)) == 0;
-}
-
 static const char *name_of_descriptor(int descriptor, const char *unused, char buffer[PATH_MAX])
 {
     static const char *const standard[] = {"<stdin>", "<stdout>", "<stderr>"};
@@ -59,11 +55,13 @@ static const char *name_of_descriptor(int descriptor, const char *unused, char b
     if (!read_descriptor_link(descriptor, buffer, PATH_MAX))
         return NULL;
     if (descriptor <= 2 &&
-        (*buffer != '/' || begins(buffer, "/dev/pts/") || begins(buffer, "/dev/tty")))
+        (*buffer != '/' || words_begin(buffer, "/dev/pts/") || words_begin(buffer, "/dev/tty")))
         return standard[descriptor];
     if (*buffer == '/')
         return buffer;
-    return begins(buffer, "pipe:") ? "<pipe>" : begins(buffer, "socket:") ? "<socket>" : "<event>";
+    return words_begin(buffer, "pipe:")     ? "<pipe>"
+           : words_begin(buffer, "socket:") ? "<socket>"
+                                            : "<event>";
 }
 
 // Drops empty and "." parts. A ".." stays, since what comes before it may be a link.
@@ -105,8 +103,8 @@ static const char *name_of_path(int folder, const char *path, char buffer[PATH_M
 static uint32_t intern(const char *(*name_of)(int, const char *, char *), int descriptor,
                        const char *path)
 {
-    struct lane *lane = this_thread.lane;
-    if (!lane || !lane->ledger.record)
+    struct lane *lane = lane_if_live(this_thread.lane);
+    if (!lane)
         return 0;
     for (;;) {
         uint32_t uses = ++lane->name_uses;

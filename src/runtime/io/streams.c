@@ -72,10 +72,20 @@ WRAP_FOPEN(fopen64)
 WRAP_FREOPEN(freopen)
 WRAP_FREOPEN(freopen64)
 
+// Some kinds of stream have a close function of their own.
+WRAPPER(int, fclose, FILE *stream)
+{
+    int descriptor = stream->_fileno, result = FORWARD(int, fclose, stream);
+    files_set(descriptor, 0);
+    return result;
+}
+
 WRAPPER(int, pclose, FILE *stream)
 {
     static const struct operation operation = {"pclose", RAW_WAIT};
     int descriptor = stream->_fileno;
+    if (stream->_IO_write_ptr > stream->_IO_write_base)
+        FORWARD(int, fflush, stream); // Within the timed call these bytes would not be seen.
     struct call call = CALL_BEGIN(&operation, 0);
     int result = FORWARD(int, pclose, stream);
     files_set(descriptor, 0);

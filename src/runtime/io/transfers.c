@@ -1,6 +1,8 @@
 // Calls that move bytes through a descriptor.
 #include "runtime/io/file_call.h"
 
+#include <sys/socket.h>
+
 // Variants for large files and for _FORTIFY_SOURCE go by the name that the program wrote.
 #define WRAP_TRANSFER(name, label, kind)                                         \
     WRAPPER(long, name, SIX_WORDS)                                               \
@@ -20,10 +22,6 @@ WRAP_TRANSFER(preadv, preadv, RAW_READ)
 WRAP_TRANSFER(preadv64, preadv, RAW_READ)
 WRAP_TRANSFER(preadv2, preadv2, RAW_READ)
 WRAP_TRANSFER(preadv64v2, preadv2, RAW_READ)
-WRAP_TRANSFER(recv, recv, RAW_READ)
-WRAP_TRANSFER(__recv_chk, recv, RAW_READ)
-WRAP_TRANSFER(recvfrom, recvfrom, RAW_READ)
-WRAP_TRANSFER(recvmsg, recvmsg, RAW_READ)
 
 WRAP_TRANSFER(write, write, RAW_WRITE)
 WRAP_TRANSFER(pwrite, pwrite, RAW_WRITE)
@@ -36,6 +34,21 @@ WRAP_TRANSFER(pwritev64v2, pwritev2, RAW_WRITE)
 WRAP_TRANSFER(send, send, RAW_WRITE)
 WRAP_TRANSFER(sendto, sendto, RAW_WRITE)
 WRAP_TRANSFER(sendmsg, sendmsg, RAW_WRITE)
+
+// What is only peeked at will be received again.
+#define WRAP_RECEIVE(name, label, flags)                                            \
+    WRAPPER(long, name, SIX_WORDS)                                                  \
+    {                                                                               \
+        struct call call = FILE_CALL_BEGIN(#label, RAW_READ, files_behind((int)a)); \
+        long result = FORWARD(long, name, SIX_ARGUMENTS);                           \
+        file_call_end_transfer(call, result > 0 && (flags)&MSG_PEEK ? 0 : result);  \
+        return result;                                                              \
+    }
+
+WRAP_RECEIVE(recv, recv, d)
+WRAP_RECEIVE(__recv_chk, recv, e)
+WRAP_RECEIVE(recvfrom, recvfrom, d)
+WRAP_RECEIVE(recvmsg, recvmsg, c)
 
 // A copy within the kernel is a write of one file, which takes the time, and a read of the other.
 #define WRAP_COPY(name, label, from, to)                                                         \

@@ -17,6 +17,7 @@ struct mpi_abi {
     uint8_t error_offset; // Of MPI_ERROR in a status.
     struct mpi_constant comm_world, byte, no_op;
     word in_place, status_ignore;
+    int thread_multiple;
     int proc_null, root;
     int cart, graph, dist_graph;
     int err_in_status, err_unsupported;

@@ -1,5 +1,6 @@
 #include "runtime/mpi/files.h"
 
+#include "record/words.h"
 #include "runtime/io/files.h"
 #include "runtime/mpi/notes.h"
 #include "runtime/recording.h"
@@ -25,7 +26,7 @@ static const char *without_driver(const char *name)
     static const char drivers[][9] = {"ufs:",   "nfs:",   "xfs:",  "lustre:", "gpfs:",
                                       "panfs:", "pvfs2:", "daos:", "ime:",    "quobyte:"};
     for (size_t i = 0; i < sizeof drivers / sizeof *drivers; i++)
-        if (strlen(start) >= strlen(drivers[i]) && !memcmp(start, drivers[i], strlen(drivers[i])))
+        if (words_begin(start, drivers[i]))
             return name + strlen(drivers[i]);
     return name;
 }

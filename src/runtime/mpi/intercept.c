@@ -3,10 +3,10 @@
 #include "runtime/mpi/files.h"
 #include "runtime/mpi/notes.h"
 #include "runtime/mpi/providers.h"
-#include "runtime/mpi/withdraw.h"
 #include "runtime/mpi/world.h"
 #include "runtime/open_call.h"
 #include "runtime/unwind/mappings.h"
+#include "runtime/withdraw.h"
 
 #include <errno.h>
 #include <string.h>
@@ -30,7 +30,7 @@ static void meet_real_library(const struct mpi_call *row)
     if (init == __atomic_load_n(&met_init, __ATOMIC_ACQUIRE))
         return;
     mpi_identify();
-    mpi_withdraw_missing();
+    withdraw_missing();
     if (mpi.is_known && row->handler != mpi_init && row->handler != mpi_session_init)
         mpi_world_join(); // It was started past the wrappers, as through dlsym.
     __atomic_store_n(&met_init, init, __ATOMIC_RELEASE);
@@ -85,8 +85,10 @@ int mpi_intercept(const struct mpi_call *row, enum mpi_variant variant, word *ar
         return row->handler == mpi_abort ? mpi_abort(&visit) : mpi_forward(&visit);
     if (UNLIKELY(row->operation.kind == RAW_MPI_IO) && call_is_wanted(frame))
         visit.file = mpi_file_of(&visit);
-    visit.call = open_call_begin(&row->operation, visit.file, frame);
-    int result = visit.call.lane || row->is_tracked ? row->handler(&visit) : mpi_forward(&visit);
+    if (LIKELY(row->when != UNTIMED))
+        visit.call = open_call_begin(&row->operation, visit.file, frame);
+    int result =
+        visit.call.lane || row->when != IF_MEASURED ? row->handler(&visit) : mpi_forward(&visit);
     open_call_end(visit.call, result != 0);
     return result;
 }

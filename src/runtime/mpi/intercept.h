@@ -30,14 +30,19 @@ typedef int mpi_handler(struct mpi_visit *visit);
 // Only for a call that has succeeded. `traffic` starts as none.
 typedef void mpi_rule(const struct mpi_visit *visit, struct mpi_traffic *traffic);
 
+// When a call's handler runs.
+enum mpi_when {
+    IF_MEASURED,
+    ALWAYS,  // It keeps track of MPI's state, even in a call that a callback makes inside another.
+    UNTIMED, // The same, for a local call that is never measured.
+};
+
 struct mpi_call {
     struct operation operation;
     mpi_handler *handler;
     mpi_rule *rule; // Or NULL.
     uint8_t argument_count;
-    // The handler keeps track of MPI's state, and so runs even if the call is not measured, as when
-    // it is made by a callback inside another.
-    bool is_tracked;
+    enum mpi_when when;
 };
 
 // `frame` is the exported function's.

@@ -1,5 +1,6 @@
 #include "runtime/mpi/library.h"
 
+#include "record/words.h"
 #include "runtime/recording.h"
 #include "runtime/sys.h"
 #include "runtime/texts.h"
@@ -11,18 +12,13 @@ enum { VERSION_BYTES = 65536 };
 
 struct mpi_library mpi;
 
-static bool starts_with(const char *text, const char *start)
-{
-    return memcmp(text, start, strlen(start)) == 0;
-}
-
 static bool is_of_mpich_family(const char *version)
 {
-    if (starts_with(version, "MPICH") || starts_with(version, "Intel") ||
-        starts_with(version, "MVAPICH"))
+    if (words_begin(version, "MPICH") || words_begin(version, "Intel") ||
+        words_begin(version, "MVAPICH"))
         return true;
     for (; *version; version++)
-        if (starts_with(version, "CRAY MPICH"))
+        if (words_begin(version, "CRAY MPICH"))
             return true;
     return false;
 }

@@ -10,6 +10,7 @@
 #define MPI_QUERIES(QUERY)                                                                       \
     QUERY(Initialized, int *flag)                                                                \
     QUERY(Finalized, int *flag)                                                                  \
+    QUERY(Query_thread, int *level)                                                              \
     QUERY(Error_class, int code, int *class)                                                     \
     QUERY(Comm_rank, word comm, int *rank)                                                       \
     QUERY(Comm_size, word comm, int *size)                                                       \
@@ -34,6 +35,7 @@
 
 struct mpi_library {
     bool is_known;      // If not, the rest is unset, and every call is only passed on.
+    bool is_threaded;   // Several threads may be in it at once.
     struct mpi_abi abi; // With the values of its constants filled in.
 #define DECLARE(name, ...) int (*name)(__VA_ARGS__);
     MPI_QUERIES(DECLARE)

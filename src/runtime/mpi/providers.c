@@ -1,6 +1,6 @@
 #include "runtime/mpi/providers.h"
 
-#include "runtime/mpi/objects.h"
+#include "runtime/objects.h"
 #include "runtime/wrapper.h"
 
 #include <stddef.h>
@@ -101,29 +101,13 @@ static struct object scope_at(struct scope *scope, size_t index)
     return index < scope->count ? scope->objects[index] : (struct object){0};
 }
 
-static void *function_in(struct object object, const char *name)
-{
-    struct object_exports exports = object_exports(object);
-    const Elf64_Sym *symbols = object_table(object, DT_SYMTAB);
-    const char *names = object_table(object, DT_STRTAB);
-    uint32_t hash = 5381;
-    for (const char *c = name; *c; c++)
-        hash = 33 * hash + (unsigned char)*c;
-    uint32_t i = exports.bucket_count ? exports.buckets[hash % exports.bucket_count] : 0;
-    for (; i; i = object_exports_next(&exports, i))
-        if (symbols[i].st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbols[i].st_info) == STT_FUNC &&
-            !strcmp(name, names + symbols[i].st_name))
-            return (void *)(object.base + symbols[i].st_value);
-    return NULL;
-}
-
 __attribute__((noinline)) static void *function_in_scope_of(const void *caller, const char *name)
 {
     struct scope scope = {0};
     scope_add(&scope, object_holding(caller));
     void *function = NULL;
     for (size_t i = 0; !function && scope_at(&scope, i).dynamic; i++)
-        function = function_in(scope.objects[i], name);
+        function = object_symbol(scope.objects[i], name);
     return function;
 }
 

@@ -1,16 +1,24 @@
 #include "runtime/mpi/traffic.h"
 
+#include "runtime/mpi/frees.h"
 #include "runtime/mpi/requests.h"
 
 // `traffic` is set only if the call succeeds.
 static inline int forward_and_measure(struct mpi_visit *visit, struct mpi_traffic *traffic)
 {
+    uint32_t free_count = __atomic_load_n(&mpi_free_count, __ATOMIC_RELAXED);
     int result = mpi_forward(visit);
     if (result != 0)
         return result;
     *traffic = (struct mpi_traffic){.peer = MPI_NO_RANK};
-    if (visit->row->rule)
+    if (!visit->row->rule)
+        return result;
+    if (!mpi.is_threaded) {
         visit->row->rule(visit, traffic);
+    } else if (mpi_frees_hold(visit, free_count)) {
+        visit->row->rule(visit, traffic);
+        mpi_frees_allow();
+    }
     return result;
 }
 
@@ -68,6 +76,7 @@ int mpi_freeing(struct mpi_visit *visit)
     // Before, since another thread may be given the handle at once; and after, since the callbacks
     // of its attributes may still use it.
     word handle = mpi_handle_at(visit->arguments[0], 0);
+    mpi_frees_announce(handle);
     mpi_ranks_forget(handle);
     int result = mpi_forward(visit);
     mpi_ranks_forget(handle);

@@ -16,7 +16,7 @@ struct mpi_traffic {
 
 // By the call's last argument: a status, a request, a persistent request, or none of these.
 mpi_handler mpi_receiving, mpi_posting, mpi_preparing, mpi_blocking;
-// For a pointer to a communicator or a window.
+// For a pointer to a communicator, a window or a datatype.
 mpi_handler mpi_freeing;
 
 static inline void mpi_traffic_count(struct call call, const struct mpi_traffic *traffic)

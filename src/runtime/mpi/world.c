@@ -50,6 +50,9 @@ void mpi_world_join(void)
     mpi.Initialized(&is_initialized);
     mpi.Finalized(&is_finalized);
     has_world = is_initialized && !is_finalized;
+    int level = 0;
+    if (has_world && mpi.Query_thread(&level) == 0 && level == mpi.abi.thread_multiple)
+        mpi.is_threaded = true;
     record_start();
 }
 
@@ -74,6 +77,7 @@ int mpi_finalize(struct mpi_visit *visit)
 
 int mpi_session_init(struct mpi_visit *visit)
 {
+    mpi.is_threaded = true;
     int result = mpi_forward(visit);
     if (result == 0 && mpi.Group_from_session_pset &&
         __sync_bool_compare_and_swap(&session, 0, mpi_handle_at(mpi_last_argument(visit), 0)))

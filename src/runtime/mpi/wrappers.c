@@ -7,8 +7,6 @@
 #include "runtime/mpi/rules.h"
 #include "runtime/mpi/world.h"
 
-enum { IF_MEASURED, ALWAYS };
-
 // LIST_2(word) is `word a, word b`, and LIST_2() is `a, b`.
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define LIST_1(type) type a

@@ -61,7 +61,7 @@ static void read_build_id(const struct loaded_object *object, char scratch[PATH_
 }
 
 // The kernel's name for a mapped file is absolute, even if the program has changed folder since.
-static bool read_mapped_path(const struct loaded_object *object, char out[PATH_MAX])
+static enum link_state read_mapped_path(const struct loaded_object *object, char out[PATH_MAX])
 {
     for (size_t i = 0; i < object->segment_count; i++) {
         const ElfW(Phdr) *segment = &object->segments[i];
@@ -74,19 +74,22 @@ static bool read_mapped_path(const struct loaded_object *object, char out[PATH_M
         words_add_hex(&words, start & -ARCH_PAGE_BYTES);
         words_add(&words, "-");
         words_add_hex(&words, round_up(start + segment->p_filesz, ARCH_PAGE_BYTES));
-        if (sys_read_link(link, out, PATH_MAX))
-            return true;
+        enum link_state state = sys_read_link(link, out, PATH_MAX);
+        if (state)
+            return state;
     }
-    return false;
+    return LINK_UNREADABLE;
 }
 
-static void read_path(const struct loaded_object *object, char out[PATH_MAX])
+static enum link_state read_path(const struct loaded_object *object, char out[PATH_MAX])
 {
-    if (read_mapped_path(object, out))
-        return;
+    enum link_state state = read_mapped_path(object, out);
+    if (state)
+        return state;
     // The loader's name for the executable is empty.
-    if (!sys_peek_string(out, object->name, PATH_MAX) || !*out)
-        sys_read_link("/proc/thread-self/exe", out, PATH_MAX);
+    if (sys_peek_string(out, object->name, PATH_MAX) && *out)
+        return LINK_READ;
+    return sys_read_link("/proc/thread-self/exe", out, PATH_MAX);
 }
 
 static uint32_t store(const struct raw_module *module)
@@ -103,8 +106,8 @@ uint32_t modules_add(const struct loaded_object *object, char scratch[PATH_MAX])
     struct raw_module module = {.is_runtime = object->is_runtime};
     struct stat status = {0};
     read_build_id(object, scratch, &module);
-    read_path(object, scratch);
-    if (!module.build_id_bytes && SYS(newfstatat, AT_FDCWD, scratch, &status, 0) == 0) {
+    bool is_there = read_path(object, scratch) == LINK_READ; // Else another file may have its name.
+    if (is_there && !module.build_id_bytes && SYS(newfstatat, AT_FDCWD, scratch, &status, 0) == 0) {
         module.file_bytes = status.st_size;
         module.modified_ns = timespec_ns(status.st_mtim);
     }

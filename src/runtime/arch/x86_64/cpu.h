@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <ucontext.h>
 
-enum { ARCH_PAGE_BYTES = 4096 };
+enum { ARCH_PAGE_BYTES = 4096, ARCH_RED_ZONE_BYTES = 128, ARCH_SIGNAL_FRAME_ALIGNMENT = 64 };
 
 // DWARF's numbers for the registers that unwinding can depend on.
 enum { REGISTER_BP = 6, REGISTER_SP = 7, REGISTER_PC = 16, REGISTER_COUNT = 17 };
@@ -67,12 +67,11 @@ static inline bool arch_is_signal_frame(const char *sp, const ucontext_t *contex
     return sp + sizeof(void *) == (const char *)context;
 }
 
-// Readies a signal's frame, which ends at `end`, to be copied onto the stack that it interrupted.
-// Gives how far it is to move.
-static inline intptr_t arch_shift_signal_frame(ucontext_t *context, uintptr_t end)
+// Readies a signal's frame, which ends at `end`, to be copied to just below `place`. Gives how far
+// it is to move.
+static inline intptr_t arch_shift_signal_frame(ucontext_t *context, uintptr_t end, uintptr_t place)
 {
-    enum { RED_ZONE_BYTES = 128, XSAVE_ALIGNMENT = 64 };
-    intptr_t shift = (intptr_t)(arch_context_sp(context) - RED_ZONE_BYTES - end) & -XSAVE_ALIGNMENT;
+    intptr_t shift = (intptr_t)(place - end) & -ARCH_SIGNAL_FRAME_ALIGNMENT;
     if (context->uc_mcontext.fpregs)
         context->uc_mcontext.fpregs = (void *)((char *)context->uc_mcontext.fpregs + shift);
     return shift;

@@ -45,6 +45,17 @@ begin arch_enter_handler
     jmp *%r11
 end arch_enter_handler
 
+begin syscall
+    mov next_syscall(%rip), %r11
+    cmp $SYS_futex, %edi
+    je watched_syscall
+    cmp $SYS_close, %edi
+    je watched_syscall
+    test %r11, %r11
+    jz watched_syscall
+    jmp *%r11
+end syscall
+
 // The child returns first and then overwrites the stack, so the return address waits elsewhere.
 begin vfork
     mov (%rsp), %rdi

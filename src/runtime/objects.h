@@ -31,3 +31,6 @@ static inline uint32_t object_exports_next(const struct object_exports *exports,
 {
     return exports->hashes[symbol - exports->first_symbol] & 1 ? 0 : symbol + 1;
 }
+
+// What the object defines under this name, in its default version; or NULL.
+void *object_symbol(struct object object, const char *name);

@@ -3,13 +3,14 @@
 //
 // An indirect function could do both, but the loader complains on stderr when a library that is
 // relocated before the runtime refers to one.
-#include "runtime/mpi/withdraw.h"
+#include "runtime/withdraw.h"
 
-#include "runtime/mpi/objects.h"
+#include "runtime/objects.h"
 #include "runtime/sys.h"
 #include "runtime/wrapper.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/mman.h>
 
 // The runtime's own, which the linker provides: its first byte, and the end of its code.
@@ -50,11 +51,35 @@ static void clear_word(const struct dl_phdr_info *info, uintptr_t address)
     SYS(mprotect, page_of(address), ARCH_PAGE_BYTES, protection);
 }
 
-static bool is_missing(const char *name)
+static bool is_of_mpi(const char *name)
 {
     const char *plain = name + (name[0] == 'P');
-    return plain[0] == 'M' && plain[1] == 'P' && plain[2] == 'I' && plain[3] == '_' &&
-           !symbol_next_locked(name);
+    return plain[0] == 'M' && plain[1] == 'P' && plain[2] == 'I' && plain[3] == '_';
+}
+
+// The wrappers of libpthread's older functions must stay, since a plugin may bring that library.
+static bool is_newer_than_glibc_2_28(const char *name)
+{
+    static const char *const names[] = {"close_range",
+                                        "closefrom",
+                                        "execveat",
+                                        "fstat",
+                                        "fstat64",
+                                        "fstatat",
+                                        "fstatat64",
+                                        "lstat",
+                                        "lstat64",
+                                        "pthread_cond_clockwait",
+                                        "pthread_mutex_clocklock",
+                                        "pthread_rwlock_clockrdlock",
+                                        "pthread_rwlock_clockwrlock",
+                                        "sem_clockwait",
+                                        "stat",
+                                        "stat64"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
 }
 
 static void clear_weak_references(const struct dl_phdr_info *info, struct object object)
@@ -69,20 +94,22 @@ static void clear_weak_references(const struct dl_phdr_info *info, struct object
         uintptr_t slot = object.base + relocations[i].r_offset;
         if (ELF64_ST_BIND(symbol->st_info) == STB_WEAK && symbol->st_shndx == SHN_UNDEF &&
             slot % sizeof slot == 0 && is_in_runtime(*(const uintptr_t *)slot) &&
-            is_missing(names + symbol->st_name))
+            !symbol_next_locked(names + symbol->st_name))
             clear_word(info, slot);
     }
 }
 
 // The loader passes over a symbol whose value is 0.
-static void strike_exports(const struct dl_phdr_info *info, struct object object)
+static void strike_exports(const struct dl_phdr_info *info, struct object object,
+                           bool (*is_wanted)(const char *name))
 {
     const Elf64_Sym *symbols = object_table(object, DT_SYMTAB);
     const char *names = object_table(object, DT_STRTAB);
     struct object_exports exports = object_exports(object);
     for (uint32_t bucket = 0; bucket < exports.bucket_count; bucket++)
         for (uint32_t i = exports.buckets[bucket]; i; i = object_exports_next(&exports, i))
-            if (symbols[i].st_value && is_missing(names + symbols[i].st_name))
+            if (symbols[i].st_value && is_wanted(names + symbols[i].st_name) &&
+                !symbol_next_locked(names + symbols[i].st_name))
                 clear_word(info, (uintptr_t)&symbols[i].st_value);
 }
 
@@ -91,14 +118,18 @@ static int withdraw_in(struct dl_phdr_info *info, size_t size, void *unused)
 {
     (void)size, (void)unused;
     struct object object = object_described(info);
-    if (object.dynamic != _DYNAMIC)
+    if (object.dynamic != _DYNAMIC) {
         clear_weak_references(info, object);
-    else if (symbol_next_locked("PMPI_Init"))
-        strike_exports(info, object);
+        return 0;
+    }
+    if (!symbol_in_libc("close_range"))
+        strike_exports(info, object, is_newer_than_glibc_2_28);
+    if (symbol_next_locked("PMPI_Init"))
+        strike_exports(info, object, is_of_mpi);
     return 0;
 }
 
-__attribute__((constructor)) void mpi_withdraw_missing(void)
+__attribute__((constructor)) void withdraw_missing(void)
 {
     int program_errno = errno;
     dl_iterate_phdr(withdraw_in, NULL);

@@ -1,0 +1,78 @@
+#include "runtime/objects.h"
+
+#include <stddef.h>
+#include <string.h>
+
+enum { VERSION_IS_HIDDEN = 0x8000 };
+
+struct object object_described(const struct dl_phdr_info *info)
+{
+    struct object object = {.base = info->dlpi_addr};
+    for (int i = 0; i < info->dlpi_phnum; i++)
+        if (info->dlpi_phdr[i].p_type == PT_DYNAMIC)
+            object.dynamic = (const Elf64_Dyn *)(object.base + info->dlpi_phdr[i].p_vaddr);
+    return object;
+}
+
+uintptr_t object_value(struct object object, int64_t tag)
+{
+    for (const Elf64_Dyn *entry = object.dynamic; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+const void *object_table(struct object object, int64_t tag)
+{
+    // The loader has added the base, unless the section is read-only.
+    uintptr_t address = object_value(object, tag);
+    return (const void *)(address && address < object.base ? object.base + address : address);
+}
+
+struct object_exports object_exports(struct object object)
+{
+    const uint32_t *header = object_table(object, DT_GNU_HASH);
+    if (!header)
+        return (struct object_exports){0};
+    const uint32_t *buckets = header + 4 + 2 * header[2]; // After a Bloom filter of 64-bit words.
+    return (struct object_exports){header[0], buckets, buckets + header[0], header[1]};
+}
+
+// The first symbol that may have this name, or 0.
+static uint32_t first_candidate(const struct object_exports *exports, const char *name)
+{
+    uint32_t hash = 5381;
+    for (; *name; name++)
+        hash = 33 * hash + (unsigned char)*name;
+    return exports->buckets[hash % exports->bucket_count];
+}
+
+static const Elf64_Sym *definition_of(struct object object, const char *name)
+{
+    struct object_exports exports = object_exports(object);
+    // With only the older kind of hash table, every symbol is tried, from the last.
+    const uint32_t *old_table = exports.bucket_count ? NULL : object_table(object, DT_HASH);
+    uint32_t i = exports.bucket_count ? first_candidate(&exports, name)
+                 : old_table          ? old_table[1] - 1
+                                      : 0;
+    const Elf64_Sym *symbols = object_table(object, DT_SYMTAB), *found = NULL;
+    const char *names = object_table(object, DT_STRTAB);
+    const Elf64_Half *versions = object_table(object, DT_VERSYM);
+    for (; i; i = old_table ? i - 1 : object_exports_next(&exports, i)) {
+        // A function that is kept only for old programs, such as __xstat, has no default version.
+        bool is_default = !versions || !(versions[i] & VERSION_IS_HIDDEN);
+        if (symbols[i].st_shndx != SHN_UNDEF && (is_default || !found) &&
+            strcmp(name, names + symbols[i].st_name) == 0)
+            found = &symbols[i];
+    }
+    return found;
+}
+
+void *object_symbol(struct object object, const char *name)
+{
+    const Elf64_Sym *symbol = definition_of(object, name);
+    if (!symbol || !symbol->st_value)
+        return NULL;
+    void *address = (void *)(object.base + symbol->st_value);
+    return ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? ((void *(*)(void))address)() : address;
+}
