@@ -72,8 +72,7 @@ struct raw_process {
     uint64_t mpi_ending_ns;  // When MPI_Finalize was called, or 0.
     uint32_t is_brief; // --ranks left it out: it has no samples, and its calls have no callers.
     uint32_t mpi_uncounted_calls; // Calls whose handles another thread freed meanwhile: no bytes.
-    uint64_t
-        cpu_ns; // By the kernel's count, of all its threads from the start to exit or exec; else 0.
+    uint64_t cpu_ns; // The kernel's count for all its threads, at exit or exec; else 0.
 };
 #define RAW_PROCESS_FIXED offsetof(struct raw_process, page_count)
 
