@@ -44,7 +44,10 @@ static uint32_t first_candidate(const struct object_exports *exports, const char
     uint32_t hash = 5381;
     for (; *name; name++)
         hash = 33 * hash + (unsigned char)*name;
-    return exports->buckets[hash % exports->bucket_count];
+    uint32_t i = exports->buckets[hash % exports->bucket_count];
+    while (i && (exports->hashes[i - exports->first_symbol] ^ hash) > 1)
+        i = object_exports_next(exports, i);
+    return i;
 }
 
 static const Elf64_Sym *definition_of(struct object object, const char *name)
@@ -55,6 +58,8 @@ static const Elf64_Sym *definition_of(struct object object, const char *name)
     uint32_t i = exports.bucket_count ? first_candidate(&exports, name)
                  : old_table          ? old_table[1] - 1
                                       : 0;
+    if (!i)
+        return NULL;
     const Elf64_Sym *symbols = object_table(object, DT_SYMTAB), *found = NULL;
     const char *names = object_table(object, DT_STRTAB);
     const Elf64_Half *versions = object_table(object, DT_VERSYM);

@@ -42,13 +42,30 @@ static int protection_at(const struct dl_phdr_info *info, uintptr_t address)
     return protection;
 }
 
-static void clear_word(const struct dl_phdr_info *info, uintptr_t address)
+// Writes to an object's read-only memory. A page is left writable until the next one is needed.
+struct eraser {
+    const struct dl_phdr_info *info;
+    uintptr_t page;
+    int protection;
+};
+
+static void eraser_deinit(struct eraser *eraser)
 {
-    int protection = protection_at(info, address);
-    if (SYS(mprotect, page_of(address), ARCH_PAGE_BYTES, protection | PROT_WRITE) != 0)
-        return;
+    if (eraser->page)
+        SYS(mprotect, eraser->page, ARCH_PAGE_BYTES, eraser->protection);
+    eraser->page = 0;
+}
+
+static void erase_word(struct eraser *eraser, uintptr_t address)
+{
+    if (eraser->page != page_of(address)) {
+        eraser_deinit(eraser);
+        eraser->protection = protection_at(eraser->info, address);
+        if (SYS(mprotect, page_of(address), ARCH_PAGE_BYTES, eraser->protection | PROT_WRITE) != 0)
+            return;
+        eraser->page = page_of(address);
+    }
     __atomic_store_n((uintptr_t *)address, 0, __ATOMIC_RELAXED);
-    SYS(mprotect, page_of(address), ARCH_PAGE_BYTES, protection);
 }
 
 static bool is_of_mpi(const char *name)
@@ -82,7 +99,7 @@ static bool is_newer_than_glibc_2_28(const char *name)
     return false;
 }
 
-static void clear_weak_references(const struct dl_phdr_info *info, struct object object)
+static void clear_weak_references(struct eraser *eraser, struct object object)
 {
     const Elf64_Sym *symbols = object_table(object, DT_SYMTAB);
     const char *names = object_table(object, DT_STRTAB);
@@ -92,15 +109,15 @@ static void clear_weak_references(const struct dl_phdr_info *info, struct object
     for (size_t i = object_value(object, DT_RELACOUNT); i < count; i++) {
         const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
         uintptr_t slot = object.base + relocations[i].r_offset;
-        if (ELF64_ST_BIND(symbol->st_info) == STB_WEAK && symbol->st_shndx == SHN_UNDEF &&
-            slot % sizeof slot == 0 && is_in_runtime(*(const uintptr_t *)slot) &&
-            !symbol_next_locked(names + symbol->st_name))
-            clear_word(info, slot);
+        if (symbol != symbols && slot % sizeof slot == 0 &&
+            is_in_runtime(*(const uintptr_t *)slot) && ELF64_ST_BIND(symbol->st_info) == STB_WEAK &&
+            symbol->st_shndx == SHN_UNDEF && !symbol_next_locked(names + symbol->st_name))
+            erase_word(eraser, slot);
     }
 }
 
 // The loader passes over a symbol whose value is 0.
-static void strike_exports(const struct dl_phdr_info *info, struct object object,
+static void strike_exports(struct eraser *eraser, struct object object,
                            bool (*is_wanted)(const char *name))
 {
     const Elf64_Sym *symbols = object_table(object, DT_SYMTAB);
@@ -110,7 +127,7 @@ static void strike_exports(const struct dl_phdr_info *info, struct object object
         for (uint32_t i = exports.buckets[bucket]; i; i = object_exports_next(&exports, i))
             if (symbols[i].st_value && is_wanted(names + symbols[i].st_name) &&
                 !symbol_next_locked(names + symbols[i].st_name))
-                clear_word(info, (uintptr_t)&symbols[i].st_value);
+                erase_word(eraser, (uintptr_t)&symbols[i].st_value);
 }
 
 // The loader's lock, which is recursive, keeps two threads from changing a page at once.
@@ -118,14 +135,15 @@ static int withdraw_in(struct dl_phdr_info *info, size_t size, void *unused)
 {
     (void)size, (void)unused;
     struct object object = object_described(info);
+    __attribute__((cleanup(eraser_deinit))) struct eraser eraser = {.info = info};
     if (object.dynamic != _DYNAMIC) {
-        clear_weak_references(info, object);
+        clear_weak_references(&eraser, object);
         return 0;
     }
     if (!symbol_in_libc("close_range"))
-        strike_exports(info, object, is_newer_than_glibc_2_28);
+        strike_exports(&eraser, object, is_newer_than_glibc_2_28);
     if (symbol_next_locked("PMPI_Init"))
-        strike_exports(info, object, is_of_mpi);
+        strike_exports(&eraser, object, is_of_mpi);
     return 0;
 }
 

@@ -102,6 +102,15 @@ class Stacks(AssayTest):
         self.assertGreater(found, 0.8 * report["split_s"]["compute"])
         self.assertLess(report["samples"]["unwound"], report["samples"]["count"] / 2)
 
+    def test_code_with_a_frame_pointer_needs_no_table(self):
+        flags = ("-O0", "-shared", "-fPIC", "-fno-asynchronous-unwind-tables", "-g0")
+        for name in ("first", "second"):
+            plugin = f"-DPLUGIN=in_{name}"
+            self.build("stacks_of_every_shape.c", *flags, plugin, output=f"{name}.so")
+        samples = self.run_shape("libraries", "-ldl", env={"HOME": str(self.folder)})["samples"]
+        self.assertGreater(samples["unwound"], 0.8 * samples["count"])
+        self.assertAlmostEqual(self.seconds_under("main", "in_second"), 0.3, delta=0.06)
+
     def test_libraries_that_take_turns_at_one_address(self):
         for name in ("first", "second"):
             flags = ("-shared", "-fPIC", f"-DPLUGIN=in_{name}")

@@ -157,7 +157,7 @@ static bool could_be_code(const struct walk *walk, uint64_t value)
     return value >= 0x10000 && !(value >> 47) && !stack_holds(walk->readable, value);
 }
 
-static bool climbs_from(struct walk *walk, uintptr_t sp, uintptr_t pc, uintptr_t bp)
+static bool climbs_from(struct walk *walk, uintptr_t sp, uintptr_t pc, uintptr_t bp, bool is_guess)
 {
     struct unwinder *unwinder = walk->unwinder;
     uint32_t count = unwinder->frame_count;
@@ -165,7 +165,8 @@ static bool climbs_from(struct walk *walk, uintptr_t sp, uintptr_t pc, uintptr_t
         (struct registers){{[REGISTER_SP] = sp, [REGISTER_PC] = pc, [REGISTER_BP] = bp}, SP_BP_PC};
     walk->bp_address = 0;
     walk->pc_is_exact = walk->keeps_all_registers = false;
-    unwinder->frames[unwinder->frame_count++] = RAW_MARK_GAP;
+    if (is_guess)
+        unwinder->frames[unwinder->frame_count++] = RAW_MARK_GAP;
     if (climb(walk) == WHOLE)
         return true;
     unwinder->frame_count = count;
@@ -173,7 +174,8 @@ static bool climbs_from(struct walk *walk, uintptr_t sp, uintptr_t pc, uintptr_t
 }
 
 // Hand-written kernels and generated code may have no table. Takes the nearest word above that is a
-// return address from which the entry point can be reached. It is a guess, so it leaves a mark.
+// return address from which the entry point can be reached. That is a guess, and leaves a mark,
+// unless the frame pointer agrees, as in the stubs that run a library's destructors.
 __attribute__((noinline)) static enum outcome search_for_caller(struct walk *walk)
 {
     load_bp(walk);
@@ -196,8 +198,9 @@ __attribute__((noinline)) static enum outcome search_for_caller(struct walk *wal
         // The caller's bp is either untouched, or was pushed first.
         if (at > sp)
             read_word(walk, at - WORD, &below);
-        if (climbs_from(walk, at + WORD, value, bp) ||
-            (below != bp && climbs_from(walk, at + WORD, value, below)))
+        bool is_framed = at - WORD == bp;
+        if ((!is_framed && climbs_from(walk, at + WORD, value, bp, true)) ||
+            (below != bp && climbs_from(walk, at + WORD, value, below, !is_framed)))
             return WHOLE;
     }
     return BROKEN;
