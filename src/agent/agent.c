@@ -34,11 +34,40 @@ struct agent {
     uint64_t next_save_ns;
 };
 
+// The file of this node's latest agent.
+static char *find_own_file(const char *run_folder)
+{
+    AUTO_DIR DIR *folder = opendir(run_folder);
+    char *latest = NULL;
+    uint64_t latest_ns = 0;
+    for (const char *name; (name = folder_next(folder, RAW_AGENT_SUFFIX));) {
+        AUTO_FREE char *path = string_format("%s/%s", run_folder, name);
+        struct raw_agent head;
+        if (journal_read_agent(path, &head) && host_is_this(head.host) &&
+            head.start_ns >= latest_ns) {
+            free(latest);
+            latest = TAKE(path);
+            latest_ns = head.start_ns;
+        }
+    }
+    return latest;
+}
+
+// A folder on the node that has no agent was left by one that was killed.
+static void take_over(const struct agent_options *options)
+{
+    AUTO_FREE char *node_folder = node_folder_find(options->secret);
+    AUTO_FREE char *path = node_folder ? find_own_file(options->run_folder) : NULL;
+    if (path)
+        journal_mark_finished(path);
+}
+
 struct error *agent_create(const struct agent_options *options, struct agent **out)
 {
     AUTO_AGENT struct agent *agent = memory_zeroed(1, sizeof *agent);
     struct file_system system;
     TRY(file_system_of(options->run_folder, &system));
+    take_over(options);
     TRY(journal_init(&agent->journal, options->run_folder));
     agent->warn = options->warn;
     agent->copies_out = options->records_on_node || !system.suits_mappings;
@@ -83,6 +112,7 @@ void agent_note_signal(struct agent *agent, int signal)
     if (agent->journal.agent.signal)
         return;
     agent->journal.agent.signal = signal;
+    error_destroy(journal_flush(&agent->journal)); // The kill may come before the copy is done.
     agent_save(agent);
 }
 
@@ -150,7 +180,9 @@ static struct error *save(struct agent *agent)
     agent->next_save_ns = clock_ns(CLOCK_MONOTONIC) + MIN(pause_ns, AGENT_COPY_OUT_S * SECOND_NS);
     if (!agent->copies_out)
         return journal_flush(&agent->journal);
-    TRY(node_folder_copy_out(agent->folder, &agent->journal.file));
+    agent->watch.has_sudden_end = false;
+    TRY(node_folder_copy_out(agent->folder, &agent->journal.file,
+                             &agent->journal.agent.lost_processes));
     TRY(journal_flush(&agent->journal));
     return page_file_sync(&agent->journal.file);
 }
@@ -169,7 +201,8 @@ void agent_step(struct agent *agent)
         agent->next_flush_ns = now_ns + CHORE_NS;
     }
     warn_if_stopped(agent);
-    if (now_ns >= agent->next_save_ns)
+    // When one rank dies, a scheduler may kill all that is on the node.
+    if (now_ns >= agent->next_save_ns || (agent->copies_out && agent->watch.has_sudden_end))
         warn_if_unsaved(agent, save(agent));
 }
 
@@ -223,25 +256,6 @@ struct error *agent_finish(struct agent *agent, bool job_failed)
     return NULL;
 }
 
-// The file of this node's latest agent.
-static char *find_own_file(const char *run_folder)
-{
-    AUTO_DIR DIR *folder = opendir(run_folder);
-    char *latest = NULL;
-    uint64_t latest_ns = 0;
-    for (const char *name; (name = folder_next(folder, RAW_AGENT_SUFFIX));) {
-        AUTO_FREE char *path = string_format("%s/%s", run_folder, name);
-        struct raw_agent head;
-        if (journal_read_agent(path, &head) && host_is_this(head.host) &&
-            head.start_ns >= latest_ns) {
-            free(latest);
-            latest = TAKE(path);
-            latest_ns = head.start_ns;
-        }
-    }
-    return latest;
-}
-
 struct error *agent_rescue(const char *run_folder, uint64_t secret)
 {
     AUTO_FREE char *node_folder = node_folder_find(secret);
@@ -250,7 +264,7 @@ struct error *agent_rescue(const char *run_folder, uint64_t secret)
         return NULL;
     AUTO_PAGE_FILE struct page_file file;
     TRY(page_file_init(&file, path));
-    TRY(node_folder_copy_out(node_folder, &file));
+    TRY(node_folder_copy_out(node_folder, &file, &(uint32_t){0}));
     TRY(page_file_sync(&file));
     return folder_remove(node_folder);
 }

@@ -41,7 +41,7 @@ void agent_step(struct agent *agent);
 
 // Looks for processes that have started since the last step.
 void agent_search(struct agent *agent);
-// Whether this process, or with 0 any process, is being watched and has not yet called exit.
+// Whether this process, or with 0 any rank, is being watched and has not yet called exit.
 bool agent_sees_running(struct agent *agent, pid_t pid);
 // Looks at every process now, as before one is reaped.
 void agent_look(struct agent *agent);

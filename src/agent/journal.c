@@ -3,6 +3,7 @@
 #include "agent/proc.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "record/launchers.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -29,6 +30,8 @@ static void describe_node(struct raw_agent *agent)
     agent->memory_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     agent->start_ns = agent->seen_ns = clock_ns(CLOCK_MONOTONIC);
     agent->start_realtime_ns = clock_ns(CLOCK_REALTIME);
+    const char *slurm_job = getenv(SLURM_JOB_VARIABLE);
+    agent->slurm_job = slurm_job ? strtoull(slurm_job, NULL, 10) : 0;
     owner_init(&agent->owner, agent->host);
     raw_seal(agent, RAW_AGENT_FIXED);
 }
@@ -42,8 +45,9 @@ struct error *journal_init(struct journal *journal, const char *folder)
     describe_node(&journal->agent);
     journal->polls = page_for(journal, RAW_POLLS, sizeof(struct raw_poll), 1, 0);
     journal->endings = page_for(journal, RAW_ENDINGS, sizeof(struct raw_ending_seen), 2, 0);
-    AUTO_FREE char *path = string_format("%s/%s.%016" PRIx64 RAW_AGENT_SUFFIX, folder,
-                                         path_last_part(journal->agent.host), journal->record);
+    AUTO_FREE char *path = string_format("%s/%s.%" PRIu64 "-%016" PRIx64 RAW_AGENT_SUFFIX, folder,
+                                         path_last_part(journal->agent.host),
+                                         journal->agent.start_realtime_ns, journal->record);
     TRY(page_file_init(&journal->file, path));
     return journal_flush(journal);
 }
@@ -95,6 +99,14 @@ struct error *journal_flush(struct journal *journal)
     journal->full_pages.count = 0;
     TRY(page_file_put(&journal->file, &journal->polls));
     return page_file_put(&journal->file, &journal->endings);
+}
+
+void journal_mark_finished(const char *path)
+{
+    AUTO_CLOSE int file = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
+    off_t place = offsetof(struct raw_page, items) + offsetof(struct raw_agent, is_finished);
+    if (pwrite(file, &(uint32_t){true}, sizeof(uint32_t), place) > 0)
+        fdatasync(file);
 }
 
 bool journal_read_agent(const char *path, struct raw_agent *out)

@@ -25,3 +25,5 @@ struct error *journal_flush(struct journal *journal);
 
 // Reads the head of any agent's file.
 bool journal_read_agent(const char *path, struct raw_agent *out);
+// For an agent that takes over from one that was killed.
+void journal_mark_finished(const char *path);

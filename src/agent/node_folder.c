@@ -105,30 +105,39 @@ char *node_folder_find(uint64_t secret)
     return NULL;
 }
 
+// The first page counts the others, so it goes last, with the count that they were copied by.
 static struct error *copy_record(int source, const struct record_head *head, struct page_file *file)
 {
-    struct raw_page page;
-    for (off_t offset = head->offset; offset < record_head_end(head); offset += sizeof page) {
+    struct raw_page first, page;
+    if (pread(source, &first, sizeof first, head->offset) != sizeof first)
+        return NULL;
+    memcpy(first.items, &head->process, sizeof head->process);
+    for (off_t offset = head->offset + RAW_PAGE_BYTES; offset < record_head_end(head);
+         offset += RAW_PAGE_BYTES) {
         if (pread(source, &page, sizeof page, offset) != sizeof page)
             break;
         if (raw_page_is_whole(&page))
             TRY(page_file_put(file, &page));
     }
-    return NULL;
+    return page_file_put(file, &first);
 }
 
-static struct error *copy_file(DIR *folder, const char *name, struct page_file *file)
+static struct error *copy_file(DIR *folder, const char *name, struct page_file *file,
+                               bool *has_record)
 {
     AUTO_CLOSE int source = openat(dirfd(folder), name, O_RDONLY | O_CLOEXEC);
     if (source < 0)
         return error_errno("cannot read %s", name);
     struct record_head head;
-    for (off_t offset = 0; record_head_read(source, offset, &head); offset = record_head_end(&head))
+    for (off_t offset = 0; record_head_read(source, offset, &head);
+         offset = record_head_end(&head)) {
         TRY(copy_record(source, &head, file));
+        *has_record = true;
+    }
     return NULL;
 }
 
-struct error *node_folder_copy_out(const char *path, struct page_file *file)
+struct error *node_folder_copy_out(const char *path, struct page_file *file, uint32_t *lost_count)
 {
     AUTO_DIR DIR *folder = opendir(path);
     if (!folder)
@@ -138,9 +147,10 @@ struct error *node_folder_copy_out(const char *path, struct page_file *file)
         struct process_name process;
         bool is_final =
             process_name_parse(name, &process) && process_is_gone(process, pid_namespace);
-        TRY(copy_file(folder, name, file));
-        if (is_final)
-            unlinkat(dirfd(folder), name, 0);
+        bool has_record = false;
+        TRY(copy_file(folder, name, file, &has_record));
+        if (is_final && unlinkat(dirfd(folder), name, 0) == 0)
+            *lost_count += !has_record;
     }
     return NULL;
 }

@@ -20,5 +20,7 @@ struct error *node_folder_create(uint64_t secret, char **out);
 // The folder that a killed agent of this node left, or NULL.
 char *node_folder_find(uint64_t secret);
 
-// Copies the pages that have changed, and removes the files of processes that have ended.
-struct error *node_folder_copy_out(const char *folder, struct page_file *file);
+// Copies the pages that have changed, and removes the files of processes that have ended. Those
+// of them that hold no record are added to `lost_count`.
+struct error *node_folder_copy_out(const char *folder, struct page_file *file,
+                                   uint32_t *lost_count);

@@ -17,7 +17,9 @@ bool proc_stat_parse(const char *text, struct proc_stat *out)
     const char *name = strchr(text, '('), *space = strrchr(text, ')');
     if (!name || !space || space < name || space[1] != ' ')
         return false;
-    *out = (struct proc_stat){.wait_status = RAW_STATUS_UNKNOWN, .is_zombie = space[2] == 'Z'};
+    *out = (struct proc_stat){.wait_status = RAW_STATUS_UNKNOWN,
+                              .is_zombie = space[2] == 'Z',
+                              .is_stopped = space[2] == 'T'};
     snprintf(out->name, sizeof out->name, "%.*s", (int)(space - name - 1), name + 1);
     int field = STATE_FIELD;
     for (space++; space; space = strchr(space + 1, ' '), field++) {

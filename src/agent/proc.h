@@ -8,6 +8,7 @@
 struct proc_stat {
     char name[16];
     bool is_zombie;
+    bool is_stopped;
     pid_t parent;
     uint64_t start_ticks;
     int wait_status; // Of a zombie.

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -32,7 +33,8 @@ struct watched {
     size_t number; // Among the watch's pids.
     int raw_file;
     int status_file;
-    int pidfd; // Or -1, before Linux 5.3: the next poll then finds the ending.
+    int pidfd;        // Or -1, before Linux 5.3: the next poll then finds the ending.
+    bool is_offshoot; // Another recorded process started it.
     struct record_head head;
     struct raw_poll last_poll; // If it has a record, it is not yet in the journal.
     uint64_t journaled_ns;
@@ -85,6 +87,17 @@ static bool is_writer_of_record(const struct watched *process)
            proc_start_ns(&stat) <= process->head.process.start_ns + 20 * MILLISECOND_NS;
 }
 
+static bool is_offshoot(const struct watch *watch, const struct watched *process)
+{
+    struct record_head first;
+    if (!record_head_read(process->raw_file, 0, &first))
+        return false;
+    AUTO_FREE char *parents =
+        string_format("%.*s.%" PRIx64 ".%d" RAW_SUFFIX, RAW_HOST_BYTES, first.process.host,
+                      watch->pid_namespace, first.process.parent_pid);
+    return first.process.is_fork || faccessat(dirfd(watch->folder), parents, F_OK, 0) == 0;
+}
+
 // Gives up quietly on a process that is not ready or is already gone: the next search tries again.
 static void start_watching(struct watch *watch, const char *name, pid_t pid)
 {
@@ -101,6 +114,8 @@ static void start_watching(struct watch *watch, const char *name, pid_t pid)
         (number != NUMBERING_NONE && watch->ended_records.items[number] == process->head.record) ||
         !is_writer_of_record(process))
         return;
+    process->is_offshoot = is_offshoot(watch, process);
+    watch->has_seen_rank |= !process->is_offshoot;
     process->number = numbering_add(&watch->pids, &pid, sizeof pid);
     if (number == NUMBERING_NONE)
         VECTOR_ADD(&watch->ended_records);
@@ -162,6 +177,8 @@ static void note_ending(struct watch *watch, struct watched *process)
     ending.record = watch->ended_records.items[process->number] = process->head.record;
     journal_add_ending(watch->journal, ending);
     note_abort(watch, &process->head.process);
+    watch->has_sudden_end |=
+        !process->is_offshoot && process->head.process.ending == RAW_ENDING_NONE;
     epoll_ctl(watch->endings, EPOLL_CTL_DEL, process->pidfd, NULL);
     VECTOR_EACH (place, &watch->running)
         if (*place == process) {
@@ -218,11 +235,18 @@ bool watch_note_endings(struct watch *watch)
     return watch->running.count < before;
 }
 
+// A script may have left an MPI program to run in the background.
+static bool is_rank(const struct watch *watch, const struct watched *process)
+{
+    const struct raw_process *raw = &process->head.process;
+    return !process->is_offshoot || !watch->has_seen_rank || raw->mpi_started_ns;
+}
+
 bool watch_sees_running(struct watch *watch, pid_t pid)
 {
     VECTOR_EACH (process, &watch->running)
         if ((!pid || (*process)->pid == pid) && follow_records(watch, *process) &&
-            (*process)->head.process.ending != RAW_ENDING_EXIT)
+            (*process)->head.process.ending != RAW_ENDING_EXIT && (pid || is_rank(watch, *process)))
             return true;
     return false;
 }

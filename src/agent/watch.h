@@ -14,7 +14,9 @@ struct watch {
     struct numbering pids;          // All that were ever watched.
     VECTOR(uint64_t) ended_records; // By pid: its last record, 0 while it is watched.
     VECTOR(struct watched *) running;
-    int stop_errno; // Why a process stopped recording, if one has.
+    int stop_errno;      // Why a process stopped recording, if one has.
+    bool has_seen_rank;  // A process that no recorded one started.
+    bool has_sudden_end; // Such a process was killed or has crashed. For the agent to clear.
 };
 
 // Needs deinit even if it fails.
@@ -27,5 +29,6 @@ size_t watch_find_new(struct watch *watch);
 void watch_poll(struct watch *watch, uint64_t spacing_ns);
 // Returns whether there were any.
 bool watch_note_endings(struct watch *watch);
-// Whether this process, or with 0 any process, is being watched and has not yet called exit.
+// Whether this process, or with 0 any rank, is being watched and has not yet called exit. What a
+// rank has left behind is no rank.
 bool watch_sees_running(struct watch *watch, pid_t pid);

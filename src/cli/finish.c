@@ -84,6 +84,7 @@ static struct error *merge_with_progress(const char *folder, const struct finish
                                 .start_ns = clock_ns(CLOCK_MONOTONIC)};
     struct merge_options merging = {.leaves_out_source = options->leaves_out_source,
                                     .job_is_running = options->job_is_running,
+                                    .cause = options->cause,
                                     .progress = show_progress,
                                     .context = &progress};
     return merge_folder(folder, &merging, out);

@@ -1,12 +1,15 @@
 // From a folder of raw records to the files and the summary that the user gets.
 #pragma once
 
+#include "record/job.h"
+
 #include <stdbool.h>
 
 struct finish_options {
     bool is_quiet;
     bool leaves_out_source;
     bool keeps_folder;
+    enum raw_cause cause; // For a job that left no outcome.
     bool job_is_running;
 };
 

@@ -24,8 +24,8 @@ int command_before_launcher(int argc, char **argv)
     AUTO_WORD_LIST struct word_list command = {0};
     if (!error)
         forwarding_arrange(argv[1], runtime_entry(runtime), argv + 2, &command);
-    AUTO_FREE char *pid = string_format("%d", getpid());
-    setenv(READIED_VARIABLE, pid, true);
+    if (getenv("LD_PRELOAD"))
+        setenv(READIED_VARIABLE, "1", true);
     execv(argv[1], error ? argv + 2 : command.words.items);
     return exit_status_of(error_errno("cannot run %s", argv[1]));
 }

@@ -9,6 +9,7 @@
 #include "launch/job_folder.h"
 #include "launch/meeting.h"
 #include "launch/run_name.h"
+#include "launch/scheduler.h"
 
 #include <signal.h>
 
@@ -127,8 +128,13 @@ static struct error *prepare(const char *argument, struct merge *merge)
 {
     TRY(find_folder(argument, merge));
     TRY(choose_name(merge));
-    if (!job_is_running(merge->folder))
+    struct scheduler_answer answer = scheduler_ask_after(merge->folder);
+    merge->finish.cause = answer.cause;
+    if (answer.is_over || !job_proves_running(merge->folder)) {
+        free(TAKE(merge->folder));
+        TRY(find_folder(argument, merge)); // The job may have merged it during the wait.
         return take_folder(merge);
+    }
     merge->finish.job_is_running = merge->finish.keeps_folder = true;
     AUTO_FREE char *word = quote_for_shell(merge->folder);
     if (!merge->output)

@@ -1,5 +1,6 @@
 #include "cli/messages.h"
 
+#include "base/unicode.h"
 #include "cli/commands.h"
 
 #include <ctype.h>
@@ -8,17 +9,18 @@
 
 void say(const char *format, ...)
 {
-    AUTO_TEXT struct text line = {0};
+    AUTO_TEXT struct text message = {0};
+    AUTO_TEXT struct text lines = {0};
     va_list arguments;
     va_start(arguments, format);
-    text_add(&line, "assay: ");
-    text_addv(&line, format, arguments);
+    text_add(&message, "assay: ");
+    text_addv(&message, format, arguments);
     va_end(arguments);
-    for (char *letter = line.bytes; *letter; letter++)
-        if (iscntrl((unsigned char)*letter) && *letter != '\n')
-            *letter = '?';
-    text_add(&line, "\n");
-    fputs(line.bytes, stderr);
+    for (char *rest = message.bytes, *line; (line = strsep(&rest, "\n"));) {
+        AUTO_FREE char *printable = unicode_printable(line);
+        text_addf(&lines, "%s\n", printable);
+    }
+    fputs(lines.bytes, stderr);
 }
 
 int exit_status_of(struct error *error)

@@ -4,6 +4,7 @@
 #include "base/folder.h"
 #include "launch/job_folder.h"
 #include "launch/run_name.h"
+#include "launch/scheduler.h"
 #include "merge/merge.h"
 
 // When a launcher has killed a job, the agent begins to merge a moment after the launcher is gone.
@@ -43,7 +44,9 @@ struct error *open_run(const char *argument, struct store **out, char **path_out
     AUTO_FREE char *folder = string_format("%s" RUN_FOLDER_SUFFIX, name);
     AUTO_FREE char *path = resolve(argument, file, folder);
     if (path_is_folder(path)) {
-        struct merge_options options = {.job_is_running = job_is_running(path)};
+        struct scheduler_answer answer = scheduler_ask_after(path);
+        struct merge_options options = {.cause = answer.cause,
+                                        .job_is_running = !answer.is_over && job_is_running(path)};
         bool had_file = path_exists(file);
         AUTO_STORE struct store *store = NULL;
         AUTO_ERROR struct error *error = merge_folder(path, &options, &store);

@@ -14,10 +14,15 @@ static const char rank_options[] = " n np ntasks ";
 static const char two_value_options[] = " mca gmca omca pmixmca prtemca genv env ";
 // Only those whose value might also be the name of a program.
 static const char one_value_options[] =
-    " A D H J M d e f i o p q w x account app bind-to bootstrap bootstrap-exec chdir comment"
+    " A D H J M d e f i o p q w x account am app bind-to bootstrap bootstrap-exec chdir comment"
+    " container default-hostfile envlist exp expo expor nodefile tmpdir tune"
     " configfile constraint cpu-bind error export genvlist host hostfile hosts iface input job-name"
     " launcher launcher-exec machinefile map-by mpi nodelist output output-filename partition path"
     " prefix qos rank-by rankfile reservation rf rmk task-epilog task-prolog wd wdir ";
+static const char no_value_options[] =
+    " K O Q k l s u v allow-run-as-root display-map envall envnone exact exclusive genvall genvnone"
+    " kill-on-bad-exit label nolocal overcommit overlap oversubscribe prepend-rank pty quiet"
+    " report-bindings tag-output unbuffered use-hwthread-cpus verbose ";
 
 enum { MOST_RANKS = 1 << 28 };
 
@@ -91,11 +96,21 @@ static char *find_for(const struct command *command, const char *word)
     return !path && command->has_launcher && is_executable(word) ? string_copy(word) : path;
 }
 
+// Whether a word that is no program here could be the value of an option that is not listed. If
+// not, it is a program that only the launcher can find, and the words after it are its own.
+static bool may_be_value(const char *option, const char *word)
+{
+    const char *name = option + strspn(option, "-");
+    return *option == '-' && *name && !strpbrk(name, "=0123456789") && !strchr(word, '/') &&
+           !is_listed(no_value_options, name, strlen(name));
+}
+
 void command_init(struct command *command, char *const *words)
 {
     *command = (struct command){0};
     enum { IN_WRAPPER, IN_LAUNCHER, IN_PROGRAM } place = IN_WRAPPER;
     char *const *first = words;
+    bool is_past_options = false;
     for (int values = 0; *words; words++) {
         const char *name = path_last_part(*words);
         char *path;
@@ -104,16 +119,18 @@ void command_init(struct command *command, char *const *words)
         } else if (command->has_launcher && !strcmp(*words, ":")) {
             *VECTOR_ADD(&command->parts) = words - first;
             place = IN_LAUNCHER;
+            is_past_options = false;
         } else if (place == IN_PROGRAM) {
             continue;
         } else if (**words == '-') {
-            if (place == IN_LAUNCHER) {
+            if (place == IN_LAUNCHER && !is_past_options)
                 *VECTOR_ADD(&command->options) = words - first;
+            if (place == IN_LAUNCHER)
                 values = read_option(command, words);
-            }
         } else if (launcher_is_program(name) && !strchr(*words, '=')) {
             if (!command->has_launcher)
                 *VECTOR_ADD(&command->parts) = words - first;
+            is_past_options = command->has_launcher;
             command->has_launcher = true;
             place = IN_LAUNCHER;
         } else if (is_listed(wrappers, name, strlen(name))) {
@@ -121,6 +138,8 @@ void command_init(struct command *command, char *const *words)
         } else if ((path = find_for(command, *words))) {
             *VECTOR_ADD(&command->programs) = path;
             place = IN_PROGRAM;
+        } else if (place == IN_LAUNCHER) {
+            is_past_options |= !may_be_value(words[-1], *words);
         }
     }
 }

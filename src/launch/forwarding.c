@@ -6,6 +6,8 @@
 #include "record/settings.h"
 
 #include <regex.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #define PRELOAD "LD_PRELOAD"
 #define ENV_LIST "mca_base_env_list"
@@ -13,12 +15,14 @@
 enum { LONGEST_SETTINGS_BYTES = 1 << 20 };
 
 struct forwarding {
+    enum launcher_family family;
     const char *file;
     const char *entry;
-    const char *names[4]; // The variables to forward, and a NULL.
+    const char *names[4];   // The variables to forward, and a NULL.
+    struct word_list added; // Options to put at the start of each part.
+    // Of the line at hand, which is the command or one of a file that it names.
     struct command command;
     struct word_list given; // The user's words, as they are changed.
-    struct word_list added; // Options to put at the start of each part.
 };
 
 void word_list_deinit(struct word_list *list)
@@ -47,23 +51,42 @@ static bool is_option(const char *word, const char *name)
 
 static char *with_runtime(const struct forwarding *forwarding, const char *libraries)
 {
-    return strstr(libraries, RUNTIME_FILE) ? string_copy(libraries)
-                                           : string_format("%s:%s", libraries, forwarding->entry);
+    if (strstr(libraries, RUNTIME_FILE))
+        return string_copy(libraries);
+    bool is_empty = !*libraries || strcmp(libraries, PRELOAD "=") == 0;
+    return string_format("%s%s%s", libraries, is_empty ? "" : ":", forwarding->entry);
+}
+
+static bool is_item(const char *item, const char *name)
+{
+    return strcspn(item, "=") == strlen(name) && strncmp(item, name, strlen(name)) == 0;
+}
+
+static bool has_item(const char *list, const char *separator, const char *name)
+{
+    AUTO_FREE char *copy = string_copy(list);
+    for (char *rest = copy, *item; (item = strsep(&rest, separator));)
+        if (is_item(item, name))
+            return true;
+    return false;
 }
 
 // A list of NAME and NAME=VALUE, with the runtime's variables in it. A user's own LD_PRELOAD stays.
-static char *completed(const struct forwarding *forwarding, const char *list, const char *separator)
+// Where the list lacks that, `preload` is added.
+static char *completed(const struct forwarding *forwarding, const char *list, const char *separator,
+                       const char *preload)
 {
     struct text out = {0};
     AUTO_FREE char *copy = string_copy(list);
-    for (const char *const *name = forwarding->names; *name; name++)
-        text_addf(&out, "%s%s", out.length ? separator : "", *name);
-    for (char *rest = copy, *item; (item = strsep(&rest, separator));) {
+    for (char *rest = *copy ? copy : NULL, *item; (item = strsep(&rest, separator));) {
         bool is_preload = strncmp(item, PRELOAD "=", sizeof PRELOAD) == 0;
         AUTO_FREE char *kept = is_preload ? with_runtime(forwarding, item) : string_copy(item);
-        if (*kept)
-            text_addf(&out, "%s%s", separator, kept);
+        text_addf(&out, "%s%s", out.length ? separator : "", kept);
     }
+    for (const char *const *name = forwarding->names; *name; name++)
+        if (!has_item(list, separator, *name))
+            text_addf(&out, "%s%s", out.length ? separator : "",
+                      strcmp(*name, PRELOAD) ? *name : preload);
     return text_take(&out);
 }
 
@@ -124,45 +147,67 @@ static void arrange_open_mpi(struct forwarding *forwarding)
     VECTOR_EACH (place, &forwarding->command.options) {
         char **word = &forwarding->given.words.items[*place];
         if (path_has_suffix(*word, "mca") && word[1] && !strcmp(word[1], ENV_LIST) && word[2]) {
-            replace(&word[2], completed(forwarding, word[2], separator));
+            replace(&word[2], completed(forwarding, word[2], separator, PRELOAD));
             has_list = true;
         }
     }
     AUTO_FREE char *configured = has_list ? NULL : configured_env_list(forwarding);
-    AUTO_FREE char *list = configured ? completed(forwarding, configured, separator) : NULL;
+    AUTO_FREE char *list =
+        configured ? completed(forwarding, configured, separator, PRELOAD) : NULL;
     if (list)
         setenv("OMPI_MCA_" ENV_LIST, list, true);
     for (const char *const *name = forwarding->names; *name && !has_list && !list; name++) {
         add_word(&forwarding->added, "-x");
         add_word(&forwarding->added, *name);
     }
-    mend_preloads(forwarding, "x", false);
+}
+
+// Whether Hydra has been told to keep the LD_PRELOAD of the user's shell from all the ranks.
+static bool hydra_drops_preload(const struct forwarding *forwarding)
+{
+    VECTOR_EACH (place, &forwarding->command.options) {
+        char **word = &forwarding->given.words.items[*place];
+        bool is_sole = forwarding->command.parts.count == 1;
+        if (is_option(*word, "genvnone") || (is_sole && is_option(*word, "envnone")))
+            return true;
+        if (word[1] && (is_option(*word, "genvlist") || (is_sole && is_option(*word, "envlist"))))
+            return !has_item(word[1], ",", PRELOAD);
+    }
+    return false;
 }
 
 // Hydra forwards everything unless it is told not to, and what -genv names in any case.
 static void arrange_hydra(struct forwarding *forwarding)
 {
     for (const char *const *name = forwarding->names; *name; name++) {
+        bool is_ours_alone = strcmp(*name, PRELOAD) == 0 && hydra_drops_preload(forwarding);
+        const char *value = is_ours_alone ? forwarding->entry : getenv(*name);
         add_word(&forwarding->added, "-genv");
         add_word(&forwarding->added, *name);
-        add_word(&forwarding->added, getenv(*name) ? getenv(*name) : "");
+        add_word(&forwarding->added, value ? value : "");
     }
     forwarding->command.parts.count = 1; // These options are global.
-    mend_preloads(forwarding, "genv", true);
-    mend_preloads(forwarding, "env", true);
 }
 
 static char *completed_export(const struct forwarding *forwarding, const char *list)
 {
     if (strcasecmp(list, "ALL") == 0)
         return string_copy(list);
-    return completed(forwarding, strcasecmp(list, "NONE") ? list : "", ",");
+    bool is_none = strncasecmp(list, "NONE,", 5) == 0 || strcasecmp(list, "NONE") == 0 ||
+                   strcasecmp(list, "NIL") == 0;
+    bool has_all = !is_none && (has_item(list, ",", "ALL") || has_item(list, ",", "all"));
+    // Beside ALL, a value in the list counts only if the environment has none.
+    const char *own = getenv(PRELOAD);
+    if (has_all && strstr(list, PRELOAD "=") && own && strcmp(own, forwarding->entry) == 0)
+        unsetenv(PRELOAD);
+    AUTO_FREE char *preload =
+        has_all ? string_copy(PRELOAD) : with_runtime(forwarding, PRELOAD "=");
+    return completed(forwarding, is_none ? "" : list, ",", preload);
 }
 
 static void arrange_srun(struct forwarding *forwarding)
 {
     static const char *const variables[] = {"SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"};
-    static const char joined[] = "--export=";
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         AUTO_FREE char *list =
             getenv(variables[i]) ? completed_export(forwarding, getenv(variables[i])) : NULL;
@@ -171,12 +216,119 @@ static void arrange_srun(struct forwarding *forwarding)
     }
     VECTOR_EACH (place, &forwarding->command.options) {
         char **word = &forwarding->given.words.items[*place];
-        if (strcmp(*word, "--export") == 0 && word[1]) {
+        size_t length = strcspn(*word, "=");
+        if (length < strlen("--exp") || strncmp(*word, "--export", length) != 0)
+            continue;
+        if ((*word)[length]) {
+            AUTO_FREE char *list = completed_export(forwarding, *word + length + 1);
+            replace(word, string_format("--export=%s", list));
+        } else if (word[1]) {
             replace(&word[1], completed_export(forwarding, word[1]));
-        } else if (strncmp(*word, joined, sizeof joined - 1) == 0) {
-            AUTO_FREE char *list = completed_export(forwarding, *word + sizeof joined - 1);
-            replace(word, string_format("%s%s", joined, list));
         }
+    }
+}
+
+static void line_init(struct forwarding *forwarding, char *const *words)
+{
+    command_init(&forwarding->command, words);
+    forwarding->given = (struct word_list){0};
+    do
+        add_word(&forwarding->given, *words);
+    while (*words++);
+    if (forwarding->family == LAUNCHER_OPEN_MPI)
+        mend_preloads(forwarding, "x", false);
+    if (forwarding->family == LAUNCHER_HYDRA) {
+        mend_preloads(forwarding, "genv", true);
+        mend_preloads(forwarding, "env", true);
+    }
+}
+
+// Whether the part that begins at this place has a -x for the variable. Open MPI 5 would take ours.
+static bool part_exports(const struct forwarding *forwarding, size_t start, const char *name)
+{
+    char **words = forwarding->given.words.items;
+    size_t end = start + 1;
+    while (words[end] && strcmp(words[end], ":") != 0)
+        end++;
+    VECTOR_EACH (place, &forwarding->command.options)
+        if (*place > start && *place + 1 < end && is_option(words[*place], "x") &&
+            is_item(words[*place + 1], name))
+            return true;
+    return false;
+}
+
+static void add_options(const struct forwarding *forwarding, size_t start, struct word_list *out)
+{
+    const char *launcher = path_last_part(forwarding->given.words.items[0]);
+    bool is_first_part_global = strcmp(launcher, "prterun") == 0;
+    for (size_t i = 0; i < forwarding->added.words.count; i++) {
+        char **word = &forwarding->added.words.items[i];
+        if (strcmp(*word, "-x") == 0 &&
+            (part_exports(forwarding, start, word[1]) ||
+             (is_first_part_global && part_exports(forwarding, 0, word[1]))))
+            i++;
+        else
+            add_word(out, *word);
+    }
+}
+
+static void line_finish(struct forwarding *forwarding, struct word_list *out)
+{
+    size_t part = 0;
+    for (size_t i = 0; i < forwarding->given.words.count; i++) {
+        add_word(out, forwarding->given.words.items[i]);
+        if (part < forwarding->command.parts.count && forwarding->command.parts.items[part] == i) {
+            add_options(forwarding, i, out);
+            part++;
+        }
+    }
+    command_deinit(&forwarding->command);
+    word_list_deinit(&forwarding->given);
+}
+
+// Both launchers part a file's lines at blanks, and know no quotes.
+static void add_file_line(struct forwarding forwarding, char *line, struct text *out)
+{
+    AUTO_VECTOR VECTOR(char *) words = {0};
+    *VECTOR_ADD(&words) = "mpirun";
+    for (char *rest, *word = strtok_r(line, " \t", &rest); word;
+         word = strtok_r(NULL, " \t", &rest))
+        *VECTOR_ADD(&words) = word;
+    (void)VECTOR_ADD(&words);
+    const char *first = words.items[1];
+    if (!first || strchr("#\r", *first) || strncmp(first, "//", 2) == 0)
+        return;
+    if (forwarding.family == LAUNCHER_HYDRA)
+        forwarding.added.words.count = 0;
+    AUTO_WORD_LIST struct word_list changed = {0};
+    line_init(&forwarding, words.items);
+    line_finish(&forwarding, &changed);
+    for (char **word = changed.words.items + 1; *word; word++)
+        text_addf(out, "%s%s", *word, word[1] ? " " : "\n");
+}
+
+// The launcher gets a copy in memory, whose lines are changed as the command is.
+static void replace_file(const struct forwarding *forwarding, char **path)
+{
+    AUTO_TEXT struct text contents = {0};
+    AUTO_TEXT struct text changed = {0};
+    AUTO_ERROR struct error *error = file_read(*path, LONGEST_SETTINGS_BYTES, &contents);
+    if (error || (forwarding->family == LAUNCHER_HYDRA && !strstr(text_string(&contents), PRELOAD)))
+        return;
+    for (char *rest = contents.bytes, *line; (line = strsep(&rest, "\n"));)
+        add_file_line(*forwarding, line, &changed);
+    int copy = memfd_create("programs", 0);
+    if (write(copy, text_string(&changed), changed.length) == (ssize_t)changed.length)
+        replace(path, string_format("/proc/self/fd/%d", copy));
+}
+
+static void replace_files(struct forwarding *forwarding)
+{
+    const char *option = forwarding->family == LAUNCHER_HYDRA ? "configfile" : "app";
+    VECTOR_EACH (place, &forwarding->command.options) {
+        char **word = &forwarding->given.words.items[*place];
+        if (is_option(*word, option) && word[1])
+            replace_file(forwarding, &word[1]);
     }
 }
 
@@ -187,27 +339,15 @@ void forwarding_arrange(const char *file, const char *entry, char *const *words,
                                                              [LAUNCHER_HYDRA] = arrange_hydra,
                                                              [LAUNCHER_SRUN] = arrange_srun};
     struct forwarding forwarding = {
-        file, entry,
+        launcher_family_of(path_last_part(file), path_last_part(*words)), file, entry,
         .names = {PRELOAD, SETTINGS_VARIABLE, strchr(entry, '/') ? NULL : "LD_LIBRARY_PATH"}};
-    command_init(&forwarding.command, words);
-    do
-        add_word(&forwarding.given, *words);
-    while (*words++);
-    enum launcher_family family = launcher_family_of(path_last_part(file));
-    bool only_asks = !forwarding.command.programs.count && forwarding.given.words.count <= 3;
+    line_init(&forwarding, words);
     // As in `mpirun --version`, which may have to be the only option.
-    if (family != LAUNCHER_OTHER && forwarding.command.parts.count && !only_asks)
-        arrangers[family](&forwarding);
-    size_t part = 0;
-    for (size_t i = 0; i < forwarding.given.words.count; i++) {
-        add_word(out, forwarding.given.words.items[i]);
-        if (part == forwarding.command.parts.count || forwarding.command.parts.items[part] != i)
-            continue;
-        part++;
-        VECTOR_EACH (word, &forwarding.added.words)
-            add_word(out, *word);
+    bool only_asks = !words[1] || (*words[1] == '-' && !words[2]) || is_option(words[1], "help");
+    if (forwarding.family != LAUNCHER_OTHER && forwarding.command.parts.count && !only_asks) {
+        arrangers[forwarding.family](&forwarding);
+        replace_files(&forwarding);
     }
-    command_deinit(&forwarding.command);
-    word_list_deinit(&forwarding.given);
+    line_finish(&forwarding, out);
     word_list_deinit(&forwarding.added);
 }

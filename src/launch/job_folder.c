@@ -1,5 +1,6 @@
 #include "launch/job_folder.h"
 
+#include "agent/agent.h"
 #include "agent/journal.h"
 #include "agent/node_folder.h"
 #include "agent/proc.h"
@@ -19,6 +20,8 @@
 #define SPARE_OUTCOME_FILE RAW_OUTCOME_FILE ".new"
 
 #define LONGEST_PAUSE_NS (2 * SECOND_NS) // The pauses below it add up to about as much.
+// An agent that lives has written twice in this time.
+#define LONGEST_SILENCE_NS ((2 * AGENT_COPY_OUT_S + 2) * SECOND_NS)
 
 enum { LONGEST_JOB_BYTES = 16 << 20, SPARE_BYTES = 2 << 20 };
 
@@ -136,10 +139,14 @@ struct error *job_folder_remove(const char *folder)
     return folder_remove(folder);
 }
 
+static uint64_t last_sign_ns(const struct raw_agent *agent)
+{
+    return agent->start_realtime_ns + (agent->seen_ns - agent->start_ns);
+}
+
 static bool is_working(const struct raw_agent *agent)
 {
-    uint64_t seen_realtime_ns = agent->start_realtime_ns + (agent->seen_ns - agent->start_ns);
-    return !agent->is_finished && owner_is_alive(&agent->owner, agent->host, seen_realtime_ns);
+    return !agent->is_finished && owner_is_alive(&agent->owner, agent->host, last_sign_ns(agent));
 }
 
 struct census job_census(const char *path)
@@ -152,8 +159,13 @@ struct census job_census(const char *path)
         struct raw_agent agent;
         if (!journal_read_agent(file, &agent))
             continue;
+        census.looks_ns += agent.seen_ns;
+        census.last_sign_ns = MAX(census.last_sign_ns, last_sign_ns(&agent));
+        census.slurm_job = MAX(census.slurm_job, agent.slurm_job);
         census.joined_ranks += agent.joined_ranks;
         census.working_agents += is_working(&agent);
+        census.agents_here += !agent.is_finished && owner_is_alive(&agent.owner, agent.host, 0);
+        census.outside_agents += is_working(&agent) && !agent.slurm_job;
         census.unaware_agents += is_working(&agent) && !agent.signal && !agent.failure_realtime_ns;
         census.signal = census.signal ? census.signal : agent.signal;
         if (agent.failure_realtime_ns && agent.failure_realtime_ns < first_failure_ns) {
@@ -185,6 +197,27 @@ bool job_is_running(const char *folder)
     AUTO_ERROR struct error *error = job_file_read(folder, &job);
     return (!error && owner_is_alive(&job.owner, job.host, job.start_ns)) ||
            job_census(folder).working_agents;
+}
+
+static bool is_seen_from_here(const char *folder)
+{
+    struct raw_job job = {0};
+    AUTO_ERROR struct error *error = job_file_read(folder, &job);
+    return !error && owner_is_alive(&job.owner, job.host, 0);
+}
+
+bool job_proves_running(const char *folder)
+{
+    uint64_t end_ns = clock_ns(CLOCK_MONOTONIC) + LONGEST_SILENCE_NS;
+    uint64_t looks_ns = job_census(folder).looks_ns;
+    while (job_is_running(folder) && clock_ns(CLOCK_MONOTONIC) < end_ns) {
+        struct census census = job_census(folder);
+        if (census.agents_here || is_seen_from_here(folder) ||
+            (census.looks_ns != looks_ns && census.working_agents))
+            return true;
+        sleep_ns(250 * MILLISECOND_NS);
+    }
+    return false;
 }
 
 bool job_is_being_merged(const char *folder)

@@ -29,6 +29,11 @@ struct census {
     size_t joined_ranks;
     size_t working_agents; // Alive, and not yet finished.
     size_t unaware_agents; // Those of them that have seen neither a signal nor a failure.
+    size_t agents_here;    // Those of them that can be seen from this process.
+    size_t outside_agents; // Those of them that are part of no Slurm job.
+    uint64_t looks_ns;     // Changes whenever an agent gives a sign of life.
+    uint64_t last_sign_ns; // The latest such sign, on CLOCK_REALTIME.
+    uint64_t slurm_job;    // The latest that an agent was part of, or 0.
     int wait_status;       // Of the first rank to fail, or 0.
     int signal;
 };
@@ -40,6 +45,8 @@ struct census job_await_agents(const char *folder);
 
 // Whether processes may still be recording.
 bool job_is_running(const char *folder);
+// The same, but where that rests on other nodes' last signs of life, it waits for a new one.
+bool job_proves_running(const char *folder);
 // Whether it is running or being merged.
 bool job_is_in_use(const char *folder);
 bool job_is_being_merged(const char *folder);

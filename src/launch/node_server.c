@@ -49,7 +49,7 @@ pid_t peer_of_same_user(int socket)
 
 static void tell(int socket, int kind, const char *text)
 {
-    struct server_message message = {.kind = kind};
+    struct server_message message = {.kind = kind, .pid = getpid()};
     snprintf(message.text, sizeof message.text, "%s", text);
     send(socket, &message, sizeof message, MSG_NOSIGNAL);
 }
@@ -185,7 +185,10 @@ static bool conclude(struct server *server)
     struct run *run = &server->run;
     bool job_failed = agent_head(run->agent)->failure_realtime_ns;
     bool was_stopped = server->lost_a_copy || agent_head(run->agent)->signal;
-    struct raw_outcome outcome = {.end_ns = clock_ns(CLOCK_REALTIME)};
+    // This node's clock may be behind that of the node that began the run.
+    const struct raw_agent *head = agent_head(run->agent);
+    struct raw_outcome outcome = {.end_ns = MAX(head->start_realtime_ns, run->job.start_ns) +
+                                            (clock_ns(CLOCK_MONOTONIC) - head->start_ns)};
     bool is_complete = run_finish_agent(run, server->plan, job_failed);
     // A launcher that stops one node's ranks stops all. An agent that shows no sign of it was lost.
     struct census census = was_stopped ? job_await_agents(run->folder) : job_census(run->folder);

@@ -20,6 +20,7 @@ struct copy_message {
 struct server_message {
     char nul;
     enum { SERVER_WELCOMES, SERVER_REFUSES, SERVER_DISMISSES, SERVER_FAILED } kind;
+    pid_t pid;
     char text[SETTINGS_TEXT_BYTES]; // The settings, or the reason for a refusal.
 };
 

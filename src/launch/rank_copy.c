@@ -16,7 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MOST_TRIES = 2000, LONGEST_TEXT_BYTES = 1 << 16 };
+enum { MOST_TRIES = 2000, LONGEST_TEXT_BYTES = 1 << 16, LOOK_MS = 100, MOST_STOPPED_LOOKS = 3 };
 
 // An abstract name, which needs no folder and is gone with its holder.
 static struct sockaddr_un server_address(const struct plan *plan, uint64_t key)
@@ -92,6 +92,23 @@ static bool await_message(int server, struct server_message *out)
     return heard == HEARD_MESSAGE;
 }
 
+// Gives up on a server that has been stopped, which must not hold up the end of the job.
+static bool await_verdict(int server, pid_t server_pid, struct server_message *out)
+{
+    for (int stopped_looks = 0; stopped_looks < MOST_STOPPED_LOOKS;) {
+        struct proc_stat stat;
+        if (poll(&(struct pollfd){.fd = server, .events = POLLIN}, 1, LOOK_MS) != 1) {
+            stopped_looks =
+                proc_stat_read(server_pid, &stat) && stat.is_stopped ? stopped_looks + 1 : 0;
+            continue;
+        }
+        enum heard heard = hear(server, out);
+        if (heard != HEARD_TEXT)
+            return heard == HEARD_MESSAGE;
+    }
+    return false;
+}
+
 static struct error *join(const struct plan *plan, int *server, struct server_message *welcome)
 {
     uint64_t key = job_key(plan);
@@ -138,10 +155,11 @@ struct error *launch_rank_copy(const struct plan *plan, struct launch_result *re
         error = plan_start(plan, message.text, &relay.before, result, &rank);
     result->wait_status = error ? W_EXITCODE(127, 0) : await_rank(&relay, server, rank);
     tell(server, error ? COPY_NEVER_STARTED : COPY_ENDED, result->wait_status, "");
-    bool is_answered = await_message(server, &message);
+    bool is_answered = await_verdict(server, message.pid, &message);
     if (!is_answered)
-        plan->request->warn("this node's agent was killed, so the run may not be merged. Use "
-                            "`assay merge` on its folder, NAME" RUN_FOLDER_SUFFIX);
+        plan->request->warn(
+            "this node's agent was killed or stopped, so the run may not be merged. Use "
+            "`assay merge` on its folder, NAME" RUN_FOLDER_SUFFIX);
     result->finish_failed = is_answered && message.kind == SERVER_FAILED;
     if (!error)
         waitpid(rank, NULL, 0);

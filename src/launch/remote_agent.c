@@ -115,7 +115,7 @@ static bool is_needed(struct remote *remote)
     return remote->agent && agent_sees_running(remote->agent, 0);
 }
 
-// Processes that a job leaves behind must not keep its agent alive.
+// Ranks that outlive their launcher must not keep the agent alive.
 static bool is_job_over(struct remote *remote)
 {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
@@ -169,6 +169,7 @@ void remote_agent_run(void)
     struct remote remote = {.listener = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1),
                             .next_check_ns =
                                 clock_ns(CLOCK_MONOTONIC) + AGENT_COPY_OUT_S * SECOND_NS};
+    listen(remote.listener, SOMAXCONN);
     fcntl(remote.listener, F_SETFL, O_NONBLOCK);
     descriptors_close_all_but(remote.listener);
     descriptors_raise_limit();

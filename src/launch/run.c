@@ -111,8 +111,9 @@ bool run_finish_agent(struct run *run, const struct plan *plan, bool job_failed)
 static bool hand_over(const struct run *run, const struct launch_request *request,
                       struct raw_outcome outcome, bool is_complete)
 {
-    if (outcome.wait_status || outcome.signal)
-        outcome.cause = scheduler_cause();
+    // After Ctrl-C, srun cancels a job that it has allocated for itself.
+    if ((outcome.wait_status || outcome.signal) && outcome.signal != SIGINT)
+        outcome.cause = scheduler_cause(run->folder);
     AUTO_ERROR struct error *error = job_write_outcome(run->folder, outcome);
     if (error)
         request->warn(error->message);

@@ -8,6 +8,12 @@
 #include <poll.h>
 #include <sys/wait.h>
 
+static bool is_pending(int signal)
+{
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, signal) == 1;
+}
+
 static int await_job(struct agent *agent, struct relay *relay, pid_t job)
 {
     struct raw_agent *head = agent_head(agent);
@@ -19,8 +25,12 @@ static int await_job(struct agent *agent, struct relay *relay, pid_t job)
             agent_step(agent);
             continue;
         }
+        // Slurm kills what is left of a batch script the moment that its shell has died of SIGTERM.
+        int earlier = head->signal;
+        if (is_pending(SIGTERM) && signal_asks_to_end(SIGTERM))
+            agent_note_signal(agent, SIGTERM);
         int request = relay_pass_on(relay, job);
-        head->signal = head->signal ? head->signal : request;
+        head->signal = earlier ? earlier : request;
         if (child_has_ended(job, &wait_status))
             return wait_status;
         if (request)

@@ -10,7 +10,7 @@ static double agent_moment_s(const struct job *job, const struct raw_agent *agen
            seconds_between(agent->start_ns, at_ns);
 }
 
-// Negative if it is not known.
+// By the node's own clock.
 static double last_look_s(const struct job *job, const struct record *record)
 {
     const struct raw_agent *agent = &record->agent;
@@ -19,15 +19,66 @@ static double last_look_s(const struct job *job, const struct record *record)
     return seen_s <= job_horizon_s(job, sealed_s) ? MAX(seen_s, sealed_s) : sealed_s;
 }
 
+static struct host *host_of(struct job *job, const struct raw_agent *agent)
+{
+    size_t n = job_host(job, agent->host);
+    return &job->hosts.items[n];
+}
+
+// No message passes between nodes, so all that is known is that an agent began after the job did
+// and, if it has finished, ended before it. This is the least that makes both true.
+static double skew_of(const struct job *job, const struct record *record)
+{
+    // After a failure, assay waits two seconds for agents whose ranks are still being killed.
+    double tolerance_s = job->wait_status || job->signal ? 2.5 : 0.25;
+    const struct raw_agent *agent = &record->agent;
+    double start_s = agent_moment_s(job, agent, agent->start_ns);
+    if (!job->raw.version || strcmp(agent->host, job->raw.host) == 0)
+        return 0;
+    if (start_s < 0 || !job->has_outcome || !agent->is_finished)
+        return MIN(start_s, 0);
+    double excess_s = agent_moment_s(job, agent, agent->seen_ns) - job->outcome_s;
+    return excess_s > tolerance_s ? MIN(excess_s, start_s) : 0;
+}
+
+void job_measure_clocks(struct job *job)
+{
+    VECTOR_EACH (record, &job->folder.records)
+        if (record->kind == RAW_AGENT)
+            job->most_ahead_s = MAX(job->most_ahead_s, skew_of(job, record));
+}
+
+static void align_clocks(struct job *job)
+{
+    VECTOR_EACH (record, &job->folder.records) {
+        if (record->kind != RAW_AGENT)
+            continue;
+        struct host *host = host_of(job, &record->agent);
+        double skew_s = skew_of(job, record);
+        host->skew_s = fabs(skew_s) > fabs(host->skew_s) ? skew_s : host->skew_s;
+    }
+    VECTOR_EACH (process, &job->processes)
+        process->start_s =
+            MAX(0, seconds_between(job->raw.start_ns, process->raw.start_realtime_ns) -
+                       job->hosts.items[process->host].skew_s);
+}
+
 static void read_agent(struct job *job, const struct record *record)
 {
     const struct raw_agent *agent = &record->agent;
-    size_t host = job_host(job, agent->host);
-    job->hosts.items[host] = (struct host){agent->cpu_count, agent->memory_bytes};
+    struct host *host = host_of(job, agent);
+    host->cpu_count = agent->cpu_count;
+    host->memory_bytes = agent->memory_bytes;
+    host->lost_processes += agent->lost_processes;
     if (!job->signal && agent->signal > 0 && agent->signal < NSIG)
         job->signal = agent->signal;
     job->has_assay_per_rank |= agent->joined_ranks > 0;
-    double look_s = last_look_s(job, record);
+    job->has_witness |= agent->signal || agent->failure_realtime_ns;
+    double look_s = last_look_s(job, record) - host->skew_s;
+    if (!agent->is_finished && !agent->signal && !job->options->job_is_running) {
+        host->is_cut_off = true;
+        host->silent_s = MAX(host->silent_s, look_s);
+    }
     job->last_s = MAX(job->last_s, look_s);
 
     AUTO_TABLES struct tables tables;
@@ -52,6 +103,7 @@ static void read_agent(struct job *job, const struct record *record)
 
 void job_read_agents(struct job *job)
 {
+    align_clocks(job);
     VECTOR_EACH (record, &job->folder.records)
         if (record->kind == RAW_AGENT)
             read_agent(job, record);

@@ -79,10 +79,12 @@ static bool has_crashed(const struct process *process)
 
 // A launcher notices a crash before the process is quite gone, so on a busy node the ranks that it
 // then kills may be seen to end first.
-static bool failed_earlier(const struct process *a, const struct process *b)
+static bool failed_earlier(const struct job *job, const struct process *a, const struct process *b)
 {
     static const double overtaking_s = 1;
-    if (fabs(a->ended_s - b->ended_s) < overtaking_s && has_crashed(a) != has_crashed(b))
+    bool is_unsure = fabs(a->ended_s - b->ended_s) < overtaking_s || process_is_cut_off(job, a) ||
+                     process_is_cut_off(job, b);
+    if (is_unsure && has_crashed(a) != has_crashed(b))
         return has_crashed(a);
     return a->ended_s < b->ended_s;
 }
@@ -91,7 +93,7 @@ static const struct process *first_failure(const struct job *job)
 {
     const struct process *first = NULL;
     VECTOR_EACH (process, &job->processes)
-        if (has_failed(job, process) && (!first || failed_earlier(process, first)))
+        if (has_failed(job, process) && (!first || failed_earlier(job, process, first)))
             first = process;
     return first;
 }
@@ -105,6 +107,13 @@ static bool is_clean_up(const struct job *job, const struct process *failure)
     return false;
 }
 
+static const char *likely_sender(int signal)
+{
+    if (signal == SIGKILL)
+        return ", as happens at a limit of time or memory";
+    return signal == SIGTERM ? ", which a scheduler sends at a cancel or a time limit" : "";
+}
+
 static struct note *note_signal(struct job *job, int rank, const char *subject, int signal,
                                 double at_s)
 {
@@ -114,8 +123,7 @@ static struct note *note_signal(struct job *job, int rank, const char *subject, 
                          format_seconds(at_s).text);
     return notes_add(&job->notes, NOTE_KILLED, rank, "%s was %s by %s after %s%s." KEPT, subject,
                      signal == SIGINT ? "interrupted" : "killed", signal_name(signal).text,
-                     format_seconds(at_s).text,
-                     signal == SIGKILL ? ", as happens at a limit of time or memory" : "");
+                     format_seconds(at_s).text, likely_sender(signal));
 }
 
 static void note_failure(struct job *job, const struct process *first)
@@ -147,6 +155,12 @@ static int signal_to_job(const struct job *job, const struct process *first)
     }
     if (job->signal && (first || job->wait_status != 0))
         return job->signal;
+    // Slurm sends SIGTERM to the ranks, and then kills the agents, and assay in a batch script.
+    if (first && process_is_cut_off(job, first) && signal_of_command(job) == SIGTERM)
+        return SIGTERM;
+    if (first && !job->has_outcome && !job->options->job_is_running && job->rank_count > 1 &&
+        first->ending == ENDING_SIGNAL && first->ending_code == SIGTERM)
+        return SIGTERM;
     bool was_signalled = job->wait_status != RAW_STATUS_UNKNOWN && WIFSIGNALED(job->wait_status);
     return was_signalled && (!first || job->rank_count > 1) ? WTERMSIG(job->wait_status) : 0;
 }
@@ -158,21 +172,46 @@ static void add_failed_ranks(const struct job *job, struct note *note)
             number_set_add(&note->ranks, process->rank);
 }
 
-static void note_end(struct job *job)
+static struct note *note_cause(struct job *job)
+{
+    static const char *const causes[RAW_CAUSE_COUNT] = {
+        [RAW_CAUSE_TIME_LIMIT] = "reached its time limit",
+        [RAW_CAUSE_CANCELLED] = "was cancelled",
+        [RAW_CAUSE_PREEMPTED] = "was preempted",
+        [RAW_CAUSE_NODE_FAILURE] = "lost a node",
+    };
+    bool is_cut_off = false;
+    VECTOR_EACH (process, &job->processes)
+        is_cut_off |= process_is_cut_off(job, process);
+    return notes_add(&job->notes, NOTE_KILLED, NO_RANK,
+                     "The job %s, and Slurm killed it%s%s after %s.%s", causes[job->cause],
+                     job->signal ? " with " : "", job->signal ? signal_name(job->signal).text : "",
+                     format_seconds(job->wall_s).text,
+                     is_cut_off ? " The profile may lack the last 5 s of the run." : KEPT);
+}
+
+static void note_end(struct job *job, bool has_lost_node)
 {
     const struct process *first = first_failure(job);
-    int signal = first && has_crashed(first) ? 0 : signal_to_job(job, first);
-    if (signal)
+    bool is_crashed = first && has_crashed(first);
+    int signal = is_crashed ? 0 : signal_to_job(job, first);
+    if (job->cause && !is_crashed)
+        add_failed_ranks(job, note_cause(job));
+    else if (has_lost_node && !is_crashed && (!first || process_is_cut_off(job, first)) &&
+             (!signal || (signal == SIGTERM && job->has_assay_per_rank)))
+        return;
+    else if (signal)
         add_failed_ranks(job, note_signal(job, NO_RANK, "The job", signal, job->wall_s));
     else if (!first || is_clean_up(job, first))
         return;
     else if (!vanished(first) || job->has_outcome)
         note_failure(job, first);
     else if (!job->options->job_is_running)
-        add_failed_ranks(job, notes_add(&job->notes, NOTE_KILLED, NO_RANK,
-                                        "The job was killed after %s, and assay with it, as by "
-                                        "SIGKILL at a limit of time or memory." KEPT,
-                                        format_seconds(job->wall_s).text));
+        add_failed_ranks(job,
+                         notes_add(&job->notes, NOTE_KILLED, NO_RANK,
+                                   "The job was killed after %s, and assay with it, as by "
+                                   "SIGKILL at a limit of time or memory, or at a cancel." KEPT,
+                                   format_seconds(job->wall_s).text));
 }
 
 // Those that the job outlived, such as a step of a script that goes on regardless.
@@ -187,7 +226,7 @@ static void note_crashed_children(struct job *job)
 
 void job_note_fate(struct job *job)
 {
-    note_end(job);
+    note_end(job, job_note_losses(job));
     note_crashed_children(job);
     if (job->options->job_is_running)
         notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,

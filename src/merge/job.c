@@ -83,6 +83,8 @@ static void read_outcome_file(struct job *job)
         job->outcome_s = job->raw.start_ns ? seconds_between(job->raw.start_ns, outcome.end_ns) : 0;
         job->wait_status = outcome.wait_status;
         job->signal = outcome.signal;
+        job->cause = outcome.cause < RAW_CAUSE_COUNT ? outcome.cause : RAW_CAUSE_UNKNOWN;
+        job->has_witness = true;
     } else if (exists && !job->options->job_is_running) {
         notes_add(&job->notes, NOTE_DAMAGE, NO_RANK,
                   "The file '" RAW_OUTCOME_FILE "' among the raw records is damaged, so the job's "
@@ -92,10 +94,12 @@ static void read_outcome_file(struct job *job)
 
 struct error *job_init(struct job *job, const char *path, const struct merge_options *options)
 {
-    *job = (struct job){.options = options, .wait_status = RAW_STATUS_UNKNOWN};
+    *job = (struct job){
+        .options = options, .wait_status = RAW_STATUS_UNKNOWN, .cause = options->cause};
     TRY(raw_folder_init(&job->folder, path, options));
     TRY(read_job_file(job));
     read_outcome_file(job);
+    job_measure_clocks(job);
     return NULL;
 }
 
@@ -131,5 +135,6 @@ struct process *job_process(const struct job *job, uint64_t record)
 double job_horizon_s(const struct job *job, double sealed_s)
 {
     double now_s = (double)time(NULL) - job->raw.start_ns / 1e9;
-    return MAX(sealed_s, job->has_outcome ? job->outcome_s : now_s) + horizon_slack_s;
+    return MAX(sealed_s, job->has_outcome ? job->outcome_s + job->most_ahead_s : now_s) +
+           horizon_slack_s;
 }

@@ -23,6 +23,10 @@ enum ending {
 struct host {
     uint32_t cpu_count; // 0 where there was no agent.
     uint64_t memory_bytes;
+    double skew_s;   // How far its clock is ahead of the job's, as far as that shows.
+    bool is_cut_off; // An agent of it ended without its last word,
+    double silent_s; // and was last heard then.
+    uint32_t lost_processes;
 };
 
 // One program image of one process.
@@ -63,8 +67,10 @@ struct job {
     double to_s;
     bool has_outcome;
     double outcome_s;
-    int wait_status;         // The command's, or RAW_STATUS_UNKNOWN.
-    int signal;              // The first that assay or an agent got, or 0.
+    int wait_status; // The command's, or RAW_STATUS_UNKNOWN.
+    int signal;      // The first that assay or an agent got, or 0.
+    enum raw_cause cause;
+    bool has_witness;        // The outcome was written, or some agent saw the job end.
     bool has_assay_per_rank; // As in `mpirun assay profile ./app`.
 
     struct numbering host_names;
@@ -72,6 +78,7 @@ struct job {
     VECTOR(struct process) processes; // In order of their start.
     struct process **by_record;       // For each of the folder's records; NULL if it is no process.
     int rank_count;
+    double most_ahead_s; // The greatest skew of any host.
     double wall_s;
     double last_s; // The end of the last recording, if a process outlived the command.
 };
@@ -79,6 +86,8 @@ struct job {
 // job.c: indexes the folder, and reads the files that describe the job.
 struct error *job_init(struct job *job, const char *path, const struct merge_options *options);
 void job_deinit(struct job *job);
+// agents.c: finds out how far ahead the nodes' clocks are. job_init calls it.
+void job_measure_clocks(struct job *job);
 // processes.c: lists the processes, and finds out how they are related.
 void job_list_processes(struct job *job);
 // agents.c: adds the hosts, and what the agents saw of each process's end.
@@ -89,6 +98,10 @@ void job_settle_lives(struct job *job);
 void job_assign_ranks(struct job *job);
 // fate.c: tells how the job ended, if that was not by itself.
 void job_note_fate(struct job *job);
+
+// losses.c: names the nodes whose records are cut short or incomplete. Returns whether some node
+// fell silent while assay lived on elsewhere.
+bool job_note_losses(struct job *job);
 
 // The number of the host, which is added if it is new.
 size_t job_host(struct job *job, const char *name);
@@ -106,6 +119,13 @@ static inline double seconds_between(uint64_t earlier_ns, uint64_t later_ns)
 static inline double process_moment_s(const struct process *process, uint64_t at_ns)
 {
     return process->start_s + seconds_between(process->raw.start_ns, at_ns);
+}
+
+// Whether it was still running when its node was last heard.
+static inline bool process_is_cut_off(const struct job *job, const struct process *process)
+{
+    return job->hosts.items[process->host].is_cut_off && process->ending == ENDING_UNKNOWN &&
+           !process->was_seen_to_end;
 }
 
 // How much of a span lies in the window that was recorded.

@@ -1,12 +1,14 @@
 // Raw records → run.
 #pragma once
 
+#include "record/job.h"
 #include "store/store.h"
 
 #include <stdbool.h>
 
 struct merge_options {
     bool leaves_out_source; // Even if the job did not ask for that.
+    enum raw_cause cause;   // For a job that left no outcome.
     bool job_is_running;    // Processes with no ending are then alive, not killed.
     // Called often with the stage's name and how far it has come. May be NULL.
     void (*progress)(void *context, const char *stage, size_t done, size_t total);

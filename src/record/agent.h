@@ -4,7 +4,8 @@
 
 #include "record/process.h"
 
-// An agent's file is HOST.RECORD and this. It also holds the pages that the agent copied out.
+// An agent's file is HOST.START-RECORD and this, so that a node's later files sort last. It also
+// holds the pages that the agent copied out.
 #define RAW_AGENT_SUFFIX ".agent" RAW_SUFFIX
 
 // Tells a process from a later one with the same pid.
@@ -24,16 +25,17 @@ struct raw_agent {
     uint64_t start_realtime_ns;
     char host[RAW_HOST_BYTES];
     struct raw_owner owner;
+    uint64_t slurm_job; // The number by which Slurm can be asked how the job ended, or 0.
 
     uint32_t page_count;
-    uint32_t is_finished; // 0 while it runs, and if it was killed.
-    uint64_t seen_ns;     // Its last look. Processes that have no ending were alive then.
-    int32_t signal;       // The first SIGTERM, SIGINT or the like that it got itself, or 0.
+    uint32_t is_finished;    // 0 while it runs, and if it was killed.
+    uint64_t seen_ns;        // Its last look. Processes that have no ending were alive then.
+    int32_t signal;          // The first SIGTERM, SIGINT or the like that it got itself, or 0.
+    uint32_t lost_processes; // Those whose file on the node never got its first page.
     // The rest is for a job in which each rank has a copy of assay of its own.
     uint32_t joined_ranks;
     uint64_t failure_realtime_ns; // When the node's first rank failed, or 0.
     int32_t failure_wait_status;  // Its status, or RAW_STATUS_UNKNOWN.
-    uint32_t unused;
 };
 #define RAW_AGENT_FIXED offsetof(struct raw_agent, page_count)
 

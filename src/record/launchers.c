@@ -83,9 +83,9 @@ bool launcher_is_program(const char *name)
     return false;
 }
 
-enum launcher_family launcher_family_of(const char *name)
+enum launcher_family launcher_family_of(const char *name, const char *called)
 {
-    if (after(name, "orterun") || after(name, "prterun"))
+    if (after(name, "orterun") || after(called, "prterun"))
         return LAUNCHER_OPEN_MPI;
     if (after(name, "mpiexec.hydra"))
         return LAUNCHER_HYDRA;

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define SLURM_JOB_VARIABLE "SLURM_JOB_ID"
+
 struct launcher_variables {
     const char *rank;
     const char *size;
@@ -26,9 +28,10 @@ struct launcher_rank launcher_rank_in(char *const *environment);
 // Whether this is the name of a launcher or of one of its daemons, which are no part of the job.
 bool launcher_is_program(const char *name);
 
-// Launchers that do not always forward the environment, by the real name of their file.
+// Launchers that do not always forward the environment, by the real name of their file and the
+// name that they were called by.
 enum launcher_family { LAUNCHER_OTHER, LAUNCHER_OPEN_MPI, LAUNCHER_HYDRA, LAUNCHER_SRUN };
-enum launcher_family launcher_family_of(const char *name);
+enum launcher_family launcher_family_of(const char *name, const char *called);
 
 // The variable's value, or NULL.
 const char *environment_value(char *const *environment, const char *name);

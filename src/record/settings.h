@@ -10,7 +10,7 @@
 // The runtime starts assay with one of these as its first argument. They are not for users.
 #define AS_NODE_AGENT "--as-node-agent"         // Its standard input is the socket of node.h.
 #define BEFORE_LAUNCHER "--before-launcher"     // Then the launcher's file, and all its words.
-#define READIED_VARIABLE "ASSAY_READY_LAUNCHER" // Names the process that has been through that.
+#define READIED_VARIABLE "ASSAY_READY_LAUNCHER" // Set for a launcher that has been through that.
 
 enum { SETTINGS_PATH_BYTES = 3072, SETTINGS_TEXT_BYTES = 4 * SETTINGS_PATH_BYTES + 256 };
 

@@ -7,18 +7,24 @@
 #include <limits.h>
 #include <string.h>
 
-static bool is_ready(char **environment)
+// Takes the mark out of the environment, so that the ranks do not see it.
+static bool take_mark(char **environment)
 {
     const char *value = environment_value(environment, READIED_VARIABLE);
-    uint64_t pid = 0;
-    return value && words_read_number(&value, &pid) && (long)pid == SYS(getpid);
+    if (!value)
+        return false;
+    while (*environment != value - sizeof READIED_VARIABLE)
+        environment++;
+    for (; *environment; environment++)
+        environment[0] = environment[1];
+    return true;
 }
 
 void launcher_ready(const struct settings *settings, int argc, char **argv, char **environment)
 {
     char file[PATH_MAX];
-    if (is_ready(environment) || !sys_read_link("/proc/self/exe", file, sizeof file) ||
-        launcher_family_of(words_last_part(file)) == LAUNCHER_OTHER)
+    if (take_mark(environment) || !sys_read_link("/proc/self/exe", file, sizeof file) ||
+        launcher_family_of(words_last_part(file), words_last_part(argv[0])) == LAUNCHER_OTHER)
         return;
     const char *words[argc + 4];
     words[0] = settings->assay;
