@@ -143,6 +143,9 @@ class Hosts:
         }
         return [f"mpirun.{mpi}", *remote[mpi], "-n", str(ranks_per_node * len(nodes))]
 
+    def is_up(self, host):
+        return host in self._first_pids
+
     def path(self, host, path):
         """Where the test finds a file of a host."""
         return Path(f"/proc/{self._first_pids[host]}/root{path}")

@@ -1,0 +1,171 @@
+"""Jobs under a real Slurm, which kills all that is left of a step the moment that it ends."""
+
+import os
+import shlex
+import signal
+import time
+import unittest
+from contextlib import suppress
+
+from clusters import BOUND_S, MINE, PROFILE, ClusterTest, forms
+from harness import ASSAY, MPIS
+from hosts import LOGIN
+from slurm import Slurm, wait_until
+
+TWO_EACH = ["node1", "node1", "node2", "node2"]
+
+
+def line(words):
+    return shlex.join(str(word) for word in words)
+
+
+class SlurmTest(ClusterTest):
+    def setUp(self):
+        super().setUp()
+        try:
+            self.slurm = self.enter(Slurm(self.folder, proctrack="cgroup"))
+        except unittest.SkipTest:
+            self.slurm = self.enter(Slurm(self.folder))
+
+    def batch(self, script):
+        self.clear()
+        job = self.slurm.sbatch(script, ranks_per_node=2)
+        self.assertEqual(self.slurm.wait(job), "COMPLETED", self.slurm.output(job))
+        return self.slurm.output(job)
+
+
+class Recording(SlurmTest):
+    def test_exact_counts_in_a_batch_job(self):
+        for mpi in MPIS:
+            program = self.known_split(mpi)
+            commands = forms(self.slurm.srun(mpi, 2), program, 3)
+            commands["mpirun"] = [*PROFILE, f"mpirun.{mpi}", program, 3]
+            for form, command in commands.items():
+                with self.subTest(mpi=mpi, form=form):
+                    self.assert_known_split(self.batch(line(command)), TWO_EACH)
+
+    def test_several_steps_keep_even_their_last_flush(self):
+        writer = self.build("steady_writer.c")
+        steps = self.script("steps.sh", f"#!/bin/sh\nsrun {writer}\nsrun {writer}\n")
+        self.batch(f"touch stop; {line(PROFILE)} {steps}")
+        self.assert_ticks(8)
+        self.assertEqual(self.notes(), "")
+        self.assert_clean()
+
+    def test_assay_once_per_step(self):
+        first, second = forms(["srun"], "true").values()
+        self.batch("\n".join(line(command) for command in (first, second, second)))
+        for name in ("run", "run.1", "run.2"):
+            self.assertEqual(self.hosts_of_ranks(name), TWO_EACH)
+        self.assert_clean()
+
+    def test_mpmd(self):
+        self.script("programs", "0 /bin/true\n1-3 /bin/pwd\n")
+        self.batch(line([*PROFILE, "srun", "--multi-prog", "programs"]))
+        programs = self.query("SELECT program FROM process ORDER BY rank")
+        self.assertEqual(programs, [("true",), ("pwd",), ("pwd",), ("pwd",)])
+
+    def test_the_users_exports(self):
+        preload = {"LD_PRELOAD": MINE}
+        for words, env, expected in (
+            ([], preload, "A=a B= mine=1"),
+            (["--export=NONE"], preload, "A= B= mine=0"),
+            (["--export", "A,B=c"], {}, "A=a B=c mine=0"),
+            (["--expo=LD_PRELOAD"], preload, "A= B= mine=1"),
+            ([f"--export=ALL,LD_PRELOAD={MINE}"], {}, "A=a B= mine=1"),
+            ([], {"SLURM_EXPORT_ENV": "NONE"}, "A= B= mine=0"),
+        ):
+            with self.subTest(words=words, env=env):
+                program = ("./show", "--export=csv")
+                self.assert_forwards(
+                    ["srun", "-N2", *words], f"{expected} --export=csv", env, program
+                )
+
+    def test_a_crash_is_blamed_though_all_else_is_then_killed(self):
+        program = self.build("meet_fate.c", "-DWITH_MPI", mpi="mpich")
+        srun = [*self.slurm.srun("mpich"), "--kill-on-bad-exit"]
+        self.slurm.run(LOGIN, *PROFILE, *srun, program, "crash", status=None)
+        self.assertIn("Rank 1 (meet_fate) crashed with SIGSEGV", self.notes())
+
+
+class Endings(SlurmTest):
+    def submit(self, form, before=""):
+        """Starts steady_writer.c in a batch job, as on a network file system."""
+        self.clear()
+        writer = self.build("steady_writer.c")
+        command = forms(["srun"], writer, flags=["--record-on-node"])[form]
+        job = self.slurm.sbatch(before + line(command), ranks_per_node=2)
+        wait_until(lambda: self.slurm.output(job).count("ready") == 4, "the ranks")
+        return job
+
+    def wipe_and_merge(self):
+        for node in filter(self.slurm.is_up, self.slurm.nodes):
+            wait_until(lambda node=node: not self.assays(node), "the agents' end", 10)
+            self.slurm.wipe(node)
+        if (self.folder / "run.assay.d").exists():
+            self.slurm.run(LOGIN, ASSAY, "merge", "run.assay.d")
+        self.assertEqual(self.hosts_of_ranks(), TWO_EACH)
+
+    def cancel(self, form, before=""):
+        job = self.submit(form, before)
+        self.slurm.run(LOGIN, "scancel", job)
+        self.assertEqual(self.slurm.wait(job), "CANCELLED")
+        self.wipe_and_merge()
+        self.assert_ticks(4, lost_s=BOUND_S)
+        return self.killed()
+
+    def test_a_cancel(self):
+        for form in ("assay first", "launcher first"):
+            with self.subTest(form):
+                self.assertIn("The job was cancelled", self.cancel(form))
+
+    def test_a_cancel_that_the_script_waits_out(self):
+        self.assertIn("The job was cancelled", self.cancel("assay first", "trap : TERM; "))
+
+    def test_a_cancel_of_srun_outside_a_batch_job(self):
+        command = [*PROFILE, "srun", "-N2", self.build("steady_writer.c")]
+        job = self.start_writers(command, 2)
+        self.slurm.run(LOGIN, "scancel", "--me")
+        job.communicate(timeout=60)
+        self.assert_ticks(2, lost_s=BOUND_S)
+        self.assertIn("The job was cancelled", self.killed())
+
+    def test_the_time_limit(self):
+        writer = self.build("steady_writer.c")
+        jobs = {}
+        for name, command in zip(("one", "two"), forms(["srun"], writer).values(), strict=True):
+            command[command.index("run")] = name
+            jobs[name] = self.slurm.sbatch("trap : TERM; " + line(command))
+        for job in jobs.values():
+            wait_until(lambda job=job: self.slurm.output(job).count("ready") == 2, "the ranks")
+            self.slurm.expire(job)
+        for name, job in jobs.items():
+            self.assertEqual(self.slurm.wait(job), "TIMEOUT")
+            self.assertEqual(self.hosts_of_ranks(name), self.slurm.nodes)
+            self.assertIn("reached its time limit", self.notes(name))
+
+    def test_sigkill_of_everything(self):
+        job = self.submit("assay first")
+        time.sleep(BOUND_S + 1)  # For the bound to mean something.
+        names = ("assay", "srun", "steady_writer")
+        found = [p for node in self.slurm.nodes for p in self.slurm.processes(node)]
+        for number in (signal.SIGSTOP, signal.SIGKILL):
+            for process in found:
+                if process.name in names:
+                    with suppress(ProcessLookupError):
+                        os.kill(process.pid, number)
+        self.slurm.wait(job)
+        self.wipe_and_merge()
+        self.assert_ticks(4, lost_s=BOUND_S)
+        self.assertIn("SIGKILL", self.killed())
+
+    def test_a_lost_node(self):
+        job = self.submit("assay first", "trap : TERM; ")
+        self.slurm.fail("node2")
+        wait_until((self.folder / "run.html").exists, "the result", 60)
+        self.assertRegex(self.killed(), "node2 fell silent .* ranks 2-3", self.slurm.output(job))
+        self.assert_ticks(4, lost_s=BOUND_S)
+
+
+if __name__ == "__main__":
+    unittest.main()
