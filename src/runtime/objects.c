@@ -1,9 +1,19 @@
 #include "runtime/objects.h"
 
+#include "runtime/wrapper.h"
+
 #include <stddef.h>
 #include <string.h>
 
 enum { VERSION_IS_HIDDEN = 0x8000 };
+
+int objects_each(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context)
+{
+    static __typeof__(objects_each) *real;
+    if (!real)
+        real = symbol_in_libc("dl_iterate_phdr");
+    return real ? real(visit, context) : 0;
+}
 
 struct object object_described(const struct dl_phdr_info *info)
 {

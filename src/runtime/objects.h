@@ -9,6 +9,10 @@ struct object {
     const Elf64_Dyn *dynamic; // NULL for no object. It is the object's identity.
 };
 
+// The C library's own dl_iterate_phdr, since a sanitizer's may not be ready. Takes the loader's
+// lock.
+int objects_each(int (*visit)(struct dl_phdr_info *, size_t, void *), void *context);
+
 struct object object_described(const struct dl_phdr_info *info);
 
 // The value of an entry of its dynamic section, or 0.

@@ -150,6 +150,6 @@ static int withdraw_in(struct dl_phdr_info *info, size_t size, void *unused)
 __attribute__((constructor)) void withdraw_missing(void)
 {
     int program_errno = errno;
-    dl_iterate_phdr(withdraw_in, NULL);
+    objects_each(withdraw_in, NULL);
     errno = program_errno;
 }

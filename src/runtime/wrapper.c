@@ -71,7 +71,7 @@ struct search {
     void *found;
 };
 
-// dl_iterate_phdr serves only to hold the list still.
+// objects_each serves only to hold the list still.
 static int search_once(struct dl_phdr_info *info, size_t size, void *context)
 {
     (void)info, (void)size;
@@ -84,7 +84,7 @@ static int search_once(struct dl_phdr_info *info, size_t size, void *context)
 static void *search_locked(const char *name, bool from_start)
 {
     struct search search = {name, from_start, NULL};
-    dl_iterate_phdr(search_once, &search);
+    objects_each(search_once, &search);
     return search.found;
 }
 

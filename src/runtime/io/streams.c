@@ -4,6 +4,7 @@
 #include "runtime/io/streams.h"
 
 #include "runtime/io/file_call.h"
+#include "runtime/objects.h"
 #include "runtime/sys.h"
 
 #include <fcntl.h>
@@ -146,13 +147,11 @@ static bool replace_slots(const struct surroundings *around)
 
 bool streams_start(void)
 {
-    int (*each_object)(int (*)(struct dl_phdr_info *, size_t, void *), void *) =
-        symbol_in_libc("dl_iterate_phdr");
     struct surroundings around = {.table = (uintptr_t)symbol_in_libc("_IO_file_jumps")};
     real_read = symbol_in_libc("_IO_file_read");
     real_write = symbol_in_libc("_IO_file_write");
     real_close = symbol_in_libc("_IO_file_close");
-    if (!each_object || !real_read || !real_write || !each_object(find_surroundings, &around) ||
+    if (!real_read || !real_write || !objects_each(find_surroundings, &around) ||
         !protect(around.read_only, PROT_READ | PROT_WRITE))
         return false;
     bool replaced = replace_slots(&around);

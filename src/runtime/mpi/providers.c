@@ -60,7 +60,7 @@ static int try_object(struct dl_phdr_info *info, size_t size, void *context)
 
 static struct search find(struct search search)
 {
-    dl_iterate_phdr(try_object, &search);
+    objects_each(try_object, &search);
     return search;
 }
 

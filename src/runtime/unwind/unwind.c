@@ -14,6 +14,7 @@ enum {
     MOST_SEARCHED_WORDS = 2048,
     MOST_SEARCH_PEEKS = 96,
     MOST_SEARCH_WALKS = 6,
+    MOST_SEARCH_LINKS = 128,
 };
 
 enum outcome { GOING_ON, WHOLE, BROKEN, NO_TABLE, TOO_DEEP, NEEDS_ALL_REGISTERS, NO_ROOM };
@@ -173,6 +174,23 @@ static bool climbs_from(struct walk *walk, uintptr_t sp, uintptr_t pc, uintptr_t
     return false;
 }
 
+// Generated code often keeps frame pointers, through many frames of its own.
+static bool climbs_past_frame_pointers(struct walk *walk, uintptr_t sp, uintptr_t bp)
+{
+    uint64_t pc = 0, next = 0;
+    for (unsigned links = 0;
+         links < MOST_SEARCH_LINKS && bp >= sp && stack_holds(walk->readable, bp); links++) {
+        if (!read_word(walk, bp, &next) || !read_word(walk, bp + WORD, &pc) ||
+            !could_be_code(walk, pc))
+            return false;
+        sp = bp + 2 * WORD;
+        if (climbs_from(walk, sp, pc, next, true))
+            return true;
+        bp = next;
+    }
+    return false;
+}
+
 // Hand-written kernels and generated code may have no table. Takes the nearest word above that is a
 // return address from which the entry point can be reached. That is a guess, and leaves a mark,
 // unless the frame pointer agrees, as in the stubs that run a library's destructors.
@@ -203,7 +221,7 @@ __attribute__((noinline)) static enum outcome search_for_caller(struct walk *wal
             (below != bp && climbs_from(walk, at + WORD, value, below, !is_framed)))
             return WHOLE;
     }
-    return BROKEN;
+    return climbs_past_frame_pointers(walk, sp, bp) ? WHOLE : BROKEN;
 }
 
 static void start_walk(struct walk *walk, const ucontext_t *context, void *const *frame)
