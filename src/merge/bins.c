@@ -127,7 +127,11 @@ static void spread_stints(struct bins *bins, const struct timeline *timeline,
     scale_stints(bins, timeline, activity, weights_s, clock_s);
     for (size_t bin = 0; bin < bins->count; bin++) {
         bool is_unexplained = weights_s[bin] <= 0 && clock_s[bin] > bins->width_s * least_share;
-        const struct stint *stint = is_unexplained ? stand_in(bins, of_bin, bin) : NULL;
+        if (!is_unexplained)
+            continue;
+        bool is_unsampled = activity == RAW_COMPUTE && timeline->unsampled.path;
+        const struct stint *stint =
+            is_unsampled ? &timeline->unsampled : stand_in(bins, of_bin, bin);
         if (stint)
             add_path_time(bins, bin, stint, clock_s[bin]);
     }

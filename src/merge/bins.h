@@ -34,6 +34,7 @@ struct stint {
 struct timeline {
     VECTOR(struct totals) readings; // In order of time.
     VECTOR(struct stint) stints;
+    struct stint unsampled; // If it has a path, it takes the compute that no stint is near.
     bool is_main;
 };
 

@@ -1,5 +1,7 @@
 #include "merge/costs.h"
 
+#include "merge/ranks.h"
+
 struct row_key {
     int64_t path, operation, file;
 };
@@ -117,16 +119,25 @@ static bool is_damaged(const struct thread *thread)
                                                  record_missing_pages(process->record));
 }
 
+// How much compute each sample stands for: an equal share, unless samples are missing. Those that
+// are left must not be blamed for the time of those that were lost or never came, nor those from
+// before MPI_Init told a rank that it is left out for all that follows.
+static double sample_weight_s(const struct thread *thread, double compute_s, double samples)
+{
+    // The count is noisy where cores are shared or calls are short.
+    static const double noise_factor = 1.25, noise_samples = 20;
+    const struct raw_process *raw = &thread->lane->process->raw;
+    double period_s = raw->period_ns / 1e9, share_s = samples ? compute_s / samples : 0;
+    bool are_too_few = period_s && compute_s > (noise_factor * samples + noise_samples) * period_s;
+    return are_too_few || is_damaged(thread) || raw->is_brief ? MIN(share_s, period_s) : share_s;
+}
+
 static void share_out_compute(struct thread *thread)
 {
     double compute_s = thread->lane->totals.of[RAW_COMPUTE], samples = 0;
     VECTOR_EACH (row, &thread->rows)
         samples += row->activity == RAW_COMPUTE ? row->count : 0;
-    double sample_s = samples ? compute_s / samples : 0;
-    // The samples that are left must not be blamed for the time of those that are lost, nor
-    // those from before MPI_Init told a rank that it is left out for all that follows.
-    if (is_damaged(thread) || thread->lane->process->raw.is_brief)
-        sample_s = MIN(sample_s, thread->lane->process->raw.period_ns / 1e9);
+    double sample_s = sample_weight_s(thread, compute_s, samples);
     VECTOR_EACH (row, &thread->rows)
         if (row->activity == RAW_COMPUTE) {
             row->time_s = row->count * sample_s;
@@ -134,9 +145,13 @@ static void share_out_compute(struct thread *thread)
         }
     double rest_s = compute_s - samples * sample_s;
     const char *mark = thread->lane->process->raw.is_brief ? MARK_BRIEF : "[not sampled]";
-    if (rest_s > 1e-9)
-        row_for(thread, 0, is_damaged(thread) ? MARK_DAMAGED : mark, RAW_SAMPLE, NULL)->time_s +=
-            rest_s;
+    if (rest_s > 1e-9) {
+        struct row *rest =
+            row_for(thread, 0, is_damaged(thread) ? MARK_DAMAGED : mark, RAW_SAMPLE, NULL);
+        rest->time_s += rest_s;
+        thread->lane->timeline.unsampled =
+            (struct stint){.path = rest->key.path, .operation = rest->key.operation};
+    }
     thread->costs->compute_s += compute_s;
 }
 
@@ -200,6 +215,12 @@ static void complete_timeline(struct thread *thread)
             add_stint(thread, costliest[activity], lane->process->start_s, 0);
 }
 
+// Differences of moments leave a residue where the truth is 0.
+static struct value whole_nanoseconds(double seconds)
+{
+    return SQL_REAL(round(seconds * 1e9) / 1e9);
+}
+
 static void store_thread(const struct thread *thread, int64_t process_id)
 {
     const struct lane *lane = thread->lane;
@@ -210,7 +231,7 @@ static void store_thread(const struct thread *thread, int64_t process_id)
                                                  SQL_INTEGER(lane->raw.thread_count),
                                                  SQL_INTEGER(lane->raw.involuntary_switches)};
     for (int quantity = 0; quantity <= QUANTITY_CPU; quantity++)
-        values[4 + quantity] = SQL_REAL(lane->totals.of[quantity]);
+        values[4 + quantity] = whole_nanoseconds(lane->totals.of[quantity]);
     struct store *store = thread->costs->store;
     int64_t id = store_run(store,
                            "INSERT INTO thread(process, role, thread_count, involuntary_switches,"
@@ -221,8 +242,8 @@ static void store_thread(const struct thread *thread, int64_t process_id)
         STORE_RUN(store, "INSERT INTO cost VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)", SQL_INTEGER(id),
                   SQL_INTEGER(row->key.path), SQL_INTEGER(row->key.operation),
                   row->key.file ? SQL_INTEGER(row->key.file) : SQL_NULL, SQL_INTEGER(row->count),
-                  SQL_INTEGER(row->failed), SQL_REAL(row->time_s), SQL_INTEGER(row->in_bytes),
-                  SQL_INTEGER(row->out_bytes));
+                  SQL_INTEGER(row->failed), whole_nanoseconds(row->time_s),
+                  SQL_INTEGER(row->in_bytes), SQL_INTEGER(row->out_bytes));
 }
 
 static void store_traffic(struct store *store, int sender, int receiver, uint64_t messages,
@@ -247,8 +268,9 @@ static void store_peers(const struct thread *thread)
             thread->nodes->tables->damaged |= 1U << RAW_PEERS;
             continue;
         }
-        store_traffic(store, rank, peer->rank, peer->sent_messages, peer->sent_bytes);
-        store_traffic(store, peer->rank, rank, peer->fetched_messages, peer->fetched_bytes);
+        int other = process_is_alone_in_mpi(lane->process) ? rank : peer->rank;
+        store_traffic(store, rank, other, peer->sent_messages, peer->sent_bytes);
+        store_traffic(store, other, rank, peer->fetched_messages, peer->fetched_bytes);
     }
 }
 

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/wait.h>
 
 static void note_exec(struct job *job, const struct process *process, struct tables *tables)
 {
@@ -20,7 +21,33 @@ static void note_exec(struct job *job, const struct process *process, struct tab
                       path);
 }
 
-void gaps_note_process(struct job *job, const struct process *process, struct tables *tables)
+static double lanes_cpu_s(const struct process *process, const struct tables *tables)
+{
+    double cpu_s = 0;
+    VECTOR_EACH (lane, &tables->lanes)
+        TABLE_EACH (struct raw_lane, raw, &lane->of[RAW_LANE])
+            cpu_s += MIN(raw->totals.cpu_ns / 1e9, process->end_s - process->start_s);
+    return cpu_s;
+}
+
+// The CPU time that the kernel counted and no lane did, where that is clear and nothing else
+// explains it. A thread that is alive at the exit has counted only up to its last sample.
+static double unseen_cpu_s(const struct job *job, const struct process *process,
+                           const struct tables *tables)
+{
+    static const double least_s = 0.05, least_share = 0.1, most_cpus = 8192;
+    const struct raw_process *raw = &process->raw;
+    double kernel_s = raw->cpu_ns / 1e9, unseen_s = kernel_s - lanes_cpu_s(process, tables);
+    if (job->from_s > 0 || !isinf(job->to_s) || raw->is_brief || tables->damaged ||
+        raw->sampler == RAW_SAMPLER_NONE || record_missing_pages(process->record) ||
+        kernel_s > most_cpus * (process->end_s - process->start_s))
+        return 0;
+    double lag_s = tables->lanes.count * (raw->period_ns / 1e9);
+    return unseen_s > least_s + lag_s && unseen_s > least_share * kernel_s ? unseen_s : 0;
+}
+
+void gaps_note_process(struct gaps *gaps, struct job *job, const struct process *process,
+                       struct tables *tables)
 {
     const struct raw_process *raw = &process->raw;
     // What little a record holds when it stops or is damaged says nothing about the machine.
@@ -35,13 +62,19 @@ void gaps_note_process(struct job *job, const struct process *process, struct ta
                           "reads and writes through stdio (printf, fwrite and the like) were not "
                           "measured, because this C library's streams could not be hooked.");
     if (is_sound && raw->sampler == RAW_SAMPLER_NONE)
-        notes_add_on_rank(&job->notes, process->rank,
-                          "no timer could be had, so compute time is not shared out among "
-                          "functions. `assay doctor` tells what this machine allows.");
+        notes_add_on_rank(
+            &job->notes, process->rank,
+            "no timer could be had, so compute time is not shared out among "
+            "functions. Raise `ulimit -i` if it is low; `assay doctor` tells what this "
+            "machine allows.");
     if (is_sound && raw->lost_threads)
         notes_add_on_rank(&job->notes, process->rank,
-                          "some threads could not be recorded or sampled, so their time is "
-                          "missing. Each needs a timer: raise `ulimit -i` if it is low.");
+                          "some threads could not be recorded, or their calls could not be timed, "
+                          "so their time is missing or counts as compute or other.");
+    if (is_sound) {
+        gaps->unseen_cpu_s += unseen_cpu_s(job, process, tables);
+        gaps->uncounted_calls += raw->mpi_uncounted_calls;
+    }
     if (!job->options->job_is_running)
         note_exec(job, process, tables);
 }
@@ -80,41 +113,66 @@ static void note_stops(struct job *job)
                               strerror(first->raw.stop_errno), remedy_for(first->raw.stop_errno));
 }
 
-static double cpu_s_of(const struct job *job, const struct process *process)
+static void store_outsider(const struct job *job, const struct process *process,
+                           struct store *store)
 {
     AUTO_TABLES struct tables tables;
     tables_init(&tables, &job->folder, process->record);
-    double cpu_s = 0;
-    VECTOR_EACH (lane, &tables.lanes)
-        TABLE_EACH (struct raw_lane, raw, &lane->of[RAW_LANE])
-            cpu_s += MIN(raw->totals.cpu_ns / 1e9, process->end_s - process->start_s);
-    return cpu_s;
+    STORE_RUN(store,
+              "INSERT INTO outsider VALUES(?, ?) ON CONFLICT(program) DO UPDATE"
+              " SET cpu_s = cpu_s + ?2",
+              SQL_TEXT(process->raw.program), SQL_REAL(lanes_cpu_s(process, &tables)));
 }
 
-// The job script and its like are no part of the job, which matters only if they did real work.
-static void note_outsiders(struct job *job)
+void gaps_store_outsiders(struct job *job, struct store *store)
 {
-    const struct process *busiest = NULL;
-    double all_s = 0, most_s = 0;
-    VECTOR_EACH (process, &job->processes) {
-        double cpu_s = process->rank == NO_RANK ? cpu_s_of(job, process) : 0;
-        all_s += cpu_s;
-        if (cpu_s > most_s) {
-            most_s = cpu_s;
-            busiest = process;
-        }
-    }
-    if (busiest && all_s > MIN(1, MAX(0.1, 0.05 * job->wall_s)))
+    VECTOR_EACH (process, &job->processes)
+        if (process->rank == NO_RANK)
+            store_outsider(job, process, store);
+    AUTO_QUERY struct query *busiest =
+        store_query(store, "SELECT program, max(cpu_s), total(cpu_s) FROM outsider", NULL);
+    if (query_next(busiest) && query_real(busiest, 2) > MIN(1, MAX(0.1, 0.05 * job->wall_s)))
         notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
                   "Processes that belong to no rank, chiefly %s, used %s of CPU time and are left "
                   "out. To see where that went, profile them on their own.",
-                  busiest->raw.program, format_seconds(all_s).text);
+                  query_text(busiest, 0), format_seconds(query_real(busiest, 2)).text);
 }
 
-void gaps_note_job(struct job *job, double rate_hz, uint64_t sample_count, uint64_t lost_count)
+static void note_sums(const struct gaps *gaps, struct job *job)
+{
+    if (gaps->unseen_cpu_s > 0)
+        notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
+                  "Threads that assay did not see start, such as those of a bare clone or of a "
+                  "library loaded with RTLD_DEEPBIND, used %s of CPU time that is in no figure.",
+                  format_seconds(gaps->unseen_cpu_s).text);
+    if (gaps->uncounted_calls)
+        notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
+                  "The bytes of %" PRIu64 " MPI call%s are not counted, because another thread "
+                  "freed the datatype or communicator meanwhile.",
+                  gaps->uncounted_calls, gaps->uncounted_calls > 1 ? "s" : "");
+}
+
+static void note_no_process(struct job *job)
+{
+    const char *program = job->command.count ? path_last_part(job->command.items[0]) : "";
+    int status = job->wait_status;
+    if (launcher_is_program(program) && status != RAW_STATUS_UNKNOWN && WIFEXITED(status) &&
+        WEXITSTATUS(status))
+        notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
+                  "The launcher %s failed with status %d before any rank was seen to start. Its "
+                  "own output says why.",
+                  program, WEXITSTATUS(status));
+    else
+        notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
+                  "No process left a record. A statically linked or setuid program cannot load "
+                  "assay's runtime: link it dynamically.");
+}
+
+void gaps_note_job(const struct gaps *gaps, struct job *job, double rate_hz, uint64_t sample_count,
+                   uint64_t lost_count)
 {
     note_stops(job);
-    note_outsiders(job);
+    note_sums(gaps, job);
     if (job->raw.rate_hz && rate_hz && rate_hz < 0.8 * job->raw.rate_hz)
         notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
                   "--rate %u could not be had, and samples were taken at %.0f Hz. Higher rates "
@@ -126,9 +184,7 @@ void gaps_note_job(struct job *job, double rate_hz, uint64_t sample_count, uint6
                   "less exact. Totals come from clocks, and are not affected.",
                   lost_count, lost_count + sample_count);
     if (!job->processes.count && !job->notes.all.count)
-        notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
-                  "No process left a record. A statically linked or setuid program cannot load "
-                  "assay's runtime: link it dynamically.");
+        note_no_process(job);
     else if (job->from_s > 0 && job->from_s >= job->last_s && !job->options->job_is_running)
         notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
                   "Nothing was recorded: the job ended after %s, before --start-after %s.",

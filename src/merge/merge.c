@@ -6,6 +6,7 @@
 #include "merge/costs.h"
 #include "merge/damage.h"
 #include "merge/gaps.h"
+#include "merge/ranks.h"
 
 #include <sys/wait.h>
 #include <time.h>
@@ -16,13 +17,16 @@ struct merge {
     struct paths paths;
     struct costs costs;
     struct bins bins;
+    struct gaps gaps;
     char *mpi_library;
     double rate_hz; // The lowest that a rank's main process had, or 0.
 };
 
+// Of a moment in the life of an MPI that joined the job's ranks.
 static struct value moment_or_null(const struct process *process, uint64_t at_ns)
 {
-    return at_ns ? SQL_REAL(process_moment_s(process, at_ns)) : SQL_NULL;
+    return at_ns && !process_is_alone_in_mpi(process) ? SQL_REAL(process_moment_s(process, at_ns))
+                                                      : SQL_NULL;
 }
 
 static int64_t store_process_row(struct store *store, const struct process *process)
@@ -74,7 +78,7 @@ static void merge_process(struct merge *merge, const struct process *process)
         STORE_RUN(merge->store, "INSERT OR IGNORE INTO brief_rank VALUES(?)",
                   SQL_INTEGER(process->rank));
     take_run_details(merge, process, &tables);
-    gaps_note_process(merge->job, process, &tables);
+    gaps_note_process(&merge->gaps, merge->job, process, &tables);
     damage_note_process(merge->job, process, &tables);
 }
 
@@ -148,7 +152,9 @@ static void store_job(struct job *job, struct store *store)
     merge_ranks(&merge);
 
     damage_note_files(job);
-    gaps_note_job(job, merge.rate_hz, merge.costs.sample_count, merge.costs.lost_count);
+    gaps_store_outsiders(job, store);
+    gaps_note_job(&merge.gaps, job, merge.rate_hz, merge.costs.sample_count,
+                  merge.costs.lost_count);
     modules_store(&merge.paths.modules, merge.costs.compute_s, &job->notes, store);
     sources_store(&merge.paths.sources, job->raw.keeps_source && !job->options->leaves_out_source,
                   &job->notes, store);

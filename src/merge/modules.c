@@ -84,21 +84,26 @@ static void note_lack_of_symbols(const struct modules *modules, double compute_s
                                  struct notes *notes)
 {
     const struct module *worst = NULL;
-    double all_s = 0;
+    double all_s = 0, unnamed_s = 0;
     VECTOR_EACH (module, &modules->all) {
         if (!module->binary || binary_symbols(module->binary) >= BINARY_MISSING || is_vdso(module))
             continue;
         all_s += module->unlined_s;
+        unnamed_s += module->unnamed_s;
         if (!worst || module->unlined_s > worst->unlined_s)
             worst = module;
     }
     if (!worst || all_s < notable_s || all_s < notable_share * compute_s)
         return;
+    AUTO_TEXT struct text lack = {0};
+    bool lacks_all_names = unnamed_s > 0.99 * all_s;
+    text_add(&lack, lacks_all_names ? "function names" : "source lines");
+    if (!lacks_all_names && unnamed_s > notable_share * compute_s)
+        text_addf(&lack, " (%.0f%% without function names)", 100 * unnamed_s / compute_s);
     notes_add(notes, NOTE_NOT_MEASURED, NO_RANK,
               "%.0f%% of compute time is in code without %s, %s %s. To get them, build with -g and "
               "do not strip, or install its debug package (-dbgsym or -debuginfo).",
-              100 * all_s / compute_s,
-              worst->unnamed_s > worst->unlined_s / 2 ? "function names" : "source lines",
+              100 * all_s / compute_s, lack.bytes,
               worst->unlined_s > 0.99 * all_s ? "in" : "most in", path_last_part(worst->path));
 }
 

@@ -107,9 +107,10 @@ void paths_add_compute(struct paths *paths, int64_t id, double time_s)
     // Time in a named function of the C library or MPI needs only the line that called it.
     if (!function->is_unnamed && !path->own_function)
         return;
-    if (!function->is_unnamed)
+    bool is_unnamed = function->is_unnamed;
+    if (!is_unnamed)
         function = &paths->functions.items[path->own_function - 1];
     struct module *module = &paths->modules.all.items[function->module - 1];
     module->unlined_s += function->lacks_dwarf ? time_s : 0;
-    module->unnamed_s += function->is_unnamed ? time_s : 0;
+    module->unnamed_s += is_unnamed ? time_s : 0;
 }

@@ -1,5 +1,12 @@
 // Which rank each process counts toward, and whose first thread is that rank's main thread.
-#include "merge/job.h"
+#include "merge/ranks.h"
+
+bool process_is_alone_in_mpi(const struct process *process)
+{
+    const struct raw_process *raw = &process->raw;
+    return raw->mpi_size == 1 && raw->launcher_rank >= 0 &&
+           (raw->launcher_size > 1 || raw->launcher_rank > 0);
+}
 
 static bool started_mpi(const struct process *process)
 {
@@ -22,7 +29,8 @@ static void take_ranks_from_mpi(struct job *job)
 {
     for (size_t n = job->processes.count; n--;) {
         struct process *process = &job->processes.items[n];
-        process->rank = process->raw.mpi_rank;
+        process->rank =
+            process_is_alone_in_mpi(process) ? process->raw.launcher_rank : process->raw.mpi_rank;
         if (process->rank == NO_RANK && process->later_image)
             process->rank = process->later_image->rank;
     }
@@ -106,6 +114,23 @@ static void note_ranks_without_record(struct job *job, const struct number_set *
         number_set_add_range(&note->ranks, range->first, range->last);
 }
 
+static void note_absent_mpi(struct job *job)
+{
+    bool has_mpi = false;
+    VECTOR_EACH (process, &job->processes) {
+        has_mpi |= started_mpi(process);
+        if (process->is_main && process_is_alone_in_mpi(process))
+            notes_add(&job->notes, NOTE_NOT_MEASURED, process->rank,
+                      "Each process was rank 0 of 1 and ran on its own: the launcher does not "
+                      "belong to this MPI. Use the mpirun of the MPI that the program was built "
+                      "with. The ranks shown are the launcher's.");
+    }
+    if (!has_mpi && job->rank_count > 1 && !job->options->job_is_running)
+        notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
+                  "No rank was seen to start MPI. If MPI is linked statically, its time counts as "
+                  "compute: link it dynamically.");
+}
+
 void job_assign_ranks(struct job *job)
 {
     take_ranks_from_mpi(job);
@@ -125,8 +150,10 @@ void job_assign_ranks(struct job *job)
             rank->main = process;
         number_set_add(&recorded, process->rank);
     }
-    if (recorded.ranges.count)
+    if (recorded.ranges.count) {
         note_ranks_without_record(job, &recorded);
+        note_absent_mpi(job);
+    }
     numbering_deinit(&ranks.numbers);
     free(ranks.all.items);
 }

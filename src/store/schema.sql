@@ -44,13 +44,16 @@ CREATE TABLE process(
     program TEXT NOT NULL,
     start_s REAL NOT NULL,
     end_s REAL NOT NULL,
-    mpi_started_s REAL,             -- The end of MPI_Init.
+    mpi_started_s REAL,             -- The end of MPI_Init, if that joined it to the job's ranks.
     mpi_ending_s REAL,              -- The start of MPI_Finalize.
     ending TEXT NOT NULL,           -- 'exit', 'exec', 'mpi_abort', 'signal', 'running' or 'unknown'.
     ending_code INTEGER,            -- The status, error code or signal.
     allowed_cpus INTEGER NOT NULL,
     peak_rss_bytes INTEGER
 );
+
+-- The programs that belong to no rank, such as a job script and its serial steps.
+CREATE TABLE outsider(program TEXT PRIMARY KEY, cpu_s REAL NOT NULL) WITHOUT ROWID;
 
 -- The ranks that --ranks left out. Their totals and calls are exact, but they have no samples and
 -- their calls no callers: their costs lie at or under the path '[left out by --ranks]'.

@@ -94,10 +94,29 @@ TEST(busy_processes_outside_the_ranks_are_told_of)
 
 TEST(ranks_without_a_record_are_named)
 {
-    write_process(launched(draft_process("app", 10, 9, 0), 1, 5), RAW_ENDING_EXIT, 9);
+    write_process(draft_rank(1, 5, 0), RAW_ENDING_EXIT, 9);
     AUTO_STORE struct store *run = ended(0, 0);
     assert_rows(run, "SELECT rank_count FROM run_row", "5");
     assert_only_note(run, "not_measured 0,2-4 There is no record of ranks 0,2-4%");
+}
+
+TEST(ranks_that_never_start_mpi_are_told_of)
+{
+    for (int rank = 0; rank < 2; rank++)
+        write_process(launched(draft_process("app", 10 + rank, 9, 0), rank, 2), RAW_ENDING_EXIT, 9);
+    AUTO_STORE struct store *run = ended(0, 0);
+    assert_only_note(run, "not_measured  No rank was seen to start MPI%counts as compute%");
+}
+
+TEST(calls_without_bytes_are_summed_over_ranks)
+{
+    for (int rank = 0; rank < 2; rank++) {
+        struct draft app = draft_rank(rank, 2, 0);
+        app.process->mpi_uncounted_calls = 3 + rank;
+        write_process(app, RAW_ENDING_EXIT, 9);
+    }
+    AUTO_STORE struct store *run = ended(0, 0);
+    assert_only_note(run, "not_measured  The bytes of 7 MPI calls are not counted%");
 }
 
 TEST(what_many_ranks_lack_is_one_note)
@@ -282,6 +301,8 @@ int main(void)
         IN_SCRATCH_FOLDER(a_rank_has_one_main_thread_at_a_time),
         IN_SCRATCH_FOLDER(busy_processes_outside_the_ranks_are_told_of),
         IN_SCRATCH_FOLDER(ranks_without_a_record_are_named),
+        IN_SCRATCH_FOLDER(ranks_that_never_start_mpi_are_told_of),
+        IN_SCRATCH_FOLDER(calls_without_bytes_are_summed_over_ranks),
         IN_SCRATCH_FOLDER(what_many_ranks_lack_is_one_note),
         IN_SCRATCH_FOLDER(each_thing_that_the_runtime_could_not_do_is_told_of),
         IN_SCRATCH_FOLDER(an_exec_that_left_no_record_is_told_of_unless_it_is_a_launcher),

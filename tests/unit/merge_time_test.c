@@ -2,6 +2,7 @@
 #include "support/records.h"
 
 #include <signal.h>
+#include <stdio.h>
 
 #define SPLIT "SELECT printf('%.3f %.3f %.3f %.3f', compute_s, mpi_s, sleep_s, other_s) FROM thread"
 #define COSTS                                                                                \
@@ -35,9 +36,9 @@ TEST(samples_share_out_the_compute_clock)
     totals.activity_ns[RAW_IN_MPI] = NS(1);
     draft_lane(&app, RAW_ROLE_MAIN, totals);
     uint32_t root = draft_node(&app, 0, module, 0x10);
-    draft_samples(&app, draft_node(&app, root, module, 0x20), 30);
+    draft_samples(&app, draft_node(&app, root, module, 0x20), 300);
     draft_samples(&app, draft_node(&app, draft_node(&app, 0, 0, RAW_MARK_BROKEN), module, 0x30),
-                  10);
+                  100);
     draft_cost(&app, "MPI_Recv",
                (struct raw_cost){.node = root,
                                  .kind = RAW_MPI_POINT_TO_POINT,
@@ -46,8 +47,8 @@ TEST(samples_share_out_the_compute_clock)
                                  .time_ns = NS(1)});
     AUTO_STORE struct store *run = finished(&app, 3);
     assert_rows(run, SPLIT, "2.000 1.000 0.000 0.000");
-    assert_rows(run, COSTS, "MPI_Recv 7 1.000; app+0x20 30 1.500; app+0x30 10 0.500");
-    assert_rows(run, "SELECT sample_count, unwound_count, rate_hz FROM run_row", "45 35 250.0");
+    assert_rows(run, COSTS, "MPI_Recv 7 1.000; app+0x20 300 1.500; app+0x30 100 0.500");
+    assert_rows(run, "SELECT sample_count, unwound_count, rate_hz FROM run_row", "405 305 250.0");
     assert_only_note(run, "not_measured  /gone/app is missing%");
 }
 
@@ -61,16 +62,43 @@ TEST(compute_without_samples_is_marked)
     assert_no_note(run);
 }
 
+TEST(samples_that_stop_coming_keep_their_own_time)
+{
+    struct draft app = draft_process("app", 10, ASSAY_PID, 0);
+    draft_lane(&app, RAW_ROLE_MAIN, computed(10, 10));
+    uint32_t early = draft_samples(&app, draft_node(&app, 0, 0, RAW_MARK_UNKNOWN_CODE), 250);
+    draft_moment(&app, early, 0.999, 0.999);
+    AUTO_STORE struct store *run = finished(&app, 10);
+    assert_rows(run, COSTS, "[not sampled] 0 9.000; [unknown code] 250 1.000");
+    assert_rows(run, "SELECT sum(time_us) FROM path_bin GROUP BY path", "1000000; 9000000");
+}
+
+TEST(what_no_lane_counted_is_told_of)
+{
+    static const double kernel_s[] = {2.1, 5};
+    for (size_t i = 0; i < COUNT_OF(kernel_s); i++) {
+        struct draft app = draft_process("app", 10, ASSAY_PID, 0);
+        draft_lane(&app, RAW_ROLE_MAIN, computed(2, 2))->totals.cpu_ns = NS(2);
+        app.process->cpu_ns = NS(kernel_s[i]);
+        AUTO_STORE struct store *run = finished(&app, 2);
+        if (i == 0)
+            assert_no_note(run);
+        else
+            assert_only_note(run, "not_measured  Threads that%used 3.00 s of CPU time%");
+        remove("app.raw");
+    }
+}
+
 TEST(the_runtime_is_left_out_of_paths)
 {
     struct draft app = draft_process("app", 10, ASSAY_PID, 0);
     uint32_t own = draft_module(&app, "/gone/libassay.so", true);
     draft_lane(&app, RAW_ROLE_MAIN, computed(1, 1));
     uint32_t jit = draft_node(&app, draft_node(&app, 0, own, 0x10), 0, RAW_MARK_UNKNOWN_CODE);
-    draft_samples(&app, jit, 1);
-    draft_samples(&app, draft_node(&app, jit, own, 0x20), 1);
+    draft_samples(&app, jit, 125);
+    draft_samples(&app, draft_node(&app, jit, own, 0x20), 125);
     AUTO_STORE struct store *run = finished(&app, 1);
-    assert_rows(run, COSTS, "[unknown code] 2 1.000");
+    assert_rows(run, COSTS, "[unknown code] 250 1.000");
     assert_rows(run, "SELECT count(*) FROM path UNION ALL SELECT count(*) FROM module", "1; 0");
 }
 
@@ -81,7 +109,7 @@ TEST(a_very_deep_path_is_kept)
     uint32_t node = 0;
     for (int depth = 0; depth < 50000; depth++)
         node = draft_node(&app, node, 0, RAW_MARK_GAP);
-    draft_samples(&app, node, 1);
+    draft_samples(&app, node, 250);
     AUTO_STORE struct store *run = finished(&app, 1);
     assert_rows(run, "SELECT path FROM cost", "50000");
 }
@@ -166,8 +194,8 @@ TEST(paths_over_time_agree_with_the_clocks)
 {
     struct draft app = draft_process("app", 10, ASSAY_PID, 0);
     draft_lane(&app, RAW_ROLE_MAIN, computed(10, 7.5));
-    uint32_t early = draft_samples(&app, draft_node(&app, 0, 0, RAW_MARK_GAP), 2);
-    uint32_t late = draft_samples(&app, draft_node(&app, 0, 0, RAW_MARK_TOO_DEEP), 1);
+    uint32_t early = draft_samples(&app, draft_node(&app, 0, 0, RAW_MARK_GAP), 1250);
+    uint32_t late = draft_samples(&app, draft_node(&app, 0, 0, RAW_MARK_TOO_DEEP), 625);
     draft_reading(&app, computed(0, 0));
     draft_reading(&app, computed(5, 5));
     for (int n = 1; n <= 1000; n++)
@@ -218,6 +246,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         IN_SCRATCH_FOLDER(samples_share_out_the_compute_clock),
         IN_SCRATCH_FOLDER(compute_without_samples_is_marked),
+        IN_SCRATCH_FOLDER(samples_that_stop_coming_keep_their_own_time),
+        IN_SCRATCH_FOLDER(what_no_lane_counted_is_told_of),
         IN_SCRATCH_FOLDER(the_runtime_is_left_out_of_paths),
         IN_SCRATCH_FOLDER(a_very_deep_path_is_kept),
         IN_SCRATCH_FOLDER(a_call_that_never_returned_lasts_until_the_end),
