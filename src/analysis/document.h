@@ -18,8 +18,10 @@
 struct frame {
     const struct frame *caller;
     const struct frame *answering; // This frame or a caller: the one whose line to show; or NULL.
+    const struct frame *origin;    // The caller to name where no line answers; or NULL.
     const char *function;
-    const char *file; // NULL if the line is not known.
+    const char *label; // For people, where the folded name is another function's too; else NULL.
+    const char *file;  // NULL if the line is not known.
     int line;
 };
 
@@ -62,7 +64,10 @@ struct column {
 // The member that the column's unit calls for. NAN and NULL mean not measured.
 union cell {
     double number;
-    const char *text;
+    struct {
+        const char *text;
+        const char *label; // Of a function, as in a frame.
+    };
     char *const *words; // Ends in NULL.
     const struct frame *stack;
     const struct split *split;
@@ -70,6 +75,7 @@ union cell {
 
 #define NUMBER(value) ((union cell){.number = (value)})
 #define TEXT(value) ((union cell){.text = (value)})
+#define FUNCTION(name, its_label) ((union cell){.text = (name), .label = (its_label)})
 #define WORDS(value) ((union cell){.words = (value)})
 #define STACK(value) ((union cell){.stack = (value)})
 #define SPLIT(value) ((union cell){.split = (value)})

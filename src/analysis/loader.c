@@ -59,13 +59,14 @@ static void read_functions(struct loader *loader)
     AUTO_NUMBERING struct numbering names = {0};
     AUTO_QUERY struct query *query =
         store_query(profile->store,
-                    "SELECT function.id, ifnull(name, ''), path FROM function"
+                    "SELECT function.id, ifnull(name, ''), path, is_system FROM function"
                     " LEFT JOIN module ON module.id = module ORDER BY function.id",
                     NULL);
     while (query_next(query))
         if (map_row_by_name(&loader->functions, &names, query))
             *VECTOR_ADD(&profile->functions) =
-                (struct function){loader_keep(loader, query, 1), loader_keep(loader, query, 2)};
+                (struct function){loader_keep(loader, query, 1), loader_keep(loader, query, 2),
+                                  .is_system = query_integer(query, 3)};
 }
 
 static void read_source_files(struct loader *loader)
@@ -154,6 +155,7 @@ static void read_paths(struct loader *loader)
         path->frame.caller = profile_stack(profile, path->parent);
         path->frame.answering = line_to_show(profile, path);
         path->frame.function = profile->functions.items[path->function].name;
+        path->frame.label = profile->functions.items[path->function].label;
         path->frame.file = profile->source_files.items[path->file].path;
     }
 }
@@ -185,9 +187,11 @@ static void mark_recursion(struct profile *profile)
 void loader_read_code(struct loader *loader)
 {
     read_functions(loader);
+    loader_label_functions(loader->profile);
     read_source_files(loader);
     read_data_files(loader);
     read_operations(loader);
     read_paths(loader);
+    loader_find_origins(loader->profile);
     mark_recursion(loader->profile);
 }

@@ -26,5 +26,10 @@ const char *loader_keep(struct loader *loader, const struct query *query, int co
 uint32_t loader_follow(struct loader *loader, const struct id_map *map, const struct query *query,
                        int column);
 
+// labels.c: gives a label to each function whose folded name is not its own alone.
+void loader_label_functions(struct profile *profile);
+// origins.c: tells the program's own frames from the rest, and finds each frame's origin.
+void loader_find_origins(struct profile *profile);
+
 // Loads functions, files, operations and call paths.
 void loader_read_code(struct loader *loader);

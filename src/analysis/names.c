@@ -86,19 +86,35 @@ char *name_folded(const char *function)
 
 const char *name_without_scope(const char *folded)
 {
-    const char *colons = strstr(folded, "::");
-    return colons && colons[2] ? colons + 2 : NULL;
+    // A label has brackets with scopes of their own.
+    for (const char *at = folded; *at && *at != '[';) {
+        size_t sign = operator_length(folded, at);
+        const char *after = *at == '<' || *at == '(' ? after_brackets(at) : NULL;
+        if (starts_with(at, "::"))
+            return at[2] ? at + 2 : NULL;
+        at = after ? after : at + (sign ? sign : 1);
+    }
+    return NULL;
+}
+
+static char *with_one_scope(const char *name)
+{
+    // A lambda is known only by the function around it.
+    for (const char *inner = name_without_scope(name);
+         inner && *inner != '{' && name_without_scope(inner); inner = name_without_scope(inner))
+        name = inner;
+    return string_copy(name);
 }
 
 char *name_brief(const char *function)
 {
     AUTO_FREE char *folded = name_folded(function);
-    const char *brief = folded;
-    // A lambda is known only by the function around it.
-    for (const char *inner = name_without_scope(brief);
-         inner && *inner != '{' && name_without_scope(inner); inner = name_without_scope(inner))
-        brief = inner;
-    return string_copy(brief);
+    return with_one_scope(folded);
+}
+
+char *name_of_function(const struct frame *frame)
+{
+    return frame->label ? with_one_scope(frame->label) : name_brief(frame->function);
 }
 
 char *name_of_place(const struct frame *frame)
@@ -117,8 +133,8 @@ char *name_of_ranks(const struct number_set *ranks)
 
 char *name_of_caller(const struct frame *stack)
 {
-    const struct frame *caller = stack->answering ? stack->answering : stack->caller;
-    AUTO_FREE char *function = name_brief(caller ? caller->function : "");
+    const struct frame *caller = stack->answering ? stack->answering : stack->origin;
+    AUTO_FREE char *function = caller ? name_of_function(caller) : string_copy("");
     if (!stack->answering)
         return TAKE(function);
     AUTO_FREE char *place = name_of_place(caller);

@@ -13,6 +13,8 @@ char *name_folded(const char *function);
 const char *name_without_scope(const char *folded);
 // Folded, and with one scope at most: "Grid<>::at".
 char *name_brief(const char *function);
+// The same, but with what tells it from others of that name.
+char *name_of_function(const struct frame *frame);
 
 // "solver.c:12", for a frame that has a line.
 char *name_of_place(const struct frame *frame);

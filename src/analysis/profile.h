@@ -22,6 +22,8 @@ struct selection {
 struct function {
     const char *name;
     const char *module; // NULL for marks and timed calls.
+    const char *label;  // As in a frame.
+    bool is_system;     // Its module is a run-time library.
 };
 
 struct source_file {
@@ -38,7 +40,10 @@ struct path {
     uint32_t function;
     uint32_t file;      // Of this frame; 0 if it has no line.
     uint32_t line_path; // The path whose line answers for time spent here, or 0.
+    uint32_t origin;    // The path of the frame's origin, or 0.
     uint32_t depth;
+    bool is_own; // The program's code, as against a run-time library's, a timed call or a mark.
+    bool is_start_up;  // It only leads to the program's code, as _start and start_thread do.
     bool is_recursive; // Its function is among its callers too.
 };
 

@@ -7,11 +7,21 @@ static const struct {
     bool needs_process;
 } questions[] = {QUESTIONS(LIST_QUESTION)};
 
+// A process may have left a record and no time, as when it ended before --start-after.
+static bool has_time(const struct profile *profile)
+{
+    VECTOR_EACH (site, &profile->sites)
+        if (site->amounts.time_s > 0)
+            return true;
+    return split_total(&profile->split) > 0;
+}
+
 struct error *questions_answer(const struct profile *profile, struct document *document)
 {
-    document->ranks = document_own(document, profile_format_ranks(profile));
+    bool is_measured = has_time(profile);
+    document->ranks = is_measured ? document_own(document, profile_format_ranks(profile)) : "";
     for (size_t i = 0; i < COUNT_OF(questions); i++)
-        if (profile->ranks.count || !questions[i].needs_process)
+        if (is_measured || !questions[i].needs_process)
             questions[i].answer(profile, document);
     document_list_findings(document);
     return store_check(profile->store);

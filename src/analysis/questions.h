@@ -4,7 +4,7 @@
 #include "analysis/profile.h"
 
 // In the order of the report. QUESTION(x, ...) is answered by answer_x, which adds sections and
-// findings to the document. The second column says whether it needs a recorded process.
+// findings to the document. The second column says whether it needs recorded time.
 #define QUESTIONS(QUESTION)          \
     QUESTION(run, false)             \
     QUESTION(slow_node, true)        \

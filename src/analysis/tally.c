@@ -20,7 +20,7 @@ static size_t number_of_site(const struct profile *profile, const struct site *s
     const struct path *line = &profile->paths.items[by_line ? path->line_path : 0];
     uint32_t key[] = {
         by & BY_FUNCTION ? path->function : 0,
-        by & BY_CALLER && !by_line ? profile->paths.items[path->parent].function : 0,
+        by & BY_CALLER && !by_line ? profile->paths.items[path->origin].function : 0,
         line->file,
         line->frame.line,
         by & BY_PATH ? site->path : 0,

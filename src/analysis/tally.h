@@ -12,7 +12,7 @@ enum tally_by {
     BY_PATH = 4,
     BY_OPERATION = 8,
     BY_FILE = 16,
-    BY_CALLER = 32, // As name_of_caller gives it: the line to show, or else the calling function.
+    BY_CALLER = 32, // As name_of_caller gives it: the line to show, or else the origin.
 };
 
 struct tally {

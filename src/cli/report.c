@@ -1,9 +1,11 @@
 // assay report: the whole report of a run, in any format.
+#include "base/file.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/open_run.h"
 #include "cli/reading.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 static const char help[] =
@@ -46,6 +48,14 @@ static struct error *parse_request(int argc, char **argv, struct request *reques
     return NULL;
 }
 
+// Whether its ending promises something else than plain text, as .pdf does.
+static bool belies_text(const char *path)
+{
+    const int flags = FNM_EXTMATCH | FNM_CASEFOLD;
+    return fnmatch("?*.+([a-z])", path_last_part(path), flags) == 0 &&
+           fnmatch("*.@(txt|text|log|out)", path, flags) != 0;
+}
+
 static struct error *report(int argc, char **argv)
 {
     struct request request = {0};
@@ -62,7 +72,13 @@ static struct error *report(int argc, char **argv)
     AUTO_FREE char *path = NULL;
     TRY(open_run(argv[optind], &store, &path));
     options.run_path = path;
-    return report_write(store, &options, request.output);
+    TRY(report_write(store, &options, request.output));
+    if (!request.format && request.output && options.format == REPORT_TEXT &&
+        belies_text(request.output))
+        say("%s is plain text, since its ending is none of .html, .json and .csv. For a PDF, print "
+            "the .html from a browser",
+            request.output);
+    return NULL;
 }
 
 int command_report(int argc, char **argv)

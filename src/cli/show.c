@@ -39,10 +39,37 @@ static struct error *show_callers(const struct profile *profile, const struct re
     return NULL;
 }
 
+static const char no_lines[] = "the run has no source lines, because its code was built without -g "
+                               "or stripped. Build with -g, and run again";
+
+// Whether samples fell in code, and none of it had lines of the user's.
+static bool lacks_lines(const struct profile *profile)
+{
+    bool has_code = false;
+    VECTOR_EACH (path, &profile->paths) {
+        if (path->file && !profile->source_files.items[path->file].is_system)
+            return false;
+        has_code |= path->is_own;
+    }
+    return has_code;
+}
+
+static struct error *show_lines(const struct profile *profile, const struct request *request,
+                                struct document *document)
+{
+    (void)request;
+    if (lacks_lines(profile))
+        return error_new("%s", no_lines);
+    answer_lines(profile, document);
+    return NULL;
+}
+
 static struct error *show_source(const struct profile *profile, const struct request *request,
                                  struct document *document)
 {
     uint32_t file = 0;
+    if (lacks_lines(profile))
+        return error_new("%s", no_lines);
     TRY(choose_source_file(profile, request->argument, &file));
     look_up_source(profile, file, document);
     return NULL;
@@ -66,7 +93,7 @@ static const struct table {
     bool needs_call_paths;
 } tables[] = {
     {"functions", "", "the functions that compute most", answer_functions, NULL, true},
-    {"lines", "", "the lines that compute most", answer_lines, NULL, true},
+    {"lines", "", "the lines that compute most", NULL, show_lines, true},
     {"tree", "", "the call tree, from the outermost functions in", NULL, show_tree, true},
     {"callers", "NAME", "who calls this function, or this call, such as MPI_Send", NULL,
      show_callers, true},

@@ -52,10 +52,10 @@ static char *format_words(char *const *words)
     return text_take(&out);
 }
 
-static char *format_function(const char *name)
+static char *format_function(union cell cell)
 {
-    int indent = (int)strspn(name, " ");
-    AUTO_FREE char *folded = name_folded(name + indent);
+    int indent = (int)strspn(cell.text, " ");
+    AUTO_FREE char *folded = cell.label ? string_copy(cell.label) : name_folded(cell.text + indent);
     return string_format("%*s%s", indent, "", folded);
 }
 
@@ -68,7 +68,7 @@ char *cell_format(enum unit unit, union cell cell)
     AUTO_FREE char *bytes = unit == UNIT_WORDS      ? format_words(cell.words)
                             : unit == UNIT_STACK    ? name_of_caller(cell.stack)
                             : unit == UNIT_PLACE    ? name_of_place(cell.stack->answering)
-                            : unit == UNIT_FUNCTION ? format_function(cell.text)
+                            : unit == UNIT_FUNCTION ? format_function(cell)
                                                     : string_copy(cell.text);
     return unicode_printable(bytes);
 }

@@ -20,7 +20,7 @@ void html_stack(struct text *out, const struct frame *stack)
     text_add(out, "</summary><ol>");
     for (size_t depth = 0; stack && depth < MOST_FRAMES; stack = stack->caller, depth++) {
         text_add(out, "<li>");
-        add_shortened(out, UNIT_FUNCTION, TEXT(stack->function), LONGEST_CELL);
+        add_shortened(out, UNIT_FUNCTION, FUNCTION(stack->function, stack->label), LONGEST_CELL);
         if (stack->file) {
             AUTO_FREE char *place = name_of_place(stack);
             html_element(out, "small", place);

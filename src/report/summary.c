@@ -7,7 +7,8 @@
 // The command adds up to three lines of its own to a screen of 24.
 enum { SUMMARY_WIDTH = 80, SUMMARY_LINES = 21 };
 
-static const double least_share = 0.002;
+// Of a rank's life. Every program reads a few small files, so those must count for more.
+static const double least_share = 0.002, least_share_of_file = 0.01, least_s = 0.001;
 
 // Tried in turn until one fits. Tables give way before findings do.
 static const struct budget {
@@ -43,7 +44,13 @@ static void add_facts(const struct terminal *terminal, const struct document *do
             if ((*section)->form.layout != LAYOUT_RECORD || !is_in_summary(*section, i))
                 continue;
             AUTO_FREE char *value = cell_format(column->unit, section_row(*section, 0)[i]);
-            text_addf(&line, "%s%s %s", line.length ? " | " : "", column->title, value);
+            AUTO_FREE char *fact = string_format("%s %s", column->title, value);
+            // A figure is not parted from its title.
+            if (line.length && line.length + strlen(" | ") + strlen(fact) > SUMMARY_WIDTH) {
+                terminal_paragraph(terminal, line.bytes, 0, 1);
+                free(text_take(&line));
+            }
+            text_addf(&line, "%s%s", line.length ? " | " : "", fact);
         }
     }
     terminal_paragraph(terminal, text_string(&line), 0, 2);
@@ -60,14 +67,20 @@ static void add_split(const struct terminal *terminal, const struct split *split
     terminal_paragraph(terminal, text_string(&line), 0, 2);
 }
 
-// A row whose time is lost in the run's is left out, unless it is the first.
-static void add_table(struct terminal terminal, const struct section *section, double life_s)
+// A row whose time is lost in the run's is left out, and so is a table that has no other.
+static void add_table(struct terminal terminal, const struct section *section, double life_s,
+                      bool has_space)
 {
+    double share = section->form.activity == ACTIVITY_IO ? least_share_of_file : least_share;
     for (size_t i = 0; i < section->column_count; i++)
         if (section->form.columns[i].unit == UNIT_SECONDS && is_in_summary(section, i))
-            for (size_t row = 1; row < section_rows_within(section, terminal.top); row++)
-                if (section_row(section, row)[i].number < least_share * life_s)
+            for (size_t row = 0; terminal.top && row < section_rows_within(section, terminal.top);
+                 row++)
+                if (section_row(section, row)[i].number < fmax(least_s, share * life_s))
                     terminal.top = row;
+    if (!terminal.top)
+        return;
+    text_add(terminal.out, has_space ? "\n" : "");
     terminal_table(&terminal, section);
 }
 
@@ -102,8 +115,7 @@ static char *summary_within(const struct document *document, const struct report
             life_s = split_total(section_row(*section, 0)->split);
             add_split(&terminal, section_row(*section, 0)->split);
         } else if ((*section)->form.layout == LAYOUT_TABLE && rows) {
-            text_add(&out, budget->has_space ? "\n" : "");
-            add_table(terminal, *section, life_s);
+            add_table(terminal, *section, life_s, budget->has_space);
         }
     }
     text_add(&out, document->findings.count ? "\n" : "");

@@ -275,9 +275,12 @@ class Show(MadeRunTest):
         solve = "ns::Grid<>::solve"
         self.assertEqual(
             branches("tree --top 4"),
-            [("20.0 s", "main"), ("17.5 s", f" {solve}"), ("9.50 s", "park")]
-            + [("9.50 s", " pthread_cond_wait")],
+            [("20.0 s", "main"), ("17.5 s", f" {solve}"), ("9.00 s", f"  {solve}")]
+            + [("7.50 s", "  MPI_Send")],
         )
+        self.assertRegex(self.show("tree --top 4"), r"Add --top\s8\sfor\sthe\s4\sshorter")
+        self.assertNotIn("left out. Add", self.show("tree --top 8"))
+        self.assertNotIn("pthread_cond_wait", self.show("tree"))
         self.assertEqual(
             branches("callers MPI_Send"),
             [("7.50 s", "MPI_Send"), ("7.50 s", f" {solve}"), ("7.50 s", "  main")],

@@ -118,13 +118,61 @@ static void a_waiting_main_thread_points_at_the_others(void **run)
                         "I/O takes 50% of the time, most of it rank 0 in read at app.cpp:5.");
     spend(*run, WORKER, IN_WRITE, WRITE, 3);
     spend(*run, WORKER, IN_READ, READ, 20);
-    assert_string_equal(answer(*run)->verdict,
-                        "The main thread waits for 90% of the time while its threads and children "
-                        "spend 3.00 s on I/O, most of it rank 0 in write at app.cpp:5.");
+    assert_string_equal(
+        answer(*run)->verdict,
+        "The main thread waits for 90% of the time (I/O + Waiting) while its threads and children "
+        "spend 3.00 s on I/O, most of it rank 0 in write at app.cpp:5.");
     spend(*run, WORKER, SOLVE, COMPUTE, 8);
-    assert_string_equal(answer(*run)->verdict,
-                        "The main thread waits for 90% of the time while its threads and children "
-                        "spend 8.00 s on compute, most of it in Grid<>::solve (app.cpp:12).");
+    assert_string_equal(
+        answer(*run)->verdict,
+        "The main thread waits for 90% of the time (I/O + Waiting) while its threads and children "
+        "spend 8.00 s on compute, most of it in Grid<>::solve (app.cpp:12).");
+}
+
+static void a_waiting_main_threads_own_compute_counts(void **run)
+{
+    spend(*run, RANK_0, IN_JOIN, JOIN, 6);
+    spend(*run, RANK_0, SOLVE, COMPUTE, 4);
+    spend(*run, WORKER, MAIN, COMPUTE, 3);
+    assert_string_equal(
+        answer(*run)->verdict,
+        "The main thread waits for 60% of the time; it and its threads and children "
+        "spend 7.00 s on compute, most of it in Grid<>::solve (app.cpp:12).");
+}
+
+static void a_child_is_named_where_no_function_stands_out(void **run)
+{
+    change(*run,
+           "INSERT INTO process SELECT 3, 0, 1, 9, 'cc1', 0, 10, NULL, NULL, 'exit', 0, 2, NULL");
+    change(*run, "UPDATE thread SET process = 3 WHERE role = 'worker'");
+    spend(*run, RANK_0, IN_JOIN, JOIN, 10);
+    spend(*run, WORKER, NOT_SAMPLED, COMPUTE, 9);
+    assert_non_null(
+        strstr(answer(*run)->verdict, "9.00 s on compute, most of it in the program cc1."));
+}
+
+static void a_profile_of_little_of_the_job_says_so_first(void **run)
+{
+    spend(*run, RANK_0, SOLVE, COMPUTE, 2);
+    change(*run, "UPDATE process SET start_s = 7 + rank, end_s = 9 + rank");
+    change(*run, "INSERT INTO outsider VALUES('mesher', 6), ('sh', 0.5)");
+    assert_string_equal(
+        answer(*run)->verdict,
+        "This profile covers only 3.00 s of the 10.0 s run (in the rest, mesher used "
+        "6.00 s of CPU time); in that part, compute takes 100% of the time, most of "
+        "it in Grid<>::solve (app.cpp:12).");
+}
+
+static void samples_are_missed_only_where_compute_matters(void **run)
+{
+    spend(*run, RANK_0, IN_WRITE, WRITE, 10);
+    spend(*run, RANK_0, NOT_SAMPLED, COMPUTE, 0.01);
+    assert_int_equal(answer(*run)->findings.count, 0);
+    spend(*run, RANK_0, NOT_SAMPLED, COMPUTE, 2.99);
+    spend(*run, RANK_0, SOLVE, COMPUTE, 1);
+    assert_int_equal(answer(*run)->findings.count, 1);
+    assert_non_null(
+        strstr(answer(*run)->findings.items[0].message, "75% of compute got no samples"));
 }
 
 static void a_crash_comes_first(void **run)
@@ -132,10 +180,11 @@ static void a_crash_comes_first(void **run)
     change(*run, "INSERT INTO note VALUES(1, 'note', 'not_measured', 'A gap.', ''),"
                  " (2, 'error', 'crash', 'Rank 1 crashed after 1.5 s. The rest is kept.', '1')");
     assert_string_equal(answer(*run)->verdict, "Rank 1 crashed after 1.5 s; nothing was measured.");
-    spend(*run, RANK_0, NOT_SAMPLED, COMPUTE, 1);
+    spend(*run, RANK_0, SOLVE, COMPUTE, 0.25);
     const struct document *document = answer(*run);
-    assert_string_equal(document->verdict, "Rank 1 crashed after 1.5 s; until then, compute takes "
-                                           "100% of the time, with too few samples to say where.");
+    assert_string_equal(document->verdict,
+                        "Rank 1 crashed after 1.5 s; over the whole run, compute takes "
+                        "100% of the time.");
     assert_int_equal(document->findings.count, 3);
     assert_string_equal(document->findings.items[0].kind, "crash");
     assert_string_equal(document->findings.items[2].kind, "few_samples");
@@ -161,6 +210,16 @@ static void waiting_for_a_core_is_oversubscription(void **run)
     spend(*run, RANK_0, SOLVE, COMPUTE, 20);
     assert_int_equal(answer(*run)->findings.count, 1);
     assert_string_equal(answer(*run)->findings.items[0].kind, "not_measured");
+}
+
+static void workers_that_wait_for_a_core_are_oversubscription(void **run)
+{
+    spend(*run, RANK_0, IN_JOIN, JOIN, 10);
+    spend(*run, WORKER, SOLVE, COMPUTE, 2);
+    change(*run, "UPDATE thread SET cpu_wait_s = 8 WHERE role = 'worker'");
+    const struct finding *findings = answer(*run)->findings.items;
+    assert_non_null(strstr(findings[0].message, "Threads and children had no core for 80%"));
+    assert_float_equal(findings[0].gain_s, 8, 1e-6);
 }
 
 static void more_ranks_than_cpus_is_oversubscription(void **run)
@@ -191,7 +250,12 @@ int main(void)
         ON_A_RUN(compute_is_placed_by_function_and_line),
         ON_A_RUN(mpi_is_placed_by_rank_and_line_or_caller),
         ON_A_RUN(a_waiting_main_thread_points_at_the_others),
+        ON_A_RUN(a_waiting_main_threads_own_compute_counts),
+        ON_A_RUN(a_child_is_named_where_no_function_stands_out),
+        ON_A_RUN(a_profile_of_little_of_the_job_says_so_first),
+        ON_A_RUN(samples_are_missed_only_where_compute_matters),
         ON_A_RUN(a_crash_comes_first),
+        ON_A_RUN(workers_that_wait_for_a_core_are_oversubscription),
         ON_A_RUN(waiting_for_a_core_is_oversubscription),
         ON_A_RUN(more_ranks_than_cpus_is_oversubscription),
         ON_A_RUN(a_limited_recording_is_noted),

@@ -1,6 +1,21 @@
 // How much of the ranks' time is useful? These are the POP project's metrics.
 #include "analysis/questions.h"
 
+// The summary has room for the load balance only where it is poor.
+static const double poor_balance = 0.9;
+// The metrics are of main threads, so these must hold nearly all the MPI time, if there is any to
+// speak of.
+static const double least_main_share = 0.9, negligible_share = 0.01;
+
+// clang-format off
+#define EFFICIENCY_COLUMNS(flags)                                \
+    COLUMNS({"load_balance", "Load balance", UNIT_SHARE, flags}, \
+            {"communication", "Communication", UNIT_SHARE, 0},   \
+            {"parallel", "Parallel", UNIT_SHARE, 0})
+// clang-format on
+
+static const struct column *const poor_columns = EFFICIENCY_COLUMNS(IN_SUMMARY);
+
 static const struct form efficiency_form = {
     .key = "efficiency",
     .chapter = "MPI",
@@ -8,21 +23,32 @@ static const struct form efficiency_form = {
     .caption = "From MPI_Init to MPI_Finalize. Load balance is the mean time outside MPI over the "
                "longest; communication is that longest over the whole; parallel is their product.",
     .layout = LAYOUT_RECORD,
-    .columns = COLUMNS({"load_balance", "Load balance", UNIT_SHARE, 0},
-                       {"communication", "Communication", UNIT_SHARE, 0},
-                       {"parallel", "Parallel", UNIT_SHARE, 0}),
+    .columns = EFFICIENCY_COLUMNS(0),
 };
 
 // It gives no row unless every rank was recorded through one whole life of MPI.
 static const char useful_time_sql[] =
-    "SELECT avg(useful_s), max(useful_s), max(span_s) FROM ("
+    "SELECT avg(useful_s), max(useful_s), max(span_s), avg(mpi_s), avg(others_s) FROM ("
     " SELECT rank, mpi_ending_s - mpi_started_s AS span_s, total(mpi_s) AS mpi_s,"
+    "  total(mpi_s * (role != 'main')) AS others_s,"
     "  max(0, mpi_ending_s - mpi_started_s - total(mpi_s * (role = 'main'))) AS useful_s"
     " FROM process JOIN thread ON process = process.id, run_row"
     " WHERE mpi_ending_s > mpi_started_s AND mpi_started_s >= from_s"
     "  AND mpi_ending_s <= ifnull(to_s, mpi_ending_s) GROUP BY process.id)"
     " GROUP BY NULL HAVING count(*) = (SELECT rank_count FROM run_row)"
     " AND count(DISTINCT rank) = count(*) AND total(mpi_s) > 0";
+
+static void note_threads(double share, struct document *document)
+{
+    const char *message = document_format(
+        document,
+        "No efficiency or load balance is given: they are of main threads, and other threads have "
+        "%.0f%% of the MPI time.",
+        100 * share);
+    document_add_finding(
+        document,
+        (struct finding){.severity = SEVERITY_NOTE, .kind = "not_measured", .message = message});
+}
 
 void answer_efficiency(const struct profile *profile, struct document *document)
 {
@@ -31,7 +57,14 @@ void answer_efficiency(const struct profile *profile, struct document *document)
         return;
     double mean_s = query_amount(query, 0), most_s = query_amount(query, 1);
     double span_s = query_amount(query, 2);
-    SECTION_ADD_ROW(document_add_section(document, &efficiency_form),
-                    NUMBER(share_of(mean_s, most_s)), NUMBER(share_of(most_s, span_s)),
+    double mpi_s = query_amount(query, 3), others_s = query_amount(query, 4);
+    if (others_s > (1 - least_main_share) * mpi_s && others_s > negligible_share * span_s) {
+        note_threads(share_of(others_s, mpi_s), document);
+        return;
+    }
+    struct section *section = document_add_section(document, &efficiency_form);
+    if (mean_s < poor_balance * most_s)
+        section->form.columns = poor_columns;
+    SECTION_ADD_ROW(section, NUMBER(share_of(mean_s, most_s)), NUMBER(share_of(most_s, span_s)),
                     NUMBER(share_of(mean_s, span_s)));
 }

@@ -107,7 +107,8 @@ void answer_functions(const struct profile *profile, struct document *document)
     detail_name_in_title(profile, hottest, document);
     qsort(rows, count, sizeof *rows, hottest_first);
     for (const struct row *row = rows; row < rows + count && row->compute.self_s > 0; row++)
-        SECTION_ADD_ROW(hottest, TEXT(row->function->name), STACK(row->hottest),
+        SECTION_ADD_ROW(hottest, FUNCTION(row->function->name, row->function->label),
+                        STACK(row->hottest),
                         TEXT(row->function->module ? path_last_part(row->function->module) : NULL),
                         NUMBER(share_of(row->compute.self_s, profile->compute_s)),
                         NUMBER(row->compute.self_s), NUMBER(row->compute.total_s));

@@ -38,7 +38,8 @@ void answer_lines(const struct profile *profile, struct document *document)
     VECTOR_EACH (tally, &compute.rows) {
         const struct path *line = &profile->paths.items[tally->path->line_path];
         if (tally->path->frame.answering && tally->compute_s > 0)
-            SECTION_ADD_ROW(hottest, STACK(&tally->path->frame), TEXT(line->frame.function),
+            SECTION_ADD_ROW(hottest, STACK(&tally->path->frame),
+                            FUNCTION(line->frame.function, line->frame.label),
                             TEXT(source_of_path(profile, line, document)),
                             NUMBER(share_of(tally->compute_s, profile->compute_s)),
                             NUMBER(tally->compute_s));

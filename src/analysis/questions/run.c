@@ -67,6 +67,18 @@ static void note_window(double from_s, double to_s, struct document *document)
                                            from, to));
 }
 
+// The one way to crash that leaves a call path. `ranks` begins with the rank that failed first.
+static const struct frame *stack_of_abort(const struct profile *profile, const char *ranks)
+{
+    const struct rank *rank = profile_rank(profile, strtol(ranks, NULL, 10));
+    VECTOR_EACH (site, &profile->sites)
+        if (strcmp(site->operation->name, "MPI_Abort") == 0)
+            VECTOR_EACH (part, &site->by_rank)
+                if (&profile->ranks.items[part->rank] == rank)
+                    return profile_stack(profile, site->path);
+    return NULL;
+}
+
 static void add_notes(const struct profile *profile, struct document *document)
 {
     AUTO_QUERY struct query *query = store_query(
@@ -79,6 +91,9 @@ static void add_notes(const struct profile *profile, struct document *document)
                           .kind = kept_text(document, query, 1),
                           .message = kept_text(document, query, 2),
                           .ranks = kept_text(document, query, 3),
+                          .stack = strstr(query_text(query, 2), "called MPI_Abort")
+                                       ? stack_of_abort(profile, query_text(query, 3))
+                                       : NULL,
                       });
     if (profile->broken_links)
         note_missing(document,

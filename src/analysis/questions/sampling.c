@@ -16,6 +16,33 @@ static const struct form samples_form = {
                        {NULL, "Whole stacks", UNIT_SHARE, 0}),
 };
 
+// Less compute than these shares, of the ranks' time or of all compute, needs no word.
+static const double least_share_of_life = 0.05, least_unsampled_share = 0.1,
+                    least_unsampled_s = 0.1;
+
+static bool note_unsampled(const struct profile *profile, struct document *document)
+{
+    double unsampled_s = 0;
+    VECTOR_EACH (site, &profile->sites)
+        if (site_is_compute(site) && site->path &&
+            strcmp(profile_stack(profile, site->path)->function, "[not sampled]") == 0)
+            unsampled_s += site->amounts.time_s;
+    if (unsampled_s < least_unsampled_s || unsampled_s < least_unsampled_share * profile->compute_s)
+        return false;
+    document_add_finding(
+        document,
+        (struct finding){
+            .severity = SEVERITY_NOTE,
+            .kind = "not_measured",
+            .message = document_format(
+                document,
+                "%.0f%% of compute got no samples and is under [not sampled]: it was in very short "
+                "threads or processes, in the kernel under --rate, or after sampling was cut off.",
+                100 * unsampled_s / profile->compute_s),
+        });
+    return true;
+}
+
 // Samples that fell in timed calls say nothing about compute.
 static void note_too_few(const struct profile *profile, struct document *document)
 {
@@ -23,7 +50,8 @@ static void note_too_few(const struct profile *profile, struct document *documen
     VECTOR_EACH (site, &profile->sites)
         if (site_is_compute(site))
             samples += site->amounts.count;
-    if (samples >= ENOUGH_SAMPLES)
+    double life_s = split_total(&profile->split) * detail_count(profile);
+    if (samples >= ENOUGH_SAMPLES || profile->compute_s < least_share_of_life * life_s)
         return;
     document_add_finding(
         document,
@@ -76,6 +104,7 @@ void answer_sampling(const struct profile *profile, struct document *document)
                     NUMBER(query_amount(run, 2)), NUMBER(query_measure(run, 3)),
                     NUMBER(share_of(unwound, count)));
     note_left_out(profile, query_amount(run, 4), document);
-    if (detail_count(profile))
+    // Where there is no rate, another note tells that no timer could be had.
+    if (detail_count(profile) && !query_is_null(run, 3) && !note_unsampled(profile, document))
         note_too_few(profile, document);
 }

@@ -1,4 +1,5 @@
 // In one sentence: where did the time go?
+#include "analysis/coverage.h"
 #include "analysis/detail.h"
 #include "analysis/names.h"
 #include "analysis/questions.h"
@@ -9,6 +10,17 @@
 #include <ctype.h>
 
 enum { LONGEST_NAME = 60 };
+
+// A function with less of the compute than this says less than its program's name does.
+static const double least_telling_share = 0.2;
+
+enum threads { MAIN_THREADS = 1, OTHER_THREADS = 2 };
+
+// What the verdict speaks of.
+struct focus {
+    enum activity activity;
+    unsigned threads;
+};
 
 // As the subject of a sentence that has already begun.
 static const char *const subjects[ACTIVITY_COUNT] = {
@@ -32,29 +44,34 @@ static bool site_is_idle(const struct profile *profile, const struct site *site)
     return activity == ACTIVITY_SYNC || activity == ACTIVITY_SLEEP;
 }
 
-// A view of the profile that has only the sites of one activity: those of the main threads, or the
-// others' work. It borrows all but the array of sites.
-static struct profile narrowed(const struct profile *profile, enum activity activity, bool is_main)
+// A view of the profile that has only the sites in focus. It borrows all but the array of sites.
+static struct profile narrowed(const struct profile *profile, struct focus focus)
 {
     struct profile view = *profile;
     memset(&view.sites, 0, sizeof view.sites);
+    bool keeps_idle = focus.threads == MAIN_THREADS || focus.activity == ACTIVITY_SLEEP;
     VECTOR_EACH (site, &profile->sites)
-        if (site->operation->activity == activity && site->is_main == is_main &&
-            (is_main || !site_is_idle(profile, site)))
+        if (site->operation->activity == focus.activity &&
+            focus.threads & (site->is_main ? MAIN_THREADS : OTHER_THREADS) &&
+            (keeps_idle || !site_is_idle(profile, site)))
             *VECTOR_ADD(&view.sites) = *site;
     return view;
 }
 
-static void add_name(struct text *out, const char *function)
+static void add_name(struct text *out, const struct frame *frame)
 {
-    AUTO_FREE char *name = name_brief(function);
+    AUTO_FREE char *name = name_of_function(frame);
     size_t length = unicode_prefix(name, LONGEST_NAME);
     text_addf(out, "%.*s%s", (int)length, name, name[length] ? "..." : "");
 }
 
-static void add_lead_in(struct text *out, const struct tallies *tallies)
+static double top_share(const struct tallies *tallies)
 {
-    double share = tallies->rows.items[0].amounts.time_s / tallies->time_s;
+    return tallies->rows.items[0].amounts.time_s / tallies->time_s;
+}
+
+static void add_lead_in(struct text *out, double share)
+{
     if (share > 0.5)
         text_add(out, ", most of it ");
     else
@@ -70,19 +87,40 @@ static const struct frame *hottest_frame(const struct profile *view, uint32_t fu
     return NULL;
 }
 
-static void add_where_computed(struct text *out, const struct profile *view)
+// Adds nothing unless several programs ran and one stands out.
+static bool add_program(struct text *out, const struct profile *profile, unsigned threads)
+{
+    AUTO_QUERY struct query *busiest = store_query(
+        profile->store,
+        "SELECT program, max(compute_s) / total(compute_s), count(*) FROM (SELECT program,"
+        " total(compute_s * (role != 'main' OR ?)) AS compute_s FROM thread"
+        " JOIN process ON process.id = process GROUP BY program)",
+        (struct value[]){SQL_INTEGER(threads & MAIN_THREADS)});
+    if (!query_next(busiest) || query_integer(busiest, 2) < 2 ||
+        query_amount(busiest, 1) < least_telling_share)
+        return false;
+    add_lead_in(out, query_amount(busiest, 1));
+    text_addf(out, "in the program %s", query_text(busiest, 0));
+    return true;
+}
+
+static void add_where_computed(struct text *out, const struct profile *view, unsigned threads)
 {
     AUTO_TALLIES struct tallies all = tally_sites(view, site_has_path, BY_FUNCTION);
     if (all.time_s <= 0)
         return;
-    if (all.rows.items[0].amounts.count == 0) {
+    bool is_sampled = all.rows.items[0].amounts.count > 0;
+    if (threads & OTHER_THREADS && (!is_sampled || top_share(&all) < least_telling_share) &&
+        add_program(out, view, threads))
+        return;
+    if (!is_sampled) {
         text_add(out, ", with too few samples to say where");
         return;
     }
     const struct frame *frame = hottest_frame(view, all.rows.items[0].path->function);
-    add_lead_in(out, &all);
+    add_lead_in(out, top_share(&all));
     text_add(out, "in ");
-    add_name(out, frame->function);
+    add_name(out, frame);
     if (frame->answering) {
         AUTO_FREE char *place = name_of_place(frame->answering);
         text_addf(out, frame->answering == frame ? " (%s)" : " (called at %s)", place);
@@ -109,54 +147,107 @@ static void add_where_called(struct text *out, const struct profile *view,
     if (calls.time_s <= 0)
         return;
     const struct tally *top = calls.rows.items;
-    add_lead_in(out, &calls);
+    add_lead_in(out, top_share(&calls));
     add_ranks(out, view, top, document);
     text_add(out, "in ");
-    add_name(out, top->top->operation->name);
+    add_name(out, &(struct frame){.function = top->top->operation->name});
     if (top->path->frame.answering) {
         AUTO_FREE char *place = name_of_place(top->path->frame.answering);
         text_addf(out, " at %s", place);
-    } else if (top->path->frame.caller) {
+    } else if (top->path->frame.origin) {
         text_add(out, " from ");
-        add_name(out, top->path->frame.caller->function);
+        add_name(out, top->path->frame.origin);
     }
 }
 
-// The share of their time for which main threads idled while others did the work, or else 0.
-static double share_left_to_others(const struct profile *profile, struct split *others)
+// Summed over ranks.
+struct labour {
+    double life_s;     // Of the main threads,
+    struct split idle; // which is made up of these two.
+    struct split own;
+    struct split others; // The work of all other threads.
+    double others_sleep_s;
+};
+
+static struct labour labour_of(const struct profile *profile)
 {
-    double idle_s = 0, life_s = 0;
+    struct labour labour = {0};
     VECTOR_EACH (rank, &profile->ranks) {
-        life_s += split_total(&rank->split);
-        idle_s += rank->split.seconds[ACTIVITY_OTHER]; // Such as a bare futex.
+        labour.life_s += split_total(&rank->split);
+        // Such as a bare futex.
+        labour.idle.seconds[ACTIVITY_OTHER] += rank->split.seconds[ACTIVITY_OTHER];
     }
     VECTOR_EACH (site, &profile->sites) {
-        if (site->is_main && site_is_idle(profile, site))
-            idle_s += site->amounts.time_s;
-        else if (!site->is_main && !site_is_idle(profile, site))
-            others->seconds[site->operation->activity] += site->amounts.time_s;
+        enum activity activity = site->operation->activity;
+        if (!site_is_idle(profile, site))
+            (site->is_main ? &labour.own : &labour.others)->seconds[activity] +=
+                site->amounts.time_s;
+        else if (site->is_main)
+            labour.idle.seconds[activity] += site->amounts.time_s;
+        else if (activity == ACTIVITY_SLEEP)
+            labour.others_sleep_s += site->amounts.time_s;
     }
-    return idle_s > life_s / 2 && split_total(others) > idle_s / 5 ? fmin(idle_s / life_s, 1) : 0;
+    return labour;
 }
 
-static void add_account(struct text *out, const struct profile *profile, struct document *document)
+// Where main threads mostly idle, it is what they wait for that matters.
+static struct focus focus_of(const struct profile *profile, const struct labour *labour)
 {
-    struct split others = {0};
-    double idle_share = share_left_to_others(profile, &others);
-    enum activity activity = split_largest(idle_share > 0 ? &others : &profile->split);
-    if (idle_share > 0)
-        text_addf(out,
-                  "the main thread waits for %.0f%% of the time while its threads and children "
-                  "spend %s on %s",
-                  100 * idle_share, format_seconds(others.seconds[activity]).text,
-                  subjects[activity]);
-    else
+    double idle_s = split_total(&labour->idle);
+    // The sleep of others counts only as far as it explains a wait that their work does not.
+    double unexplained_s =
+        idle_s - labour->idle.seconds[ACTIVITY_SLEEP] - split_total(&labour->others);
+    struct split causes = labour->others;
+    causes.seconds[ACTIVITY_SLEEP] = fmax(0, fmin(labour->others_sleep_s, unexplained_s));
+    if (idle_s <= labour->life_s / 2 || split_total(&causes) <= idle_s / 5)
+        return (struct focus){split_largest(&profile->split), MAIN_THREADS};
+    split_add(&causes, &labour->own, 1);
+    enum activity activity = split_largest(&causes);
+    bool takes_part = labour->own.seconds[activity] > causes.seconds[activity] / 5;
+    return (struct focus){activity, OTHER_THREADS | (takes_part ? MAIN_THREADS : 0)};
+}
+
+// In the words of the split, where it is the sum of several figures there.
+static void add_idle_share(struct text *out, const struct labour *labour)
+{
+    text_addf(out, "the main thread waits for %.0f%% of the time",
+              100 * fmin(1, split_total(&labour->idle) / labour->life_s));
+    AUTO_TEXT struct text parts = {0};
+    size_t count = 0;
+    for (int i = 0; i < ACTIVITY_COUNT; i++)
+        if (labour->idle.seconds[i] > 0.005 * labour->life_s)
+            text_addf(&parts, "%s%s", count++ ? " + " : "", activities[i].title);
+    if (count > 1)
+        text_addf(out, " (%s)", parts.bytes);
+}
+
+static struct focus add_activity(struct text *out, const struct profile *profile)
+{
+    struct labour labour = labour_of(profile);
+    struct focus focus = focus_of(profile, &labour);
+    enum activity activity = focus.activity;
+    if (focus.threads == MAIN_THREADS) {
         text_addf(out, "%s takes %.0f%% of the time", subjects[activity],
                   100 * profile->split.seconds[activity] / split_total(&profile->split));
-    struct profile view = narrowed(profile, activity, idle_share == 0);
+        return focus;
+    }
+    bool takes_part = focus.threads & MAIN_THREADS;
+    double spent_s =
+        activity == ACTIVITY_SLEEP ? labour.others_sleep_s : labour.others.seconds[activity];
+    add_idle_share(out, &labour);
+    text_addf(out, "%s its threads and children spend %s on %s", takes_part ? "; it and" : " while",
+              format_seconds(spent_s + (takes_part ? labour.own.seconds[activity] : 0)).text,
+              subjects[activity]);
+    return focus;
+}
+
+static void add_place(struct text *out, const struct profile *profile, struct focus focus,
+                      struct document *document)
+{
+    struct profile view = narrowed(profile, focus);
     size_t without_place = out->length;
-    if (activity == ACTIVITY_COMPUTE)
-        add_where_computed(out, &view);
+    if (focus.activity == ACTIVITY_COMPUTE)
+        add_where_computed(out, &view, focus.threads);
     else
         add_where_called(out, &view, document);
     free(view.sites.items);
@@ -172,18 +263,32 @@ static void add_first_sentence(struct text *out, const char *message)
     text_add_bytes(out, message, length - (!end && length && message[length - 1] == '.'));
 }
 
+// `failure` may be NULL.
+static void add_account(struct text *out, const struct profile *profile,
+                        const struct finding *failure, struct document *document)
+{
+    AUTO_FREE char *coverage = coverage_describe(profile);
+    if (coverage)
+        text_addf(out, "%s; in that part, ", coverage);
+    else if (failure)
+        text_add(out, "over the whole run, ");
+    struct focus focus = add_activity(out, profile);
+    // Beside a crash, the hottest line would be taken for the one that crashed.
+    if (!failure || strcmp(failure->kind, "crash") != 0)
+        add_place(out, profile, focus, document);
+}
+
 void answer_verdict(const struct profile *profile, struct document *document)
 {
     struct text out = {0};
     const struct finding *worst = document->findings.items;
-    bool has_failed = worst && worst->severity == SEVERITY_ERROR;
-    bool has_time = split_total(&profile->split) > 0;
-    if (has_failed) {
-        add_first_sentence(&out, worst->message);
-        text_add(&out, has_time ? "; until then, " : "; ");
+    const struct finding *failure = worst && worst->severity == SEVERITY_ERROR ? worst : NULL;
+    if (failure) {
+        add_first_sentence(&out, failure->message);
+        text_add(&out, "; ");
     }
-    if (has_time)
-        add_account(&out, profile, document);
+    if (split_total(&profile->split) > 0)
+        add_account(&out, profile, failure, document);
     else
         text_add(&out, "nothing was measured");
     text_add(&out, ".");
