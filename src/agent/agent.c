@@ -191,6 +191,11 @@ void agent_step(struct agent *agent)
 {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     bool has_endings = watch_note_endings(&agent->watch);
+    // When one rank dies, a scheduler may kill all that is on the node. How it died goes out first.
+    if (agent->copies_out && agent->watch.has_sudden_end) {
+        warn_if_unsaved(agent, journal_flush(&agent->journal));
+        warn_if_unsaved(agent, save(agent));
+    }
     if (now_ns >= agent->next_poll_ns) {
         if (now_ns >= agent->next_search_ns)
             agent_search(agent);
@@ -201,8 +206,7 @@ void agent_step(struct agent *agent)
         agent->next_flush_ns = now_ns + CHORE_NS;
     }
     warn_if_stopped(agent);
-    // When one rank dies, a scheduler may kill all that is on the node.
-    if (now_ns >= agent->next_save_ns || (agent->copies_out && agent->watch.has_sudden_end))
+    if (now_ns >= agent->next_save_ns)
         warn_if_unsaved(agent, save(agent));
 }
 

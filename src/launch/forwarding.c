@@ -34,7 +34,7 @@ void word_list_deinit(struct word_list *list)
 
 static void add_word(struct word_list *list, const char *word)
 {
-    *VECTOR_ADD(&list->words) = word ? string_copy(word) : NULL;
+    *VECTOR_ADD(&list->words) = string_copy(word);
 }
 
 static void replace(char **word, char *with)
@@ -209,8 +209,8 @@ static void arrange_srun(struct forwarding *forwarding)
 {
     static const char *const variables[] = {"SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"};
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        AUTO_FREE char *list =
-            getenv(variables[i]) ? completed_export(forwarding, getenv(variables[i])) : NULL;
+        const char *given = getenv(variables[i]);
+        AUTO_FREE char *list = given ? completed_export(forwarding, given) : NULL;
         if (list)
             setenv(variables[i], list, true);
     }
@@ -232,9 +232,9 @@ static void line_init(struct forwarding *forwarding, char *const *words)
 {
     command_init(&forwarding->command, words);
     forwarding->given = (struct word_list){0};
-    do
+    for (; *words; words++)
         add_word(&forwarding->given, *words);
-    while (*words++);
+    (void)VECTOR_ADD(&forwarding->given.words);
     if (forwarding->family == LAUNCHER_OPEN_MPI)
         mend_preloads(forwarding, "x", false);
     if (forwarding->family == LAUNCHER_HYDRA) {
@@ -250,10 +250,12 @@ static bool part_exports(const struct forwarding *forwarding, size_t start, cons
     size_t end = start + 1;
     while (words[end] && strcmp(words[end], ":") != 0)
         end++;
-    VECTOR_EACH (place, &forwarding->command.options)
-        if (*place > start && *place + 1 < end && is_option(words[*place], "x") &&
-            is_item(words[*place + 1], name))
+    VECTOR_EACH (place, &forwarding->command.options) {
+        char **word = &words[*place];
+        if (*place > start && *place < end && is_option(*word, "x") && word[1] &&
+            is_item(word[1], name))
             return true;
+    }
     return false;
 }
 
@@ -275,13 +277,14 @@ static void add_options(const struct forwarding *forwarding, size_t start, struc
 static void line_finish(struct forwarding *forwarding, struct word_list *out)
 {
     size_t part = 0;
-    for (size_t i = 0; i < forwarding->given.words.count; i++) {
+    for (size_t i = 0; i + 1 < forwarding->given.words.count; i++) {
         add_word(out, forwarding->given.words.items[i]);
         if (part < forwarding->command.parts.count && forwarding->command.parts.items[part] == i) {
             add_options(forwarding, i, out);
             part++;
         }
     }
+    (void)VECTOR_ADD(&out->words);
     command_deinit(&forwarding->command);
     word_list_deinit(&forwarding->given);
 }
@@ -303,8 +306,8 @@ static void add_file_line(struct forwarding forwarding, char *line, struct text 
     AUTO_WORD_LIST struct word_list changed = {0};
     line_init(&forwarding, words.items);
     line_finish(&forwarding, &changed);
-    for (char **word = changed.words.items + 1; *word; word++)
-        text_addf(out, "%s%s", *word, word[1] ? " " : "\n");
+    for (size_t i = 1; i + 1 < changed.words.count; i++)
+        text_addf(out, "%s%s", changed.words.items[i], i + 2 < changed.words.count ? " " : "\n");
 }
 
 // The launcher gets a copy in memory, whose lines are changed as the command is.

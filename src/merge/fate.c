@@ -195,14 +195,13 @@ static void note_end(struct job *job, bool has_lost_node)
     const struct process *first = first_failure(job);
     bool is_crashed = first && has_crashed(first);
     int signal = is_crashed ? 0 : signal_to_job(job, first);
+    bool is_due_to_loss = has_lost_node && (!first || process_is_cut_off(job, first)) &&
+                          (!signal || (signal == SIGTERM && job->has_assay_per_rank));
     if (job->cause && !is_crashed)
         add_failed_ranks(job, note_cause(job));
-    else if (has_lost_node && !is_crashed && (!first || process_is_cut_off(job, first)) &&
-             (!signal || (signal == SIGTERM && job->has_assay_per_rank)))
-        return;
-    else if (signal)
+    else if (signal && !is_due_to_loss)
         add_failed_ranks(job, note_signal(job, NO_RANK, "The job", signal, job->wall_s));
-    else if (!first || is_clean_up(job, first))
+    else if (!first || is_due_to_loss || is_clean_up(job, first))
         return;
     else if (!vanished(first) || job->has_outcome)
         note_failure(job, first);

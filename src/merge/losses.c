@@ -62,11 +62,11 @@ static bool note_silent_hosts(struct job *job)
         rank_count ? string_format("The profile of rank%s %s ends there, up to 5 s early.",
                                    rank_count > 1 ? "s" : "", ranks)
                    : string_copy("Nothing had been copied from there yet.");
-    struct note *note = notes_add(&job->notes, NOTE_KILLED, NO_RANK,
-                                  "The node%s %s fell silent after %s, as when a node is lost or "
-                                  "all its processes are killed at once. %s",
-                                  loss.host_count > 1 ? "s" : "", loss.names.bytes,
-                                  format_seconds(loss.silent_s).text, cost);
+    struct note *note = notes_add(
+        &job->notes, NOTE_KILLED, NO_RANK,
+        "The node%s %s fell silent after %s, as when a node is lost or "
+        "a scheduler kills all on it at once; the launcher's output may say why. %s",
+        loss.host_count > 1 ? "s" : "", loss.names.bytes, format_seconds(loss.silent_s).text, cost);
     VECTOR_EACH (range, &loss.ranks.ranges)
         number_set_add_range(&note->ranks, range->first, range->last);
     return true;

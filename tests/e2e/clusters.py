@@ -1,7 +1,10 @@
 """For tests of jobs that span hosts."""
 
 import json
+import os
 import re
+import signal
+from contextlib import suppress
 from pathlib import Path
 
 from harness import ASSAY, WORKLOADS, AssayTest, messages, named
@@ -24,6 +27,13 @@ def forms(launcher, *program, flags=()):
         "assay first": [*PROFILE, *flags, *launcher, *program],
         "launcher first": [*launcher, *PROFILE, *flags, *program],
     }
+
+
+def kill_at_once(processes):
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        for process in processes:
+            with suppress(ProcessLookupError):
+                os.kill(process.pid, number)
 
 
 class ClusterTest(AssayTest):
@@ -77,9 +87,10 @@ class ClusterTest(AssayTest):
         return [host for _, host in self.query(sql, name=name)]
 
     def notes(self, name="run"):
-        """But for that on the stand-in for ssh, which is slow to start."""
-        sql = "SELECT message FROM note WHERE message NOT LIKE 'Processes that belong to no rank%'"
-        return " ".join(message for (message,) in self.query(sql, name=name))
+        """But for those on the stand-in for ssh, and on test programs that use no MPI."""
+        rows = self.query("SELECT message FROM note", name=name)
+        usual = ("Processes that belong to no rank", "No rank was seen to start MPI")
+        return " ".join(message for (message,) in rows if not message.startswith(usual))
 
     def known_split(self, mpi):
         return self.build(WORKLOADS / "known_split.c", mpi=mpi, output=f"known_split.{mpi}")
@@ -124,7 +135,7 @@ class ClusterTest(AssayTest):
         """The ranks of both nodes see what they see without assay, and are recorded."""
         self.clear()
         self.script("show", SHOW)
-        env = {"A": "a", **(env or {})}
+        env = {"A": "a", "ASAN_OPTIONS": "verify_asan_link_order=0", **(env or {})}
         done = self.cluster.run(LOGIN, *PROFILE, *launcher, *program, env=env)
         self.assertEqual([line.strip() for line in done.stdout.splitlines()], [expected] * 2)
         self.assertEqual(self.hosts_of_ranks(), self.cluster.nodes)

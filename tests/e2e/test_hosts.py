@@ -6,9 +6,8 @@ import re
 import shlex
 import signal
 import unittest
-from contextlib import suppress
 
-from clusters import BOUND_S, MINE, PROFILE, ClusterTest, forms
+from clusters import BOUND_S, MINE, PROFILE, ClusterTest, forms, kill_at_once
 from harness import ASSAY, MPIS
 from hosts import HOME, LOGIN, SSH, Hosts, require
 from slurm import wait_until
@@ -166,16 +165,16 @@ class Forwarding(HostsTest):
 
 
 class Faults(HostsTest):
-    def writers(self, mpi="mpich", flags=()):
-        return forms(self.hosts.mpirun(mpi, 2), self.build("steady_writer.c"), flags=flags)
+    def writers(self, flags=()):
+        return forms(self.hosts.mpirun("mpich", 2), self.build("steady_writer.c"), flags=flags)
 
-    def lose_a_node(self, mpi, form):
-        job = self.start_writers(self.writers(mpi, ["--record-on-node"])[form], 4)
+    def lose_a_node(self, form):
+        """Under Hydra, since Open MPI 4.1's mpirun often hangs then, with or without assay."""
+        job = self.start_writers(self.writers(["--record-on-node"])[form], 4)
+        # Its connections are closed first, or the launcher might take minutes to notice.
+        kill_at_once(self.hosts.processes("node2"))
+        wait_until(lambda: not self.hosts.processes("node2"), "the node's end")
         self.hosts.kill("node2")
-        for process in self.hosts.processes(LOGIN):  # A launcher learns of it when ssh gives up.
-            if re.search("hosts.py ssh (-x )?node2", process.command):
-                with suppress(ProcessLookupError):
-                    os.kill(process.pid, signal.SIGKILL)
         job.communicate(timeout=60)
         wait_until(lambda: not self.leftovers(), "the merge", 20)
         self.assert_clean()
@@ -184,10 +183,10 @@ class Faults(HostsTest):
         self.assertRegex(self.killed(), r"^The node node2 fell silent .* of ranks 2-3 ends there")
 
     def test_a_lost_node_with_assay_first(self):
-        self.lose_a_node("openmpi", "assay first")
+        self.lose_a_node("assay first")
 
     def test_a_lost_node_with_the_launcher_first(self):
-        self.lose_a_node("mpich", "launcher first")
+        self.lose_a_node("launcher first")
 
     def test_a_daemon_that_a_rank_leaves_keeps_no_agent(self):
         leave = "setsid -f sleep 100 </dev/null >/dev/null 2>&1; sleep 0.2"

@@ -1,13 +1,10 @@
 """Jobs under a real Slurm, which kills all that is left of a step the moment that it ends."""
 
-import os
 import shlex
-import signal
 import time
 import unittest
-from contextlib import suppress
 
-from clusters import BOUND_S, MINE, PROFILE, ClusterTest, forms
+from clusters import BOUND_S, MINE, PROFILE, ClusterTest, forms, kill_at_once
 from harness import ASSAY, MPIS
 from hosts import LOGIN
 from slurm import Slurm, wait_until
@@ -83,9 +80,9 @@ class Recording(SlurmTest):
 
     def test_a_crash_is_blamed_though_all_else_is_then_killed(self):
         program = self.build("meet_fate.c", "-DWITH_MPI", mpi="mpich")
-        srun = [*self.slurm.srun("mpich"), "--kill-on-bad-exit"]
+        srun = [*self.slurm.srun("mpich", 2), "--kill-on-bad-exit"]
         self.slurm.run(LOGIN, *PROFILE, *srun, program, "crash", status=None)
-        self.assertIn("Rank 1 (meet_fate) crashed with SIGSEGV", self.notes())
+        self.assertIn("Rank 3 (meet_fate) crashed with SIGSEGV", self.notes())
 
 
 class Endings(SlurmTest):
@@ -149,11 +146,7 @@ class Endings(SlurmTest):
         time.sleep(BOUND_S + 1)  # For the bound to mean something.
         names = ("assay", "srun", "steady_writer")
         found = [p for node in self.slurm.nodes for p in self.slurm.processes(node)]
-        for number in (signal.SIGSTOP, signal.SIGKILL):
-            for process in found:
-                if process.name in names:
-                    with suppress(ProcessLookupError):
-                        os.kill(process.pid, number)
+        kill_at_once([process for process in found if process.name in names])
         self.slurm.wait(job)
         self.wipe_and_merge()
         self.assert_ticks(4, lost_s=BOUND_S)

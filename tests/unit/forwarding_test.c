@@ -94,9 +94,9 @@ static char *arranged_file(const char *contents)
 {
     write_file("apps", contents);
     AUTO_FREE char *found = arranged("orterun --app apps");
-    AUTO_CLOSE int copy = (int)strtol(path_last_part(found), NULL, 10);
     struct text text = {0};
     assert_succeeds(file_read(strrchr(found, ' ') + 1, 1 << 20, &text));
+    close((int)strtol(path_last_part(found), NULL, 10));
     return text_take(&text);
 }
 
@@ -116,7 +116,7 @@ TEST(never_changes_a_programs_arguments_in_mutated_commands)
     for (int round = 0; round < 3000; round++) {
         const char *valid = cases[seeded_below(COUNT_OF(cases))][0];
         AUTO_FREE char *mutant = seeded_mutation(valid, " -=,;:xALN");
-        AUTO_FREE char *cut_short = arranged(mutant);
+        free(arranged(mutant));
         AUTO_FREE char *line = string_format("%s%s", mutant, tail);
         AUTO_FREE char *found = arranged(line);
         assert_non_null(strstr(found, tail + strlen(" app app")));
