@@ -124,11 +124,13 @@ static bool is_damaged(const struct thread *thread)
 // before MPI_Init told a rank that it is left out for all that follows.
 static double sample_weight_s(const struct thread *thread, double compute_s, double samples)
 {
-    // The count is noisy where cores are shared or calls are short.
+    // The count is noisy where cores are shared or calls are short. Each thread that held the lane
+    // may also have ended with a sample due, and those that got one stand for it fairly.
     static const double noise_factor = 1.25, noise_samples = 20;
     const struct raw_process *raw = &thread->lane->process->raw;
     double period_s = raw->period_ns / 1e9, share_s = samples ? compute_s / samples : 0;
-    bool are_too_few = period_s && compute_s > (noise_factor * samples + noise_samples) * period_s;
+    double most_periods = noise_factor * samples + noise_samples + thread->lane->raw.thread_count;
+    bool are_too_few = period_s && compute_s > most_periods * period_s;
     return are_too_few || is_damaged(thread) || raw->is_brief ? MIN(share_s, period_s) : share_s;
 }
 
