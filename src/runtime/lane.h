@@ -24,7 +24,7 @@ struct open_call {
     bool is_counted; // It began within the span that is recorded.
 };
 
-struct lane {
+struct lane { // NOLINT(clang-analyzer-optin.performance.Padding): the first page is what is zeroed.
     bool is_live;
     bool times_calls;
 
