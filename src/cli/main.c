@@ -40,8 +40,9 @@ static struct error *unknown_command(const char *word)
                              commands[i].name);
     if (*word == '-')
         return error_new("a command must come before %s. See `assay --help`", word);
-    return error_new("there is no command '%s'. To profile a program, put `assay profile` before "
-                     "it; `assay --help` lists the commands",
+    return error_new("there is no command '%s' in assay " ASSAY_VERSION
+                     "; `assay --help` lists those that there are. If it is your program, put "
+                     "`assay profile` before it",
                      word);
 }
 

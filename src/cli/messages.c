@@ -62,6 +62,9 @@ bool is_misspelling(const char *typed, const char *name)
 
 static struct error *unknown_option(const char *word, const struct option *options)
 {
+    if (optopt == 'n')
+        return error_new("there is no option -n or -np; the number of ranks goes to the launcher, "
+                         "as in `mpirun -np 4`");
     if (strncmp(word, "--", 2) != 0)
         return error_new("there is no option -%c", optopt);
     AUTO_FREE char *name = string_format("%.*s", (int)strcspn(word + 2, "="), word + 2);

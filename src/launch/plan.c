@@ -14,6 +14,12 @@ static struct error *cannot_run(const char *word, int cause, struct launch_resul
     result->start_errno = errno = cause;
     if (cause != ENOENT || strchr(word, '/'))
         return error_errno("cannot run %s", word);
+    if (word[strcspn(word, "= ")] == '=')
+        return error_new(
+            "cannot run %s: command not found. To set a variable, put it before `assay`", word);
+    if (strchr(word, ' '))
+        return error_new("cannot run '%s': command not found. Give the command without quotes",
+                         word);
     if (!access(word, X_OK))
         return error_new("cannot run %s: command not found. Perhaps you meant ./%s", word, word);
     return error_new("cannot run %s: command not found", word);
