@@ -109,11 +109,3 @@ void call_add_bytes(struct call call, uint64_t in_bytes, uint64_t out_bytes)
     if (open_call_counts(call))
         open_call_add_bytes(call, in_bytes, out_bytes);
 }
-
-void call_credit(struct call call, struct raw_cost *earlier, uint64_t in_bytes)
-{
-    if (!open_call_counts(call) || !earlier || !earlier->count)
-        return;
-    __atomic_add_fetch(&earlier->in_bytes, in_bytes, __ATOMIC_RELAXED);
-    open_call_add_to_totals(call.lane, earlier->kind, in_bytes, 0);
-}

@@ -20,7 +20,7 @@ struct operation {
 
 struct call {
     struct lane *lane;     // NULL if the call is not measured.
-    struct raw_cost *cost; // Stays valid for the life of the process, for call_credit.
+    struct raw_cost *cost; // Stays valid for the life of the process.
 };
 
 // `file` is a text's id (texts.h), or 0. The function that uses this must be the one that later
@@ -33,9 +33,5 @@ void call_end(struct call call, bool failed);
 #define CALL_IS_WANTED() call_is_wanted(__builtin_frame_address(0))
 bool call_is_wanted(void *const *frame);
 
-// The rest are for a call that has not yet ended.
-
-// `in_bytes` were read or received, `out_bytes` written or sent.
+// Before the call ends: `in_bytes` were read or received, `out_bytes` written or sent.
 void call_add_bytes(struct call call, uint64_t in_bytes, uint64_t out_bytes);
-// What an earlier call, of any thread, has turned out to receive.
-void call_credit(struct call call, struct raw_cost *earlier, uint64_t in_bytes);

@@ -21,9 +21,8 @@ uint64_t clock_tie(struct clock *clock);
 // May be behind an earlier reading by some nanoseconds.
 static inline uint64_t clock_now_ns(const struct clock *clock)
 {
-    if (UNLIKELY(!clock->ns_per_tick))
-        return clock_exact_ns();
-    return clock->ns + (uint64_t)((__int128)(int64_t)(arch_ticks() - clock->ticks) *
-                                      (int64_t)clock->ns_per_tick >>
-                                  32);
+    // Over longer spans the product would overflow, and the exact clock's price does not matter.
+    uint64_t ticks = LIKELY(clock->ns_per_tick) ? arch_ticks() - clock->ticks : UINT64_MAX;
+    return UNLIKELY(ticks >> 28) ? clock_exact_ns()
+                                 : clock->ns + (ticks * clock->ns_per_tick >> 32);
 }

@@ -11,6 +11,8 @@ struct claim {
     struct raw_cost *receiver; // NULL if there is nothing to credit, or nothing more.
 };
 
+enum { FEW_REQUESTS = 8 }; // Their claims and statuses fit on the stack.
+
 // The arguments of a completion call. Those that it does not have are NULL.
 struct completion {
     int count;
@@ -64,7 +66,7 @@ static bool is_error_in_status(int result)
     return mpi.Error_class(result, &class) == 0 && class == mpi.abi.err_in_status;
 }
 
-static int completed_count(const struct completion *completion, int result)
+HOT int completed_count(const struct completion *completion, int result)
 {
     if (result != 0 && !is_error_in_status(result))
         return 0;
@@ -75,8 +77,8 @@ static int completed_count(const struct completion *completion, int result)
     return completion->index ? 1 : completion->count;
 }
 
-static void credit_completed(struct call call, const struct completion *completion,
-                             struct claim *claims, const char *status, int result)
+HOT void credit_completed(struct call call, const struct completion *completion,
+                          struct claim *claims, const char *status, int result)
 {
     int count = completed_count(completion, result);
     for (int i = 0; i < count; i++, status += mpi.abi.status_bytes) {
@@ -88,8 +90,8 @@ static void credit_completed(struct call call, const struct completion *completi
 }
 
 // There is room for the statuses after the claims.
-static int complete_claiming(struct mpi_visit *visit, const struct completion *completion,
-                             struct claim *claims)
+HOT int complete_claiming(struct mpi_visit *visit, const struct completion *completion,
+                          struct claim *claims)
 {
     bool is_owed = false;
     for (int i = 0; i < completion->count; i++)
@@ -105,12 +107,16 @@ static int complete_claiming(struct mpi_visit *visit, const struct completion *c
     return result;
 }
 
-static int complete_many(struct mpi_visit *visit, struct completion completion)
+HOT int complete_many(struct mpi_visit *visit, struct completion completion)
 {
     completion.count = (int)visit->arguments[0];
     completion.handles = visit->arguments[1];
     if (completion.count <= 0 || !completion.handles)
         return mpi_forward(visit);
+    if (completion.count <= FEW_REQUESTS) {
+        struct claim few[FEW_REQUESTS * (1 + sizeof(union mpi_status) / sizeof(struct claim) + 1)];
+        return complete_claiming(visit, &completion, few);
+    }
     struct claim *claims =
         mpi_scratch_take(visit, completion.count * (sizeof *claims + sizeof(union mpi_status)));
     if (!claims)

@@ -3,6 +3,7 @@
 #include "record/words.h"
 #include "runtime/io/files.h"
 #include "runtime/mpi/notes.h"
+#include "runtime/mpi/traffic.h"
 #include "runtime/recording.h"
 #include "runtime/sys.h"
 
@@ -87,7 +88,7 @@ int mpi_file_read_end(struct mpi_visit *visit)
     int result = mpi_forward(visit);
     struct open_file *file = find_open(visit->arguments[0]);
     if (result == 0 && status && file && file->reader) {
-        call_credit(visit->call, file->reader, mpi_status_bytes(status));
+        mpi_traffic_credit(visit->call, file->reader, mpi_status_bytes(status));
         file->reader = NULL;
     }
     return result;

@@ -55,8 +55,8 @@ find_provider(const struct mpi_call *row, enum mpi_variant variant, const void *
     return provider;
 }
 
-static struct mpi_provider follow_route(const struct mpi_call *row, enum mpi_variant variant,
-                                        const void *caller)
+__attribute__((noinline)) static struct mpi_provider
+follow_route(const struct mpi_call *row, enum mpi_variant variant, const void *caller)
 {
     struct route *route =
         notes_get(&routes, (uintptr_t)caller, (uintptr_t)row | variant, sizeof *route);
@@ -65,6 +65,8 @@ static struct mpi_provider follow_route(const struct mpi_call *row, enum mpi_var
         return route->provider;
     uint64_t generation = __atomic_load_n(&mappings_generation, __ATOMIC_ACQUIRE);
     struct mpi_provider provider = find_provider(row, variant, caller);
+    if (provider.is_for_all && provider.is_real)
+        __atomic_store_n(&row->linked[variant], provider.function, __ATOMIC_RELEASE);
     if (route) {
         route->provider.is_real = provider.is_real;
         __atomic_store_n(&route->provider.function, provider.function, __ATOMIC_RELEASE);
@@ -76,7 +78,10 @@ static struct mpi_provider follow_route(const struct mpi_call *row, enum mpi_var
 int mpi_intercept(const struct mpi_call *row, enum mpi_variant variant, word *arguments,
                   void *const *frame)
 {
-    struct mpi_provider provider = follow_route(row, variant, frame[1]);
+    struct mpi_provider provider = {__atomic_load_n(&row->linked[variant], __ATOMIC_ACQUIRE), true,
+                                    true};
+    if (UNLIKELY(!provider.function))
+        provider = follow_route(row, variant, frame[1]);
     if (UNLIKELY(!provider.function))
         return mpi.is_known ? mpi.abi.err_unsupported : ERROR_WITHOUT_MPI;
 

@@ -43,6 +43,7 @@ struct mpi_call {
     mpi_rule *rule; // Or NULL.
     uint8_t argument_count;
     enum mpi_when when;
+    void **linked; // For each variant, the real MPI's function if every call goes there.
 };
 
 // `frame` is the exported function's.
@@ -50,7 +51,7 @@ int mpi_intercept(const struct mpi_call *row, enum mpi_variant variant, word *ar
                   void *const *frame);
 
 // Calls the next definition. It is the handler of the calls that are only timed.
-static inline int mpi_forward(struct mpi_visit *visit)
+__attribute__((always_inline)) static inline int mpi_forward(struct mpi_visit *visit)
 {
     const word *a = visit->arguments;
     int count = visit->row->argument_count;

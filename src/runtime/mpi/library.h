@@ -76,6 +76,26 @@ static inline uint64_t mpi_bytes(int64_t count, word type)
 }
 
 // What a completed receive or read really got.
-uint64_t mpi_status_bytes(const void *status);
+static inline uint64_t mpi_status_bytes(const void *status)
+{
+    const struct mpi_status_mpich *mpich = status;
+    if (mpi.abi.id == RAW_MPI_MPICH)
+        return (uint64_t)mpich->high_bytes << 32 | mpich->low_bytes;
+    if (mpi.abi.id == RAW_MPI_OPEN_MPI)
+        return ((const struct mpi_status_open_mpi *)status)->bytes;
+    int64_t bytes = 0;
+    mpi.Get_elements_x(status, mpi.abi.byte.value, &bytes);
+    return bytes > 0 ? bytes : 0;
+}
+
 // Only for the request of a receive: MPI-IO leaves this part of a status unset.
-bool mpi_status_is_cancelled(const void *status);
+static inline bool mpi_status_is_cancelled(const void *status)
+{
+    if (mpi.abi.id == RAW_MPI_MPICH)
+        return ((const struct mpi_status_mpich *)status)->is_cancelled;
+    if (mpi.abi.id == RAW_MPI_OPEN_MPI)
+        return ((const struct mpi_status_open_mpi *)status)->is_cancelled;
+    int is_cancelled = 0;
+    mpi.Test_cancelled(status, &is_cancelled);
+    return is_cancelled;
+}

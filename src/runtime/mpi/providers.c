@@ -119,14 +119,15 @@ __attribute__((noinline)) static struct mpi_provider provider_of(void *function)
     bool is_real = false;
     for (size_t i = 0; real.dynamic && !is_real && scope_at(&scope, i).dynamic; i++)
         is_real = scope.objects[i].dynamic == real.dynamic;
-    return (struct mpi_provider){function, is_real};
+    return (struct mpi_provider){
+        .function = function, .is_for_all = function && is_initial(function), .is_real = is_real};
 }
 
 struct mpi_provider mpi_provider_for(const void *caller, const char *name)
 {
     struct mpi_provider next = provider_of(symbol_next_locked(name));
     // The caller may even be the runtime itself, when a profiling layer ends in a tail call.
-    if (!next.function || is_initial(next.function) || is_initial(caller))
+    if (!next.function || next.is_for_all || is_initial(caller))
         return next;
     void *function = function_in_scope_of(caller, name);
     if (!function || function == next.function)

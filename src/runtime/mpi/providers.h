@@ -10,6 +10,7 @@ struct mpi_provider {
     void *function; // Or NULL.
     // It is in the first library that has PMPI_Init, or in a profiling layer that is linked to
     // that.
+    bool is_for_all; // It is every caller's, for the life of the process.
     bool is_real;
 };
 

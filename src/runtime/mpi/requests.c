@@ -50,12 +50,6 @@ int mpi_startall(struct mpi_visit *visit)
     return start(visit, (int)visit->arguments[0], visit->arguments[1]);
 }
 
-void mpi_request_credit(struct call call, struct raw_cost *receiver, const void *status)
-{
-    if (receiver->kind == RAW_MPI_IO || !mpi_status_is_cancelled(status))
-        call_credit(call, receiver, mpi_status_bytes(status));
-}
-
 // The last chance to learn what arrived. The handle is known to be good, since it is owed bytes.
 static void credit_if_complete(struct call call, word handle, struct raw_cost *receiver)
 {

@@ -42,6 +42,11 @@ static inline void mpi_request_posted(word handle, struct raw_cost *receiver)
 void mpi_request_prepared(word handle, const struct mpi_traffic *traffic);
 
 // A request has completed with this status.
-void mpi_request_credit(struct call call, struct raw_cost *receiver, const void *status);
+static inline void mpi_request_credit(struct call call, struct raw_cost *receiver,
+                                      const void *status)
+{
+    if (receiver->kind == RAW_MPI_IO || !mpi_status_is_cancelled(status))
+        mpi_traffic_credit(call, receiver, mpi_status_bytes(status));
+}
 
 mpi_handler mpi_start, mpi_startall, mpi_request_free;

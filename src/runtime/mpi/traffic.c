@@ -4,7 +4,7 @@
 #include "runtime/mpi/requests.h"
 
 // `traffic` is set only if the call succeeds.
-static inline int forward_and_measure(struct mpi_visit *visit, struct mpi_traffic *traffic)
+HOT int forward_and_measure(struct mpi_visit *visit, struct mpi_traffic *traffic)
 {
     uint32_t free_count = __atomic_load_n(&mpi_free_count, __ATOMIC_RELAXED);
     int result = mpi_forward(visit);

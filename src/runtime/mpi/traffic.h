@@ -37,3 +37,15 @@ static inline void mpi_traffic_count(struct call call, const struct mpi_traffic 
         peer->fetched_bytes += traffic->in_bytes;
     }
 }
+
+// What an earlier call, of any thread, has turned out to receive.
+static inline void mpi_traffic_credit(struct call call, struct raw_cost *earlier, uint64_t in_bytes)
+{
+    if (!open_call_counts(call) || !earlier->count)
+        return;
+    if (mpi.is_threaded)
+        __atomic_add_fetch(&earlier->in_bytes, in_bytes, __ATOMIC_RELAXED);
+    else
+        earlier->in_bytes += in_bytes;
+    open_call_add_to_totals(call.lane, earlier->kind, in_bytes, 0);
+}

@@ -33,10 +33,14 @@
         return mpi_intercept(&row_##name, variant, arguments, __builtin_frame_address(0)); \
     }
 
-#define CALL(name, count, kind, handler, rule, when)                 \
-    static const struct mpi_call row_##name = {                      \
-        {"MPI_" #name, RAW_MPI_##kind}, handler, rule, count, when}; \
-    EXPORT(MPI_##name, name, count, MPI_PLAIN)                       \
+#define CALL(name, count, kind, handler, rule, when)                                         \
+    static const struct mpi_call row_##name = {{"MPI_" #name, RAW_MPI_##kind},               \
+                                               handler,                                      \
+                                               rule,                                         \
+                                               count,                                        \
+                                               when,                                         \
+                                               (void * [(MPI_SHIFTED | MPI_LARGE) + 1]){0}}; \
+    EXPORT(MPI_##name, name, count, MPI_PLAIN)                                               \
     EXPORT(PMPI_##name, name, count, MPI_SHIFTED)
 #define CALL_C(name, count, ...)                   \
     CALL(name, count, __VA_ARGS__)                 \
