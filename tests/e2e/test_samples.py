@@ -1,0 +1,67 @@
+"""A run file of each released version opens whole, and gives all that it gave then.
+
+tests/samples/version-N.json has the report's figures and the views' columns of version-N.assay,
+as the release that wrote it gave them. Later releases may add keys and columns.
+"""
+
+import json
+import shutil
+import sqlite3
+import unittest
+from contextlib import closing
+
+from harness import TESTS, AssayTest
+
+SAMPLES = sorted((TESTS / "samples").glob("version-*.assay"))
+
+
+def version_of(path):
+    with closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True)) as database:
+        return database.execute("PRAGMA user_version").fetchone()[0]
+
+
+class Samples(AssayTest):
+    def assert_holds(self, now, then, place):
+        if isinstance(then, dict):
+            for key, value in then.items():
+                self.assertIn(key, now, place)
+                self.assert_holds(now[key], value, f"{place}.{key}")
+        elif isinstance(then, list):
+            self.assertEqual(len(now), len(then), place)
+            for index, value in enumerate(then):
+                self.assert_holds(now[index], value, f"{place}[{index}]")
+        elif isinstance(then, float):
+            self.assertAlmostEqual(now, then, delta=1e-6 * max(1, abs(then)), msg=place)
+        else:
+            self.assertEqual(now, then, place)
+
+    def test_there_is_a_sample_of_every_version(self):
+        self.profile("true")
+        latest = version_of(self.folder / "run.assay")
+        self.assertEqual(sorted(map(version_of, SAMPLES)), list(range(1, latest + 1)))
+
+    def test_each_gives_its_report_in_every_format(self):
+        for sample in SAMPLES:
+            with self.subTest(sample.name):
+                shutil.copy(sample, self.folder / "run.assay")
+                then = json.loads(sample.with_suffix(".json").read_text())
+                self.assert_holds(self.report(), then["report"], "report")
+                for form in ("text", "summary", "csv", "html"):
+                    output = self.assay("report", "run.assay", "--format", form).stdout
+                    self.assertIn("heavy_phase", output)
+                source = self.assay("show", "run.assay", "source", "known_split.c").stdout
+                self.assertIn("x = x * 0.999999 + 1.0;", source)
+                self.assertEqual((self.folder / "run.assay").read_bytes(), sample.read_bytes())
+
+    def test_a_new_run_has_every_view_and_column_that_was_released(self):
+        self.profile("true")
+        for sample in SAMPLES:
+            views = json.loads(sample.with_suffix(".json").read_text())["views"]
+            for view, columns in views.items():
+                with self.subTest(sample.name, view=view):
+                    now = self.query("SELECT name FROM pragma_table_info(?)", view)
+                    self.assertEqual([name for (name,) in now][: len(columns)], columns)
+
+
+if __name__ == "__main__":
+    unittest.main()
