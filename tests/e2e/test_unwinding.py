@@ -107,7 +107,7 @@ class Stacks(AssayTest):
         for name in ("first", "second"):
             plugin = f"-DPLUGIN=in_{name}"
             self.build("stacks_of_every_shape.c", *flags, plugin, output=f"{name}.so")
-        samples = self.run_shape("libraries", "-ldl", env={"HOME": str(self.folder)})["samples"]
+        samples = self.run_shape("libraries", "-ldl")["samples"]
         self.assertGreater(samples["unwound"], 0.8 * samples["count"])
         self.assertAlmostEqual(self.seconds_under("main", "in_second"), 0.3, delta=0.06)
 
@@ -115,7 +115,7 @@ class Stacks(AssayTest):
         for name in ("first", "second"):
             flags = ("-shared", "-fPIC", f"-DPLUGIN=in_{name}")
             self.build("stacks_of_every_shape.c", *flags, output=f"{name}.so")
-        self.run_shape("libraries", "-ldl", env={"HOME": str(self.folder)})
+        self.run_shape("libraries", "-ldl")
         self.assertAlmostEqual(self.seconds_under("main", "in_first"), 0.1, delta=0.06)
         self.assertAlmostEqual(self.seconds_under("main", "in_second"), 0.3, delta=0.06)
 

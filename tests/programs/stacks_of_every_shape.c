@@ -2,6 +2,7 @@
 #include "timing.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -120,12 +121,13 @@ static void generated(void)
 // Both libraries are of one size, so each is loaded where the other was.
 static void libraries(void)
 {
+    int here = open(".", O_RDONLY);
     for (int round = 0; round < 20; round++) {
         void *library = dlopen(round % 2 ? "./second.so" : "./first.so", RTLD_NOW);
         require(library && !chdir("/"));
         ((void (*)(double))dlsym(library, round % 2 ? "in_second" : "in_first"))(round % 2 ? 0.03
                                                                                            : 0.01);
-        require(!dlclose(library) && !chdir(getenv("HOME")));
+        require(!dlclose(library) && !fchdir(here));
     }
 }
 
@@ -155,7 +157,7 @@ static void leave_sleep(int number)
 // Its array covers the frame of the call that was left, and changes none of it.
 __attribute__((noinline)) static void over_old_frames(void)
 {
-    volatile char untouched[1 << 16];
+    volatile unsigned char untouched[1 << 16];
     untouched[0] = 0;
     work();
     sink = untouched[0];

@@ -1,5 +1,6 @@
 // Steps through awkward code one instruction at a time, and at each compares the runtime's unwinder
 // with libgcc's. Built together with the unwinder's sources.
+#define _GNU_SOURCE 1
 #include "record/process.h"
 #include "runtime/unwind/modules.h"
 #include "runtime/unwind/unwind.h"

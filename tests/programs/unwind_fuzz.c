@@ -1,5 +1,6 @@
 // Feeds damaged copies of this program's own unwind tables to the parsers that read them. Built
 // with ASan and UBSan, which catch a read outside the copy.
+#define _GNU_SOURCE 1
 #include "runtime/unwind/registers.h"
 
 #include <link.h>
