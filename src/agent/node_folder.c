@@ -128,9 +128,7 @@ static struct error *copy_file(DIR *folder, const char *name, struct page_file *
     AUTO_CLOSE int source = openat(dirfd(folder), name, O_RDONLY | O_CLOEXEC);
     if (source < 0)
         return error_errno("cannot read %s", name);
-    struct record_head head;
-    for (off_t offset = 0; record_head_read(source, offset, &head);
-         offset = record_head_end(&head)) {
+    for (struct record_head head = {0}; record_head_next(source, &head);) {
         TRY(copy_record(source, &head, file));
         *has_record = true;
     }

@@ -59,11 +59,20 @@ off_t record_head_end(const struct record_head *head)
     return head->offset + (off_t)head->process.page_count * RAW_PAGE_BYTES;
 }
 
+bool record_head_next(int file, struct record_head *head)
+{
+    for (off_t offset = record_head_end(head); (offset = lseek(file, offset, SEEK_DATA)) >= 0;
+         offset += RAW_PAGE_BYTES)
+        if (record_head_read(file, offset, head))
+            return true;
+    return false;
+}
+
 bool record_head_follow(int file, struct record_head *head)
 {
     if (!record_head_read(file, head->offset, head))
         return false;
-    while (record_head_read(file, record_head_end(head), head))
+    while (record_head_next(file, head))
         continue;
     return true;
 }

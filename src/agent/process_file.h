@@ -24,7 +24,10 @@ struct record_head {
 
 // Leaves `out` as it is unless a whole page 0 lies at `offset`.
 bool record_head_read(int file, off_t offset, struct record_head *out);
-// Where the record that follows would begin.
+// Moves on to the record that follows, or with a zeroed head to the first. Unused pages may lie
+// between.
+bool record_head_next(int file, struct record_head *head);
+// Where the record's own pages end.
 off_t record_head_end(const struct record_head *head);
 // Brings `head` up to date and moves it on to the file's last record. Start with a zeroed one.
 bool record_head_follow(int file, struct record_head *head);

@@ -11,7 +11,7 @@
 
 static struct raw_process *before_exec(word path)
 {
-    struct raw_process *process = process_end(RAW_ENDING_EXEC, 0);
+    struct raw_process *process = recording_own_process();
     struct lane *lane = this_thread.lane;
     if (process && lane) {
         sampler_stop(lane); // Its signal would kill a program that has no handler for it.
@@ -19,7 +19,7 @@ static struct raw_process *before_exec(word path)
                                  ? texts_add_if_room(lane->name)
                                  : 0;
     }
-    return process;
+    return process_end(RAW_ENDING_EXEC, 0);
 }
 
 static void after_failed_exec(struct raw_process *process)

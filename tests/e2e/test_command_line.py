@@ -192,7 +192,9 @@ class Inheritance(JobTest):
             os.close(0)
 
         for command in (
-            ["grep", "-E", "^(SigBlk|SigIgn|Umask)", "/proc/self/status"],
+            ["grep", "-E", "^(SigBlk|Umask)", "/proc/self/status"],
+            # Signals 1 to 32. The next is glibc's, which no program can see, and has the samples.
+            ["sed", "-n", "s/^SigIgn:.*\\(.\\{8\\}\\)$/\\1/p", "/proc/self/status"],
             ["cat", "/proc/self/limits"],
             ["ls", "/proc/self/fd"],
         ):

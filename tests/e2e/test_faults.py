@@ -132,6 +132,18 @@ class Endings(JobTest):
                 self.assert_work_is_kept()
                 self.assertEqual(list(node.glob("*")), [])
 
+    def test_every_program_of_a_process_is_copied_out(self):
+        # A raw exec does not trim the file, so unused pages lie before the next record.
+        raw_exec = (
+            "exec /usr/bin/python3 -c 'from ctypes import *; c = CDLL(None);"
+            ' c.syscall(59, b"/bin/sleep", (c_char_p * 3)(b"sleep", b".1"),'
+            ' c_void_p.in_dll(c, "environ"))\''
+        )
+        for script in ("env sleep .1; :", "exec env sleep .1", raw_exec):
+            with self.subTest(script):
+                self.profile("bash", "-c", script, flags=["--record-on-node"])
+                self.assertIn(("sleep",), self.query("SELECT program FROM process"))
+
     def copied_out(self):
         return b"".join(path.read_bytes() for path in self.folder.glob("run.assay.d/*.raw"))
 

@@ -54,7 +54,7 @@ class TarballTest(InstalledTest):
             needed |= self.dynamic(file, "NEEDED")
             for folders in self.dynamic(file, "RPATH|RUNPATH"):
                 self.assertRegex(folders, r"^\$ORIGIN[^:]*$", file)
-            versions = self.call("readelf", "--version-info", file).stdout
+            versions = self.call("readelf", "--version-info", file).stdout.split("Version needs")[1]
             self.assertLessEqual(max(map(int, re.findall(r"GLIBC_2\.(\d+)", versions))), 28, file)
         self.assertEqual(needed - GLIBC - GLIBC_OTHERS, {file.name for file in bundled})
         notices = self.prefix / "share/doc/assay/libraries"
