@@ -4,13 +4,17 @@
 
 static const double least_covered_share = 0.5, least_gap_s = 0.1, least_busy_share = 0.1;
 
-#define MAIN_PROCESSES "process WHERE id IN (SELECT process FROM thread WHERE role = 'main')"
+// Where steps run at the same time, only one of them has the main threads.
+#define RANK_PROCESSES                                                                     \
+    "process WHERE id IN (SELECT process FROM thread WHERE role = 'main')"                 \
+    " OR mpi_started_s IS NOT NULL OR (host, rank) NOT IN (SELECT host, rank FROM process" \
+    " JOIN thread ON process.id = process WHERE role = 'main')"
 
-// The time during which some rank had a main thread.
+// The time during which some rank was alive.
 static double read_covered_s(const struct profile *profile)
 {
     AUTO_QUERY struct query *lives = store_query(
-        profile->store, "SELECT start_s, end_s FROM " MAIN_PROCESSES " ORDER BY 1", NULL);
+        profile->store, "SELECT start_s, end_s FROM " RANK_PROCESSES " ORDER BY 1", NULL);
     double covered_s = 0, until_s = 0;
     while (query_next(lives)) {
         double end_s = fmax(until_s, query_amount(lives, 1));
@@ -22,7 +26,7 @@ static double read_covered_s(const struct profile *profile)
 
 // A script that the launcher starts for each rank may run its own steps before or after MPI's.
 static const char busiest_sql[] =
-    "WITH span AS (SELECT min(start_s) AS first_s, max(end_s) AS last_s FROM " MAIN_PROCESSES ")"
+    "WITH span AS (SELECT min(start_s) AS first_s, max(end_s) AS last_s FROM " RANK_PROCESSES ")"
     " SELECT program, total(cpu_s) FROM (SELECT program, cpu_s FROM outsider UNION ALL"
     "  SELECT program, cpu_s FROM span, thread JOIN process ON process.id = process"
     "  WHERE end_s <= first_s OR start_s >= last_s)"

@@ -3,6 +3,7 @@
 #include "merge/job.h"
 
 #include "base/units.h"
+#include "merge/ranks.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -64,11 +65,17 @@ static bool has_failed(const struct job *job, const struct process *process)
     return process->is_main && vanished(process) && job->wait_status != 0;
 }
 
+static bool is_within_mpi(const struct process *process)
+{
+    return process->raw.mpi_started_ns && !process->raw.mpi_ending_ns &&
+           !process_is_alone_in_mpi(process);
+}
+
 // An exit that makes a launcher end the other ranks.
 static bool has_given_up(const struct process *process)
 {
     return process->is_main && process->ending == ENDING_EXIT &&
-           (process->ending_code || (process->raw.mpi_started_ns && !process->raw.mpi_ending_ns));
+           (process->ending_code || is_within_mpi(process));
 }
 
 static bool has_crashed(const struct process *process)
@@ -98,12 +105,31 @@ static const struct process *first_failure(const struct job *job)
     return first;
 }
 
-static bool is_clean_up(const struct job *job, const struct process *failure)
+// The first rank to give up, if the failure is only the launcher's clean-up after that; or NULL.
+static const struct process *quitter_before(const struct job *job, const struct process *failure)
 {
+    if (!failure || has_crashed(failure))
+        return NULL;
+    const struct process *first = NULL;
+    double until_s = failure->ended_s + (process_is_cut_off(job, failure) ? LONGEST_SILENCE_S : 0);
     VECTOR_EACH (process, &job->processes)
         if (has_given_up(process) && process->rank != failure->rank &&
-            process->ended_s <= failure->ended_s && process->ended_s >= failure->start_s)
-            return !has_crashed(failure);
+            process->ended_s <= until_s && process->ended_s >= failure->start_s &&
+            (!first || process->ended_s < first->ended_s))
+            first = process;
+    return first;
+}
+
+// Ranks that all leave together, or after MPI_Finalize, have ended the job as they meant to. One
+// that the clean-up caught in the middle of its own exit lost nothing by it.
+static bool has_cut_others_short(const struct job *job, const struct process *quitter)
+{
+    if (quitter->raw.mpi_ending_ns)
+        return false;
+    VECTOR_EACH (process, &job->processes)
+        if (has_failed(job, process) && process->raw.ending != RAW_ENDING_EXIT &&
+            (is_within_mpi(quitter) || process_is_cut_off(job, process)))
+            return true;
     return false;
 }
 
@@ -136,6 +162,10 @@ static void note_failure(struct job *job, const struct process *first)
         notes_add(&job->notes, NOTE_CRASH, first->rank,
                   "%s called MPI_Abort with error code %d after %s." KEPT, subject,
                   first->ending_code, format_seconds(first->ended_s).text);
+    else if (first->ending == ENDING_EXIT)
+        notes_add(&job->notes, NOTE_CRASH, first->rank, "%s exited with status %d%s after %s." KEPT,
+                  subject, first->ending_code, is_within_mpi(first) ? " before MPI_Finalize" : "",
+                  format_seconds(first->ended_s).text);
     else if (signal)
         note_signal(job, first->rank, subject, signal, first->ended_s);
     else
@@ -151,8 +181,11 @@ static int signal_to_job(const struct job *job, const struct process *first)
 {
     if (first && job->has_assay_per_rank) {
         bool is_same = vanished(first) || first->ending_code == job->signal;
-        return is_same && !is_clean_up(job, first) ? job->signal : 0;
+        return is_same && !quitter_before(job, first) ? job->signal : 0;
     }
+    // The clean-up reaches the other nodes' agents too.
+    if (job->has_outcome && !job->is_own_signal && quitter_before(job, first))
+        return 0;
     if (job->signal && (first || job->wait_status != 0))
         return job->signal;
     // Slurm sends SIGTERM to the ranks, and then kills the agents, and assay in a batch script.
@@ -172,14 +205,15 @@ static void add_failed_ranks(const struct job *job, struct note *note)
             number_set_add(&note->ranks, process->rank);
 }
 
+static const char *const causes[RAW_CAUSE_COUNT] = {
+    [RAW_CAUSE_TIME_LIMIT] = "reached its time limit",
+    [RAW_CAUSE_CANCELLED] = "was cancelled",
+    [RAW_CAUSE_PREEMPTED] = "was preempted",
+    [RAW_CAUSE_NODE_FAILURE] = "lost a node",
+};
+
 static struct note *note_cause(struct job *job)
 {
-    static const char *const causes[RAW_CAUSE_COUNT] = {
-        [RAW_CAUSE_TIME_LIMIT] = "reached its time limit",
-        [RAW_CAUSE_CANCELLED] = "was cancelled",
-        [RAW_CAUSE_PREEMPTED] = "was preempted",
-        [RAW_CAUSE_NODE_FAILURE] = "lost a node",
-    };
     bool is_cut_off = false;
     VECTOR_EACH (process, &job->processes)
         is_cut_off |= process_is_cut_off(job, process);
@@ -190,20 +224,58 @@ static struct note *note_cause(struct job *job)
                      is_cut_off ? " The profile may lack the last 5 s of the run." : KEPT);
 }
 
-static void note_end(struct job *job, bool has_lost_node)
+// As a program does that saves its state on SIGTERM.
+static void note_orderly_stop(struct job *job)
 {
-    const struct process *first = first_failure(job);
-    bool is_crashed = first && has_crashed(first);
-    int signal = is_crashed ? 0 : signal_to_job(job, first);
+    if (!job->cause && !job->signal)
+        return;
+    AUTO_FREE char *event = job->cause ? string_copy(causes[job->cause])
+                                       : string_format("got %s%s", signal_name(job->signal).text,
+                                                       likely_sender(job->signal));
+    notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
+              "The job %s. It exited with status 0, but may have stopped before its work was done.",
+              event);
+}
+
+// The rank whose own end brought the job down, or NULL. `first` is the first failure.
+static const struct process *find_culprit(const struct job *job, const struct process *first)
+{
+    if (!first || has_crashed(first))
+        return first;
+    if (job->cause || signal_to_job(job, first))
+        return NULL;
+    const struct process *quitter = quitter_before(job, first);
+    if (quitter)
+        return has_cut_others_short(job, quitter) ? quitter : NULL;
+    bool is_known = !vanished(first) || job->has_outcome;
+    return is_known && !(job->hosts.count > 1 && process_is_cut_off(job, first)) ? first : NULL;
+}
+
+// A rank may have been killed because a node was lost, so that explains only later silences.
+static double explained_from_s(const struct job *job, const struct process *culprit)
+{
+    if (job->cause == RAW_CAUSE_NODE_FAILURE)
+        return INFINITY;
+    bool is_own_doing =
+        has_crashed(culprit) || culprit->ending == ENDING_EXIT || is_crash(signal_of_command(job));
+    return culprit->ended_s - (is_own_doing ? LONGEST_SILENCE_S : 0);
+}
+
+// For a job that no rank of its own brought down.
+static void note_end_from_outside(struct job *job, const struct process *first, bool has_lost_node)
+{
+    int signal = signal_to_job(job, first);
     bool is_due_to_loss = has_lost_node && (!first || process_is_cut_off(job, first)) &&
                           (!signal || (signal == SIGTERM && job->has_assay_per_rank));
-    if (job->cause && !is_crashed)
+    if (!first && job->wait_status == 0)
+        note_orderly_stop(job);
+    else if (job->cause)
         add_failed_ranks(job, note_cause(job));
     else if (signal && !is_due_to_loss)
         add_failed_ranks(job, note_signal(job, NO_RANK, "The job", signal, job->wall_s));
-    else if (!first || is_due_to_loss || is_clean_up(job, first))
+    else if (!first || is_due_to_loss || quitter_before(job, first))
         return;
-    else if (!vanished(first) || job->has_outcome)
+    else if (job->has_outcome)
         note_failure(job, first);
     else if (!job->options->job_is_running)
         add_failed_ranks(job,
@@ -211,6 +283,22 @@ static void note_end(struct job *job, bool has_lost_node)
                                    "The job was killed after %s, and assay with it, as by "
                                    "SIGKILL at a limit of time or memory, or at a cancel." KEPT,
                                    format_seconds(job->wall_s).text));
+}
+
+static void note_end(struct job *job)
+{
+    const struct process *first = first_failure(job), *culprit = find_culprit(job, first);
+    int signal = signal_of_command(job);
+    if (culprit) {
+        job_note_losses(job, explained_from_s(job, culprit));
+        note_failure(job, culprit);
+    } else if (first && process_is_cut_off(job, first) && is_crash(signal) && !job->cause) {
+        // Only the launcher's status tells of the crash.
+        job_note_losses(job, job->wall_s - LONGEST_SILENCE_S);
+        note_signal(job, NO_RANK, "A rank", signal, job->wall_s);
+    } else {
+        note_end_from_outside(job, first, job_note_losses(job, INFINITY));
+    }
 }
 
 // Those that the job outlived, such as a step of a script that goes on regardless.
@@ -225,7 +313,7 @@ static void note_crashed_children(struct job *job)
 
 void job_note_fate(struct job *job)
 {
-    note_end(job, job_note_losses(job));
+    note_end(job);
     note_crashed_children(job);
     if (job->options->job_is_running)
         notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,

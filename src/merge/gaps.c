@@ -152,9 +152,49 @@ static void note_sums(const struct gaps *gaps, struct job *job)
                   gaps->uncounted_calls, gaps->uncounted_calls > 1 ? "s" : "");
 }
 
+// The place of the first word from `from` on that names a launcher or assay, or the word count.
+static size_t find_launcher(const struct job *job, size_t from)
+{
+    while (from < job->command.count &&
+           !launcher_is_program(path_last_part(job->command.items[from])))
+        from++;
+    return from;
+}
+
+static const char *why_no_record(const struct job *job)
+{
+    size_t count = job->command.count;
+    for (size_t n = find_launcher(job, 0); n < count; n = find_launcher(job, n + 1))
+        if (strcmp(path_last_part(job->command.items[n]), "assay") == 0)
+            return "The command runs assay again, which makes a run of its own: put `assay "
+                   "profile` before the launcher or after it, not both.";
+    if (find_launcher(job, 0) < count)
+        return "Check that each node can read assay's files and write to the output folder (a "
+               "node's /tmp is its own), that the launcher passes the environment on, and that "
+               "the program is linked dynamically.";
+    return "A statically linked or setuid program cannot load assay's runtime: link it "
+           "dynamically.";
+}
+
+static const char *program_of(const struct job *job)
+{
+    return job->command.count ? path_last_part(job->command.items[0]) : "";
+}
+
+static void note_submission(struct job *job)
+{
+    static const char *const submitters[] = {"sbatch", "qsub", "bsub"};
+    for (size_t n = 0; n < COUNT_OF(submitters); n++)
+        if (strcmp(program_of(job), submitters[n]) == 0)
+            notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
+                      "This is a profile of %s, which only submits the job. Put `assay profile` "
+                      "inside the batch script, before the launcher or the program.",
+                      submitters[n]);
+}
+
 static void note_no_process(struct job *job)
 {
-    const char *program = job->command.count ? path_last_part(job->command.items[0]) : "";
+    const char *program = program_of(job);
     int status = job->wait_status;
     if (launcher_is_program(program) && status != RAW_STATUS_UNKNOWN && WIFEXITED(status) &&
         WEXITSTATUS(status))
@@ -163,14 +203,14 @@ static void note_no_process(struct job *job)
                   "own output says why.",
                   program, WEXITSTATUS(status));
     else
-        notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
-                  "No process left a record. A statically linked or setuid program cannot load "
-                  "assay's runtime: link it dynamically.");
+        notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK, "No process left a record. %s",
+                  why_no_record(job));
 }
 
 void gaps_note_job(const struct gaps *gaps, struct job *job, double rate_hz, uint64_t sample_count,
                    uint64_t lost_count)
 {
+    note_submission(job);
     note_stops(job);
     note_sums(gaps, job);
     if (job->raw.rate_hz && rate_hz && rate_hz < 0.8 * job->raw.rate_hz)

@@ -83,6 +83,7 @@ static void read_outcome_file(struct job *job)
         job->outcome_s = job->raw.start_ns ? seconds_between(job->raw.start_ns, outcome.end_ns) : 0;
         job->wait_status = outcome.wait_status;
         job->signal = outcome.signal;
+        job->is_own_signal = outcome.signal != 0;
         job->cause = outcome.cause < RAW_CAUSE_COUNT ? outcome.cause : RAW_CAUSE_UNKNOWN;
         job->has_witness = true;
     } else if (exists && !job->options->job_is_running) {

@@ -11,6 +11,10 @@
 
 #define AUTO_JOB AUTO(job_deinit)
 
+// A node that was last heard from this long before some moment was gone by then. Agents copy every
+// 5 s, and a copy may be slow.
+enum { LONGEST_SILENCE_S = 10 };
+
 enum ending {
     ENDING_UNKNOWN,
     ENDING_RUNNING,
@@ -67,8 +71,9 @@ struct job {
     double to_s;
     bool has_outcome;
     double outcome_s;
-    int wait_status; // The command's, or RAW_STATUS_UNKNOWN.
-    int signal;      // The first that assay or an agent got, or 0.
+    int wait_status;    // The command's, or RAW_STATUS_UNKNOWN.
+    int signal;         // The first that assay or an agent got, or 0.
+    bool is_own_signal; // It was assay itself that got it.
     enum raw_cause cause;
     bool has_witness;        // The outcome was written, or some agent saw the job end.
     bool has_assay_per_rank; // As in `mpirun assay profile ./app`.
@@ -99,9 +104,10 @@ void job_assign_ranks(struct job *job);
 // fate.c: tells how the job ended, if that was not by itself.
 void job_note_fate(struct job *job);
 
-// losses.c: names the nodes whose records are cut short or incomplete. Returns whether some node
-// fell silent while assay lived on elsewhere.
-bool job_note_losses(struct job *job);
+// losses.c: names the nodes whose records are cut short or incomplete. A failure explains the
+// silence of those that were heard from at `explained_from_s` or later, which is infinite if there
+// was none. Returns whether some other node fell silent while assay lived on elsewhere.
+bool job_note_losses(struct job *job, double explained_from_s);
 
 // The number of the host, which is added if it is new.
 size_t job_host(struct job *job, const char *name);

@@ -90,6 +90,22 @@ static bool is_main(const struct process *process, const struct rank *rank)
            (rank->main->ended_s <= process->start_s && (rank->has_mpi || !process->raw.is_fork));
 }
 
+// Whether a process that is not main belongs to another launch than the rank's main one.
+static bool is_rival(const struct process *process, const struct process *main)
+{
+    if (!main || main->ended_s <= process->start_s || process->raw.is_fork)
+        return false;
+    return process->host != main->host || (process->raw.mpi_started_ns && process->parent != main);
+}
+
+static void note_rival(struct job *job, int rank)
+{
+    notes_add(&job->notes, NOTE_NOT_MEASURED, rank,
+              "Several job steps or launches ran at the same time with the same rank numbers. The "
+              "split of a rank's time is of the one that began first, and the others count as its "
+              "threads. For a run of each, put `assay profile` on each step's line.");
+}
+
 static void note_ranks_without_record(struct job *job, const struct number_set *recorded)
 {
     AUTO_NUMBER_SET struct number_set absent = {0};
@@ -148,6 +164,8 @@ void job_assign_ranks(struct job *job)
         process->is_main = is_main(process, rank);
         if (process->is_main)
             rank->main = process;
+        else if (is_rival(process, rank->main))
+            note_rival(job, process->rank);
         number_set_add(&recorded, process->rank);
     }
     if (recorded.ranges.count) {

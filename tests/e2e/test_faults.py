@@ -52,8 +52,8 @@ class Endings(JobTest):
         for command, ranks in self.jobs("_exit"):
             with self.subTest(command):
                 self.assertNotEqual(self.call(*command, status=None).returncode, 0)
-                self.assertNotEqual(self.assert_work_is_kept(ranks)["run"]["exit_status"], 0)
-                self.assertEqual(self.results(), RESULT)
+                said = "Rank 1 .*status 5 before MPI_Finalize" if ranks > 1 else "^$"
+                self.assertNotEqual(self.assert_kept(ranks, "crash", said)["run"]["exit_status"], 0)
 
     def test_sigterm(self):
         for command, ranks in self.jobs("spin"):
@@ -197,6 +197,11 @@ class Disks(JobTest):
         self.assertIn("The last records are still in", done.stderr)
         self.assert_work_is_kept()
         self.assertEqual(os.listdir(self.folder / "node"), [])
+
+    def test_the_merge_removes_only_its_own_files(self):
+        self.profile("sh", "-c", "echo mine > run.assay.d/notes.txt")
+        self.assertEqual(os.listdir(self.folder / "run.assay.d"), ["notes.txt"])
+        self.assertEqual(self.report()["run"]["exit_status"], 0)
 
     def test_the_programs_failure_outranks_assays(self):
         for status, expected in ((0, 125), (3, 3)):

@@ -10,6 +10,7 @@ from hosts import LOGIN
 from slurm import Slurm, wait_until
 
 TWO_EACH = ["node1", "node1", "node2", "node2"]
+TRAP = "trap 'exit 143' TERM; "
 
 
 def line(words):
@@ -105,6 +106,8 @@ class Endings(SlurmTest):
 
     def cancel(self, form, before=""):
         job = self.submit(form, before)
+        if form == "assay first" and not before:  # There the agents are killed unwarned.
+            self.outlast_the_bound()
         self.slurm.run(LOGIN, "scancel", job)
         self.assertEqual(self.slurm.wait(job), "CANCELLED")
         self.wipe_and_merge()
@@ -117,7 +120,7 @@ class Endings(SlurmTest):
                 self.assertIn("The job was cancelled", self.cancel(form))
 
     def test_a_cancel_that_the_script_waits_out(self):
-        self.assertIn("The job was cancelled", self.cancel("assay first", "trap : TERM; "))
+        self.assertIn("The job was cancelled", self.cancel("assay first", TRAP))
 
     def test_a_cancel_of_srun_outside_a_batch_job(self):
         command = [*PROFILE, "srun", "-N2", self.build("steady_writer.c")]
@@ -132,7 +135,7 @@ class Endings(SlurmTest):
         jobs = {}
         for name, command in zip(("one", "two"), forms(["srun"], writer).values(), strict=True):
             command[command.index("run")] = name
-            jobs[name] = self.slurm.sbatch("trap : TERM; " + line(command))
+            jobs[name] = self.slurm.sbatch(TRAP + line(command))
         for job in jobs.values():
             wait_until(lambda job=job: self.slurm.output(job).count("ready") == 2, "the ranks")
             self.slurm.expire(job)
@@ -145,6 +148,7 @@ class Endings(SlurmTest):
         job = self.submit("assay first")
         time.sleep(BOUND_S + 1)  # For the bound to mean something.
         names = ("assay", "srun", "steady_writer")
+        self.outlast_the_bound(times=2)
         found = [p for node in self.slurm.nodes for p in self.slurm.processes(node)]
         kill_at_once([process for process in found if process.name in names])
         self.slurm.wait(job)
@@ -153,7 +157,7 @@ class Endings(SlurmTest):
         self.assertIn("SIGKILL", self.killed())
 
     def test_a_lost_node(self):
-        job = self.submit("assay first", "trap : TERM; ")
+        job = self.submit("assay first", TRAP)
         self.slurm.fail("node2")
         wait_until((self.folder / "run.html").exists, "the result", 60)
         self.assertRegex(self.killed(), "node2 fell silent .* ranks 2-3", self.slurm.output(job))

@@ -80,6 +80,7 @@ TEST(a_rank_has_one_main_thread_at_a_time)
     write_process(draft_rank(0, 1, 5), RAW_ENDING_EXIT, 9);
     AUTO_STORE struct store *run = ended(0, 0);
     assert_rows(run, ROLES, "0 app main; 0 app worker; 0 app main");
+    assert_only_note(run, "not_measured 0 Several job steps%same rank numbers%");
 }
 
 TEST(busy_processes_outside_the_ranks_are_told_of)
@@ -199,7 +200,7 @@ TEST(a_clean_up_that_reaches_assay_does_not_hide_the_cause)
 TEST(a_clean_up_that_reaches_assay_is_no_kill)
 {
     AUTO_STORE struct store *run = rank_fails_under_its_own_assay(RAW_ENDING_EXIT, EXITED(2));
-    assert_no_note(run);
+    assert_only_note(run, "crash 1 Rank 1 (app) exited with status 2%");
 }
 
 TEST(a_crash_names_the_first_rank_only)
@@ -228,10 +229,10 @@ TEST(one_killed_rank_is_named)
     assert_only_note(run, "killed 1 Rank 1 (app) was killed by SIGKILL%");
 }
 
-TEST(a_plain_failure_and_its_clean_up_need_no_note)
+TEST(an_exit_before_mpi_finalize_is_a_crash)
 {
     AUTO_STORE struct store *run = rank_fails(RAW_ENDING_EXIT, 2, EXITED(2), 2);
-    assert_no_note(run);
+    assert_only_note(run, "crash 1 Rank 1 (app) exited with status 2 before MPI_Finalize after 4%");
     assert_rows(run, "SELECT exit_status FROM run_row", "2");
 }
 
@@ -293,6 +294,45 @@ TEST(a_job_with_no_record_is_an_empty_run)
                 "./app 2.0 1 2023-11-14T22:13:20Z");
 }
 
+TEST(ranks_that_exit_together_need_no_note)
+{
+    struct draft agent = draft_agent(6);
+    for (int rank = 0; rank < 2; rank++) {
+        struct draft app = draft_rank(rank, 2, 0);
+        draft_seen_ending(&agent, &app, 4 + rank, rank ? SIGTERM : EXITED(3));
+        finish(&app, RAW_ENDING_EXIT, 3, 4);
+    }
+    draft_write(&agent, "agent.raw");
+    AUTO_STORE struct store *run = ended(EXITED(3), 0);
+    assert_no_note(run);
+}
+
+TEST(a_signal_that_the_program_handled_is_a_note)
+{
+    write_process(draft_rank(0, 1, 0), RAW_ENDING_EXIT, 9);
+    AUTO_STORE struct store *run = ended(0, SIGTERM);
+    assert_only_note(run, "not_measured  The job got SIGTERM%exited with status 0%");
+}
+
+static struct store *run_without_record(const char *command)
+{
+    write_job_of(command, (struct raw_job){0}, NULL);
+    write_outcome(2, 0, 0);
+    return merged((struct merge_options){0});
+}
+
+TEST(the_command_tells_why_there_is_no_record)
+{
+    AUTO_STORE struct store *plain = run_without_record("./app");
+    assert_only_note(plain, "%No process left a record. A statically linked%");
+    AUTO_STORE struct store *launch = run_without_record("time /bin/srun -N2 ./app");
+    assert_only_note(launch, "%No process left a record. Check that each node%");
+    AUTO_STORE struct store *twice = run_without_record("srun /bin/assay profile ./app");
+    assert_only_note(twice, "%No process left a record. The command runs assay again%");
+    AUTO_STORE struct store *submission = run_without_record("/bin/sbatch job.sh");
+    assert_only_note(submission, "%profile of sbatch%inside the batch script%");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -313,12 +353,15 @@ int main(void)
         IN_SCRATCH_FOLDER(the_launchers_status_tells_a_signal_that_no_agent_saw),
         IN_SCRATCH_FOLDER(mpi_abort_is_a_crash),
         IN_SCRATCH_FOLDER(one_killed_rank_is_named),
-        IN_SCRATCH_FOLDER(a_plain_failure_and_its_clean_up_need_no_note),
+        IN_SCRATCH_FOLDER(an_exit_before_mpi_finalize_is_a_crash),
         IN_SCRATCH_FOLDER(a_child_that_the_program_killed_needs_no_note),
         IN_SCRATCH_FOLDER(a_child_that_crashed_does_not_hide_how_the_job_ended),
         IN_SCRATCH_FOLDER(an_interrupt_is_told_of_the_whole_job),
         IN_SCRATCH_FOLDER(a_job_with_no_outcome_was_killed_unless_it_still_runs),
         IN_SCRATCH_FOLDER(a_job_with_no_record_is_an_empty_run),
+        IN_SCRATCH_FOLDER(ranks_that_exit_together_need_no_note),
+        IN_SCRATCH_FOLDER(a_signal_that_the_program_handled_is_a_note),
+        IN_SCRATCH_FOLDER(the_command_tells_why_there_is_no_record),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -163,6 +163,15 @@ static void a_profile_of_little_of_the_job_says_so_first(void **run)
         "it in Grid<>::solve (app.cpp:12).");
 }
 
+static void a_step_beside_the_main_one_is_covered(void **run)
+{
+    spend(*run, RANK_0, SOLVE, COMPUTE, 2);
+    change(*run, "UPDATE process SET end_s = 2");
+    assert_non_null(strstr(answer(*run)->verdict, "covers only"));
+    change(*run, "INSERT INTO process SELECT 3, 0, 1, 9, 'app', 0, 10, 0, 10, 'exit', 0, 2, NULL");
+    assert_null(strstr(answer(*run)->verdict, "covers only"));
+}
+
 static void samples_are_missed_only_where_compute_matters(void **run)
 {
     spend(*run, RANK_0, IN_WRITE, WRITE, 10);
@@ -253,6 +262,7 @@ int main(void)
         ON_A_RUN(a_waiting_main_threads_own_compute_counts),
         ON_A_RUN(a_child_is_named_where_no_function_stands_out),
         ON_A_RUN(a_profile_of_little_of_the_job_says_so_first),
+        ON_A_RUN(a_step_beside_the_main_one_is_covered),
         ON_A_RUN(samples_are_missed_only_where_compute_matters),
         ON_A_RUN(a_crash_comes_first),
         ON_A_RUN(workers_that_wait_for_a_core_are_oversubscription),

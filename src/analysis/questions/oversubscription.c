@@ -82,10 +82,19 @@ static const struct host *find_crowded(const struct hosts *nodes, struct number_
     return worst;
 }
 
-static const char *describe_crowding(const struct host *node, struct document *document)
+static const char *describe_crowding(const struct hosts *nodes, const struct host *worst,
+                                     struct document *document)
 {
-    return document_format(document, "Host %s ran %zu ranks on %.0f CPU%s", node->name,
-                           node->ranks.count, node->cpu_count, node->cpu_count > 1 ? "s" : "");
+    size_t count = 0;
+    VECTOR_EACH (node, &nodes->all)
+        count += host_is_crowded(node);
+    const char *example =
+        document_format(document, "%s ran %zu ranks on %.0f CPU%s", worst->name, worst->ranks.count,
+                        worst->cpu_count, worst->cpu_count > 1 ? "s" : "");
+    if (count == 1)
+        return document_format(document, "Host %s", example);
+    return document_format(document, "%zu of %zu hosts had more ranks than CPUs: %s", count,
+                           nodes->all.count, example);
 }
 
 static const char *describe_waiting(const struct profile *profile, const struct demand *demands,
@@ -151,7 +160,7 @@ void answer_oversubscription(const struct profile *profile, struct document *doc
         .severity = SEVERITY_ADVICE,
         .kind = "oversubscription",
         .message = document_format(document, "%s. Give each %s a core of its own.",
-                                   crowded ? describe_crowding(crowded, document)
+                                   crowded ? describe_crowding(&nodes, crowded, document)
                                            : describe_waiting(profile, demands, &ranks, document),
                                    crowded ? "rank" : "thread"),
         .ranks = set,

@@ -190,17 +190,24 @@ void draft_seen_ending(struct draft *agent, const struct draft *process, double 
 
 void write_job(struct raw_job job, const char *note)
 {
+    write_job_of("./app", job, note);
+}
+
+void write_job_of(const char *command, struct raw_job job, const char *note)
+{
+    AUTO_FREE char *words = string_copy(command);
     job.version = job.version ? job.version : RAW_VERSION;
     job.to_ns = job.to_ns ? job.to_ns : UINT64_MAX;
     job.start_ns = job_start_ns;
-    job.word_count = 1;
+    for (char *rest = words; strsep(&rest, " ");)
+        job.word_count++;
     job.note_count = note != NULL;
     job.owner.pid = ASSAY_PID;
     memcpy(job.mode, "profile", sizeof "profile");
     memcpy(job.host, "node", sizeof "node");
     AUTO_TEXT struct text file = {0};
     text_add_bytes(&file, &job, sizeof job);
-    text_add_bytes(&file, "./app", sizeof "./app");
+    text_add_bytes(&file, words, strlen(command) + 1);
     text_add_bytes(&file, note, note ? strlen(note) + 1 : 0);
     raw_seal(file.bytes, file.length);
     assert_succeeds(file_write(RAW_JOB_FILE, file.bytes, file.length));

@@ -45,6 +45,8 @@ void draft_seen_ending(struct draft *agent, const struct draft *process, double 
 
 // The command is "./app". What is 0 in `job` gets its usual value; `note` may be NULL.
 void write_job(struct raw_job job, const char *note);
+// The same for another command, whose words are parted by single spaces.
+void write_job_of(const char *command, struct raw_job job, const char *note);
 void write_outcome(double end_s, int wait_status, int signal);
 
 // Merges the working folder, and checks what schema.sql promises of every run.
