@@ -181,10 +181,14 @@ static struct error *save(struct agent *agent)
     if (!agent->copies_out)
         return journal_flush(&agent->journal);
     agent->watch.has_sudden_end = false;
-    TRY(node_folder_copy_out(agent->folder, &agent->journal.file,
-                             &agent->journal.agent.lost_processes));
+    AUTO(ended_files_deinit) struct ended_files ended = {0};
+    struct error *error = node_folder_copy_out(agent->folder, &agent->journal.file, &ended);
+    agent->journal.agent.lost_processes += ended.lost_count;
+    TRY(error);
     TRY(journal_flush(&agent->journal));
-    return page_file_sync(&agent->journal.file);
+    TRY(page_file_sync(&agent->journal.file));
+    node_folder_drop(agent->folder, &ended);
+    return NULL;
 }
 
 void agent_step(struct agent *agent)
@@ -268,7 +272,8 @@ struct error *agent_rescue(const char *run_folder, uint64_t secret)
         return NULL;
     AUTO_PAGE_FILE struct page_file file;
     TRY(page_file_init(&file, path));
-    TRY(node_folder_copy_out(node_folder, &file, &(uint32_t){0}));
+    AUTO(ended_files_deinit) struct ended_files ended = {0};
+    TRY(node_folder_copy_out(node_folder, &file, &ended));
     TRY(page_file_sync(&file));
     return folder_remove(node_folder);
 }

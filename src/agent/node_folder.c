@@ -135,7 +135,8 @@ static struct error *copy_file(DIR *folder, const char *name, struct page_file *
     return NULL;
 }
 
-struct error *node_folder_copy_out(const char *path, struct page_file *file, uint32_t *lost_count)
+struct error *node_folder_copy_out(const char *path, struct page_file *file,
+                                   struct ended_files *ended)
 {
     AUTO_DIR DIR *folder = opendir(path);
     if (!folder)
@@ -147,8 +148,17 @@ struct error *node_folder_copy_out(const char *path, struct page_file *file, uin
             process_name_parse(name, &process) && process_is_gone(process, pid_namespace);
         bool has_record = false;
         TRY(copy_file(folder, name, file, &has_record));
-        if (is_final && unlinkat(dirfd(folder), name, 0) == 0)
-            *lost_count += !has_record;
+        if (is_final && has_record)
+            text_add_bytes(&ended->names, name, strlen(name) + 1);
+        else if (is_final && unlinkat(dirfd(folder), name, 0) == 0)
+            ended->lost_count++;
     }
     return NULL;
+}
+
+void node_folder_drop(const char *path, const struct ended_files *ended)
+{
+    AUTO_CLOSE int folder = open(path, O_PATH | O_CLOEXEC);
+    for (size_t at = 0; at < ended->names.length; at += strlen(ended->names.bytes + at) + 1)
+        unlinkat(folder, ended->names.bytes + at, 0);
 }

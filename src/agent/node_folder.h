@@ -20,7 +20,19 @@ struct error *node_folder_create(uint64_t secret, char **out);
 // The folder that a killed agent of this node left, or NULL.
 char *node_folder_find(uint64_t secret);
 
-// Copies the pages that have changed, and removes the files of processes that have ended. Those
-// of them that hold no record are added to `lost_count`.
+// The files of processes that had ended before they were copied.
+struct ended_files {
+    struct text names;   // Each ends in a NUL.
+    uint32_t lost_count; // Those that held no record. They are removed at once.
+};
+
+static inline void ended_files_deinit(struct ended_files *ended)
+{
+    text_deinit(&ended->names);
+}
+
+// Copies the pages that have changed.
 struct error *node_folder_copy_out(const char *folder, struct page_file *file,
-                                   uint32_t *lost_count);
+                                   struct ended_files *ended);
+// Removes those files, once their copies are safe.
+void node_folder_drop(const char *folder, const struct ended_files *ended);

@@ -70,5 +70,10 @@ struct error *page_file_put(struct page_file *file, const struct raw_page *page)
 
 struct error *page_file_sync(struct page_file *file)
 {
-    return fdatasync(file->descriptor) ? error_errno("cannot write %s", file->path) : NULL;
+    if (!fdatasync(file->descriptor))
+        return NULL;
+    // NFS tells of a full disk only now, and only once. Any page may have been dropped.
+    VECTOR_EACH (hash, &file->hashes)
+        *hash = 0;
+    return error_errno("cannot write %s", file->path);
 }

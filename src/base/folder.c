@@ -22,11 +22,17 @@ const char *folder_next(DIR *folder, const char *suffix)
 
 struct error *folder_remove(const char *path)
 {
+    return folder_remove_if(path, NULL);
+}
+
+struct error *folder_remove_if(const char *path, bool (*is_wanted)(const char *name))
+{
     // A process that is still running may add a file meanwhile.
     for (int tries = 0; tries < 4; tries++) {
         AUTO_DIR DIR *folder = opendir(path);
         for (const char *name; (name = folder_next(folder, ""));)
-            unlinkat(dirfd(folder), name, 0);
+            if (!is_wanted || is_wanted(name))
+                unlinkat(dirfd(folder), name, 0);
         if (!rmdir(path) || errno == ENOENT)
             return NULL;
     }

@@ -14,6 +14,8 @@ void folder_release(DIR **folder);
 const char *folder_next(DIR *folder, const char *suffix);
 // Removes the folder and the files in it, but nothing that lies deeper.
 struct error *folder_remove(const char *path);
+// The same, but other files stay, and then so does the folder.
+struct error *folder_remove_if(const char *path, bool (*is_wanted)(const char *name));
 
 bool path_is_folder(const char *path);
 // Whether anything has this name, be it a link that leads nowhere.

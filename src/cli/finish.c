@@ -159,6 +159,6 @@ bool finish_run(const char *folder, const char *name, const struct finish_option
     // This comes first, since on a full disk it makes room for the page.
     AUTO_ERROR struct error *kept = options->keeps_folder ? NULL : job_folder_remove(folder);
     if (kept)
-        say("%s. The run file is whole, so the folder can be deleted", kept->message);
+        say("%s. The run file is whole, and needs nothing that is left there", kept->message);
     return present(store, name, run_path, options->is_quiet);
 }

@@ -145,18 +145,24 @@ static void warn(const char *message)
     say("%s", message);
 }
 
-static bool finish(void *context, const char *name, bool is_complete)
+static bool finish(void *context, const char *name, enum records_state state)
 {
     const struct profile *profile = context;
     AUTO_FREE char *folder = string_format("%s" RUN_FOLDER_SUFFIX, name);
     AUTO_FREE char *word = quote_for_shell(folder);
-    if (!is_complete)
+    struct finish_options finishing = {.is_quiet = profile->is_quiet,
+                                       .keeps_folder = state == RECORDS_LATE};
+    if (state == RECORDS_LATE && profile->merges)
+        say("a node has not finished copying its records, so %s is kept. `assay merge %s` makes "
+            "the run again with whatever arrives later",
+            folder, word);
+    if (state == RECORDS_STUCK)
         say("the raw records are kept. Make room, then run `assay merge %s` on that node", word);
     else if (profile->merges)
-        return finish_run(folder, name, &(struct finish_options){.is_quiet = profile->is_quiet});
+        return finish_run(folder, name, &finishing);
     else if (!profile->is_quiet)
         say("the raw records are in %s. Next: assay merge %s", folder, word);
-    return is_complete;
+    return state != RECORDS_STUCK;
 }
 
 // A launcher tells a rank that was killed from one that exited, and so it should for its stand-in.

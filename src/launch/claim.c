@@ -24,8 +24,9 @@ bool claim_is_held(const char *path)
     struct stat status;
     struct raw_owner owner = {0};
     uint64_t pid;
-    if (readlink(path, target, sizeof target - 1) < 0 || lstat(path, &status) ||
-        !read_field(&cursor, &pid) || !read_field(&cursor, &owner.pid_namespace) ||
+    if (readlink(path, target, sizeof target - 1) < 0 || lstat(path, &status))
+        return errno == EIO || errno == ESTALE; // Its holder may well be alive.
+    if (!read_field(&cursor, &pid) || !read_field(&cursor, &owner.pid_namespace) ||
         !read_field(&cursor, &owner.start_ticks))
         return false;
     owner.pid = (int32_t)pid;

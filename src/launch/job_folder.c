@@ -9,6 +9,7 @@
 #include "base/folder.h"
 #include "launch/claim.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -103,7 +104,8 @@ uint64_t job_token(const struct raw_job *job)
 bool job_awaits_outcome(const char *folder)
 {
     AUTO_FREE char *spare = string_format("%s/" SPARE_OUTCOME_FILE, folder);
-    return path_exists(spare);
+    // A network file system may fail for a while, which does not mean that the job is over.
+    return !access(spare, F_OK) || errno != ENOENT;
 }
 
 struct error *job_write_outcome(const char *folder, struct raw_outcome outcome)
@@ -131,12 +133,19 @@ bool job_folder_is_of(const char *folder, const struct raw_job *job)
     return found.secret == job->secret;
 }
 
+static bool is_own_file(const char *name)
+{
+    return path_has_suffix(name, RAW_SUFFIX) || path_has_suffix(name, ".new") ||
+           !strcmp(name, RAW_JOB_FILE) || !strcmp(name, RAW_OUTCOME_FILE) ||
+           !strcmp(name, JOB_MERGE_CLAIM);
+}
+
 struct error *job_folder_remove(const char *folder)
 {
     // This goes before the merger's claim, so that no other node takes over what is left.
     AUTO_FREE char *path = string_format("%s/" RAW_JOB_FILE, folder);
     unlink(path);
-    return folder_remove(folder);
+    return folder_remove_if(folder, is_own_file);
 }
 
 static uint64_t last_sign_ns(const struct raw_agent *agent)

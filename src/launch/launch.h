@@ -8,6 +8,12 @@
 #include "base/error.h"
 #include "record/job.h"
 
+enum records_state {
+    RECORDS_WHOLE,
+    RECORDS_LATE,  // Another node may still be copying its last ones.
+    RECORDS_STUCK, // This node's could not be copied out.
+};
+
 struct launch_request {
     char *const *command;
     const char *output; // -o, or NULL.
@@ -17,9 +23,9 @@ struct launch_request {
 
     // Both write to standard error, and may be called in a child of the calling process.
     void (*warn)(const char *message);
-    // Called once for the whole job, when NAME.assay.d is complete and claimed for merging.
-    // `is_complete` is false if records are stuck on a node. Returns whether all went well.
-    bool (*finish)(void *context, const char *name, bool is_complete);
+    // Called once for the whole job, when NAME.assay.d is claimed for merging.
+    // Returns whether all went well.
+    bool (*finish)(void *context, const char *name, enum records_state state);
     void *context;
 };
 

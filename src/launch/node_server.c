@@ -19,7 +19,7 @@
 // How long after the job's start a rank may still join when all the others have already ended. It
 // is waited out only if some ranks do not run under assay.
 #define GRACE_NS (3 * SECOND_NS)
-enum { GRACE_POLL_MS = 25, FIRST_COPY_MS = 10000 };
+enum { GRACE_POLL_MS = 25, LONGEST_GRACE_POLL_MS = 400, FIRST_COPY_MS = 10000 };
 
 struct copy {
     int socket;
@@ -34,6 +34,7 @@ struct server {
     int signals;
     VECTOR(struct copy) copies;
     struct number_set ranks;
+    uint64_t last_end_ns; // Of the ranks, on CLOCK_MONOTONIC.
     bool has_run_anything;
     bool lost_a_copy;
 };
@@ -173,9 +174,15 @@ static bool expects_more_ranks(struct server *server)
 
 static void serve(struct server *server)
 {
+    int pause_ms = GRACE_POLL_MS;
     for (bool is_waiting = false; !is_waiting || expects_more_ranks(server);) {
-        serve_once(server, is_waiting ? GRACE_POLL_MS : agent_timeout_ms(server->run.agent));
+        serve_once(server, is_waiting ? pause_ms : agent_timeout_ms(server->run.agent));
+        bool was_waiting = is_waiting;
         is_waiting = is_idle(server);
+        // Each look reads every node's file, so they grow rarer.
+        pause_ms = was_waiting ? MIN(2 * pause_ms, LONGEST_GRACE_POLL_MS) : GRACE_POLL_MS;
+        if (!was_waiting)
+            server->last_end_ns = clock_ns(CLOCK_MONOTONIC);
     }
 }
 
@@ -188,12 +195,12 @@ static bool conclude(struct server *server)
     // This node's clock may be behind that of the node that began the run.
     const struct raw_agent *head = agent_head(run->agent);
     struct raw_outcome outcome = {.end_ns = MAX(head->start_realtime_ns, run->job.start_ns) +
-                                            (clock_ns(CLOCK_MONOTONIC) - head->start_ns)};
-    bool is_complete = run_finish_agent(run, server->plan, job_failed);
+                                            (server->last_end_ns - head->start_ns)};
+    enum records_state state = run_finish_agent(run, server->plan, job_failed);
     // A launcher that stops one node's ranks stops all. An agent that shows no sign of it was lost.
     struct census census = was_stopped ? job_await_agents(run->folder) : job_census(run->folder);
     if (census.working_agents > (was_stopped ? census.unaware_agents : 0))
-        return is_complete;
+        return state == RECORDS_WHOLE;
     outcome.wait_status = census.wait_status;
     outcome.signal = census.signal;
     meeting_end(run->folder, run->job.key);
@@ -201,7 +208,7 @@ static bool conclude(struct server *server)
         error_destroy(folder_remove(run->folder));
         return true;
     }
-    return run_conclude(run, server->plan, outcome, is_complete);
+    return run_conclude(run, server->plan, outcome, state);
 }
 
 static struct error *prepare(struct server *server, uint64_t key)

@@ -50,11 +50,11 @@ struct error *run_open(struct run *run, const char *name);
 // Starts this node's agent, and gives the value for SETTINGS_VARIABLE.
 struct error *run_start_agent(struct run *run, const struct plan *plan,
                               char settings[SETTINGS_TEXT_BYTES]);
-// Ends this node's agent. Returns whether all the node's records are in the run's folder.
-bool run_finish_agent(struct run *run, const struct plan *plan, bool job_failed);
+// Ends this node's agent.
+enum records_state run_finish_agent(struct run *run, const struct plan *plan, bool job_failed);
 // Writes the outcome and has the run merged, unless another node does. Returns false on failure.
 bool run_conclude(const struct run *run, const struct plan *plan, struct raw_outcome outcome,
-                  bool is_complete);
+                  enum records_state state);
 
 struct error *launch_whole_job(const struct plan *plan, struct launch_result *result);
 struct error *launch_rank_copy(const struct plan *plan, struct launch_result *result);

@@ -98,18 +98,18 @@ struct error *run_start_agent(struct run *run, const struct plan *plan,
     return NULL;
 }
 
-bool run_finish_agent(struct run *run, const struct plan *plan, bool job_failed)
+enum records_state run_finish_agent(struct run *run, const struct plan *plan, bool job_failed)
 {
     AUTO_ERROR struct error *error = agent_finish(run->agent, job_failed);
     // NFS cannot remove a folder while a file in it is open.
     agent_release(&run->agent);
     if (error)
         plan->request->warn(error->message);
-    return !error;
+    return error ? RECORDS_STUCK : RECORDS_WHOLE;
 }
 
 static bool hand_over(const struct run *run, const struct launch_request *request,
-                      struct raw_outcome outcome, bool is_complete)
+                      struct raw_outcome outcome, enum records_state state)
 {
     // After Ctrl-C, srun cancels a job that it has allocated for itself.
     if ((outcome.wait_status || outcome.signal) && outcome.signal != SIGINT)
@@ -117,19 +117,21 @@ static bool hand_over(const struct run *run, const struct launch_request *reques
     AUTO_ERROR struct error *error = job_write_outcome(run->folder, outcome);
     if (error)
         request->warn(error->message);
-    return request->finish(request->context, run->name, is_complete);
+    return request->finish(request->context, run->name, state);
 }
 
 bool run_conclude(const struct run *run, const struct plan *plan, struct raw_outcome outcome,
-                  bool is_complete)
+                  enum records_state state)
 {
     AUTO_FREE char *claim = string_format("%s/" JOB_MERGE_CLAIM, run->folder);
     bool is_taken = false, has_rivals = run->job.key;
     // Where no claim can be made, as on a full disk, it is better to merge twice than never.
     AUTO_ERROR struct error *unclaimed = claim_take(claim, &is_taken);
-    bool is_due = !has_rivals || ((is_taken || unclaimed) && !job_has_outcome(run->folder) &&
-                                  job_folder_is_of(run->folder, &run->job));
-    bool went_well = !is_due || hand_over(run, plan->request, outcome, is_complete);
+    bool is_ours = job_folder_is_of(run->folder, &run->job);
+    // With no rival, a folder that has lost its job's file is still merged, or reported as lost.
+    bool is_due = (is_taken || unclaimed) && !job_has_outcome(run->folder) &&
+                  (is_ours || (!has_rivals && !job_is_running(run->folder)));
+    bool went_well = !is_due || hand_over(run, plan->request, outcome, state);
     if (is_taken && (!is_due || job_folder_is_of(run->folder, &run->job)))
         claim_drop(claim);
     return went_well;

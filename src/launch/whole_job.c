@@ -68,9 +68,11 @@ struct error *launch_whole_job(const struct plan *plan, struct launch_result *re
     struct raw_outcome outcome = {.wait_status = result->wait_status,
                                   .end_ns = clock_ns(CLOCK_REALTIME),
                                   .signal = agent_head(run.agent)->signal};
-    bool is_complete = run_finish_agent(&run, plan, result->wait_status);
+    enum records_state state = run_finish_agent(&run, plan, result->wait_status);
     waitpid(job, NULL, 0);
-    job_await_agents(run.folder);
-    result->finish_failed = !run_conclude(&run, plan, outcome, is_complete);
+    // After a failure, an agent that is silent was lost or killed. Otherwise it may just be slow.
+    if (job_await_agents(run.folder).working_agents && !result->wait_status && !state)
+        state = RECORDS_LATE;
+    result->finish_failed = !run_conclude(&run, plan, outcome, state);
     return NULL;
 }

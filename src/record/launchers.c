@@ -64,6 +64,19 @@ struct launcher_rank launcher_rank_in(char *const *environment)
     return (struct launcher_rank){-1, -1, -1};
 }
 
+// Distributions tell their launchers apart as mpirun.openmpi and mpiexec.hydra. A user's srun.x is
+// not one.
+static bool is_named(const char *name, const char *launcher)
+{
+    static const char *const suffixes[] = {"",         ".openmpi",  ".mpich", ".hydra", ".gforker",
+                                           ".mvapich", ".mvapich2", ".lam",   ".real",  ".bin"};
+    const char *rest = after(name, launcher), *end = NULL;
+    for (size_t i = 0; rest && i < sizeof suffixes / sizeof *suffixes; i++)
+        if ((end = after(rest, suffixes[i])) && !*end)
+            return true;
+    return false;
+}
+
 bool launcher_is_program(const char *name)
 {
     static const char *const names[] = {
@@ -75,19 +88,17 @@ bool launcher_is_program(const char *name)
         "jsrun",     "flux-shell",      "palsd",
         "assay",
     };
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *rest = after(name, names[i]);
-        if (rest && (!*rest || *rest == '.')) // Debian has mpirun.openmpi and mpiexec.hydra.
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (is_named(name, names[i]))
             return true;
-    }
     return false;
 }
 
 enum launcher_family launcher_family_of(const char *name, const char *called)
 {
-    if (after(name, "orterun") || after(called, "prterun"))
+    if (is_named(name, "orterun") || is_named(called, "prterun"))
         return LAUNCHER_OPEN_MPI;
-    if (after(name, "mpiexec.hydra"))
+    if (is_named(name, "mpiexec.hydra"))
         return LAUNCHER_HYDRA;
-    return after(name, "srun") ? LAUNCHER_SRUN : LAUNCHER_OTHER;
+    return is_named(name, "srun") ? LAUNCHER_SRUN : LAUNCHER_OTHER;
 }

@@ -59,6 +59,12 @@ class ClusterTest(AssayTest):
             self.assertEqual(job.stdout.readline(), "ready\n")
         return job
 
+    def outlast_the_bound(self):
+        """Waits until the writers have done more than a kill may lose."""
+        ticks = (BOUND_S + 1) * TICKS_PER_S
+        files = list(self.folder.glob("ticks.*"))
+        wait_until(lambda: all(path.stat().st_size > ticks for path in files), "the ticks", 60)
+
     def stop_writers(self, job):
         (self.folder / "stop").touch()
         _, errors = job.communicate(timeout=60)

@@ -220,6 +220,9 @@ class Faults(HostsTest):
                 os.kill(agent, signal.SIGCONT)
                 wait_until(lambda: not self.leftovers(), "the agent's end", 20)
                 self.assert_ticks(2, host="node1")
+                if form == "assay first":  # The folder was kept for the records that came late.
+                    self.assay("merge", "run.assay.d")
+                    self.assert_ticks(2, host="node2")
                 self.assert_ticks(2, lost_s=BOUND_S, host="node2")
                 self.assert_clean()
 

@@ -1,7 +1,6 @@
 """Jobs under a real Slurm, which kills all that is left of a step the moment that it ends."""
 
 import shlex
-import time
 import unittest
 
 from clusters import BOUND_S, MINE, PROFILE, ClusterTest, forms, kill_at_once
@@ -146,9 +145,8 @@ class Endings(SlurmTest):
 
     def test_sigkill_of_everything(self):
         job = self.submit("assay first")
-        time.sleep(BOUND_S + 1)  # For the bound to mean something.
+        self.outlast_the_bound()
         names = ("assay", "srun", "steady_writer")
-        self.outlast_the_bound(times=2)
         found = [p for node in self.slurm.nodes for p in self.slurm.processes(node)]
         kill_at_once([process for process in found if process.name in names])
         self.slurm.wait(job)

@@ -92,6 +92,7 @@ TEST(launchers_are_known_by_their_whole_names)
     assert_true(launcher_is_program("mpirun"));
     assert_true(launcher_is_program("mpiexec.hydra"));
     assert_false(launcher_is_program("mpirunner"));
+    assert_false(launcher_is_program("srun.x"));
     assert_false(launcher_is_program(""));
 }
 
