@@ -1,3 +1,4 @@
+# ctest: run alone
 """Stacks are whole and right, in every kind of code."""
 
 import unittest

@@ -118,6 +118,15 @@ static void generated(void)
     sink = 0;
 }
 
+// Old return addresses in a frame that has no unwind table would make its caller a guess.
+__attribute__((noinline)) static void wipe_stack(void)
+{
+    volatile long words[512];
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        words[i] = 0;
+    sink = (int)words[0];
+}
+
 // Both libraries are of one size, so each is loaded where the other was.
 static void libraries(void)
 {
@@ -125,8 +134,9 @@ static void libraries(void)
     for (int round = 0; round < 20; round++) {
         void *library = dlopen(round % 2 ? "./second.so" : "./first.so", RTLD_NOW);
         require(library && !chdir("/"));
-        ((void (*)(double))dlsym(library, round % 2 ? "in_second" : "in_first"))(round % 2 ? 0.03
-                                                                                           : 0.01);
+        void (*compute)(double) = dlsym(library, round % 2 ? "in_second" : "in_first");
+        wipe_stack();
+        compute(round % 2 ? 0.03 : 0.01);
         require(!dlclose(library) && !fchdir(here));
     }
 }

@@ -16,14 +16,18 @@ static inline double wall_seconds(void)
     return seconds_on(CLOCK_MONOTONIC);
 }
 
-// Uses this much of the thread's CPU time, nearly all of it in the caller's own code.
+// Uses this much of the thread's CPU time, nearly all of it in the caller's own code. It seldom
+// reads the CPU clock: on a busy machine that ends the thread's turn between ticks, and so between
+// samples.
 __attribute__((always_inline)) static inline void compute_for(double seconds)
 {
     double end = seconds_on(CLOCK_THREAD_CPUTIME_ID) + seconds;
-    do {
-        for (volatile int i = 0; i < 100000; i++) {
-        }
-    } while (seconds_on(CLOCK_THREAD_CPUTIME_ID) < end);
+    while (seconds > 0) {
+        for (double until = wall_seconds() + seconds; wall_seconds() < until;)
+            for (volatile int i = 0; i < 20000; i++) {
+            }
+        seconds = end - seconds_on(CLOCK_THREAD_CPUTIME_ID);
+    }
 }
 
 static inline void sleep_for(double seconds)
