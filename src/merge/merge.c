@@ -6,6 +6,7 @@
 #include "merge/costs.h"
 #include "merge/damage.h"
 #include "merge/gaps.h"
+#include "merge/instants.h"
 #include "merge/ranks.h"
 
 #include <sys/wait.h>
@@ -17,6 +18,7 @@ struct merge {
     struct paths paths;
     struct costs costs;
     struct bins bins;
+    struct instants instants;
     struct gaps gaps;
     char *mpi_library;
     double rate_hz; // The lowest that a rank's main process had, or 0.
@@ -148,6 +150,7 @@ static void store_job(struct job *job, struct store *store)
     struct merge merge = {job, store, .paths.store = store, .costs.store = store};
     merge.costs.paths = &merge.paths;
     bins_init(&merge.bins, job, store);
+    instants_init(&merge.instants, &merge.bins, store);
     agents_read_memory(job, &merge.bins);
     merge_ranks(&merge);
 

@@ -17,7 +17,7 @@
 #define RAW_SUFFIX ".raw"
 
 enum {
-    RAW_VERSION = 1,
+    RAW_VERSION = 2,
     RAW_MAGIC = 0x79737361, // "assy"
     RAW_PAGE_BYTES = 4096,
     RAW_PAGE_CAPACITY = RAW_PAGE_BYTES - 40,
@@ -35,6 +35,12 @@ enum raw_table {
     RAW_PEERS,
     RAW_READINGS,
     RAW_MOMENTS,
+    // Of its heap (heap.h).
+    RAW_HEAP_RANGES,
+    RAW_HEAP_LANE,
+    RAW_HEAP_SITES,
+    RAW_HEAP_LEVELS,
+    RAW_HEAP_RECENT,
     // Of an agent (agent.h). `lane` is 0.
     RAW_AGENT,
     RAW_POLLS,

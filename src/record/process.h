@@ -6,7 +6,7 @@
 // process runs; a reader must distrust them.
 #pragma once
 
-#include "record/page.h"
+#include "record/heap.h"
 
 // RAW_TEXTS has items of one byte. A text is its raw_checksum (4 bytes, not aligned), its bytes and
 // a NUL, within one page. Its id is the number of table bytes before its first character.
@@ -73,6 +73,7 @@ struct raw_process {
     uint32_t is_brief; // --ranks left it out: it has no samples, and its calls have no callers.
     uint32_t mpi_uncounted_calls; // Calls whose handles another thread freed meanwhile: no bytes.
     uint64_t cpu_ns; // The kernel's count for all its threads, at exit or exec; else 0.
+    struct raw_heap heap;
 };
 #define RAW_PROCESS_FIXED offsetof(struct raw_process, page_count)
 

@@ -7,7 +7,7 @@
 static const size_t number_offsets[] = {
     offsetof(struct settings, rate_hz), offsetof(struct settings, from_ns),
     offsetof(struct settings, to_ns),   offsetof(struct settings, home),
-    offsetof(struct settings, token),
+    offsetof(struct settings, token),   offsetof(struct settings, sample_bytes),
 };
 static const size_t string_offsets[] = {
     offsetof(struct settings, folder),

@@ -6,6 +6,9 @@
 
 #define SETTINGS_VARIABLE "ASSAY_JOB"
 #define RUNTIME_FILE "libassay-runtime.so"
+// The runtime that also wraps the allocator has the same name, in this folder beside the other. It
+// must come first in LD_PRELOAD, where the other comes last.
+#define HEAP_RUNTIME_FOLDER "heap"
 
 // The runtime starts assay with one of these as its first argument. They are not for users.
 #define AS_NODE_AGENT "--as-node-agent"         // Its standard input is the socket of node.h.
@@ -15,8 +18,9 @@
 enum { SETTINGS_PATH_BYTES = 3072, SETTINGS_TEXT_BYTES = 4 * SETTINGS_PATH_BYTES + 256 };
 
 struct settings {
-    uint64_t rate_hz; // 0 for the default.
-    uint64_t from_ns; // Record between these moments on CLOCK_REALTIME.
+    uint64_t rate_hz;      // 0 for the default.
+    uint64_t sample_bytes; // --sample, or 0.
+    uint64_t from_ns;      // Record between these moments on CLOCK_REALTIME.
     uint64_t to_ns;
     uint64_t home;  // The raw_checksum of the name of the host whose agent wrote this.
     uint64_t token; // Random, and no secret: it names the sockets of the job's other agents.

@@ -1,17 +1,14 @@
 #include "store/store.h"
 
-#include "base/embed.h"
 #include "base/file.h"
 #include "base/numbering.h"
+#include "store/schema.h"
 
 #include <fcntl.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-EMBED(schema_sql, "store/schema.sql");
-EMBED(views_sql, "store/views.sql");
 
 enum { APPLICATION_ID = 0x61737379 }; // "assy"
 
@@ -74,6 +71,13 @@ struct error *store_check(const struct store *store)
     return store->failure ? error_new("%s: %s", store->name, store->failure) : NULL;
 }
 
+static void run_scripts_after(struct store *store, int64_t version)
+{
+    for (const struct schema_script *script = schema_scripts; script->sql; script++)
+        if (script->since_version > version)
+            run_script(store, script->sql);
+}
+
 struct error *store_create(struct store **out)
 {
     AUTO_STORE struct store *store =
@@ -82,8 +86,7 @@ struct error *store_create(struct store **out)
         "PRAGMA journal_mode = OFF; PRAGMA application_id = %d; PRAGMA user_version = %d; BEGIN",
         APPLICATION_ID, STORE_VERSION);
     run_script(store, header);
-    run_script(store, schema_sql);
-    run_script(store, views_sql);
+    run_scripts_after(store, 0);
     TRY(store_check(store));
     *out = TAKE(store);
     return NULL;
@@ -129,6 +132,19 @@ static bool has_every_page(struct store *store, const char *path)
     return stat(path, &status) == 0 && status.st_size >= integer_of(store, size);
 }
 
+static void bring_up_to_date(struct store *store)
+{
+    int64_t version = integer_of(store, "PRAGMA user_version");
+    if (version == STORE_VERSION)
+        return;
+    sqlite3_int64 bytes = 0;
+    unsigned char *copy = sqlite3_serialize(store->database, "main", &bytes, 0);
+    succeeded(store,
+              sqlite3_deserialize(store->database, "main", copy, bytes, bytes,
+                                  SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_RESIZEABLE));
+    run_scripts_after(store, version);
+}
+
 struct error *store_open(const char *path, struct store **out)
 {
     TRY(check_kind_and_version(path));
@@ -141,6 +157,8 @@ struct error *store_open(const char *path, struct store **out)
             "%s is truncated or damaged (%s). Copy it again from where it was made, or "
             "repeat the run",
             path, store->failure ? store->failure : "its tables are not whole");
+    bring_up_to_date(store);
+    TRY(store_check(store));
     *out = TAKE(store);
     return NULL;
 }

@@ -1,4 +1,4 @@
-// The run file: a versioned SQLite database (schema.sql, views.sql).
+// The run file: a versioned SQLite database (schema.h).
 //
 // A store remembers its first failure and does nothing after it: queries then give no rows. So a
 // caller runs its statements without checks, and asks store_check before it trusts the results.
@@ -12,7 +12,7 @@
 #define AUTO_STORE AUTO(store_release)
 #define AUTO_QUERY AUTO(query_release)
 
-enum { STORE_VERSION = 1 };
+enum { STORE_VERSION = 2 };
 
 struct store;
 struct query;
@@ -20,6 +20,7 @@ struct query;
 // Makes an empty run in memory, for store_save to write.
 struct error *store_create(struct store **out);
 // Opens a run file to read. Refuses, by name, a file that is none or is of a newer version.
+// One of an older version is brought up to date in memory, and itself left as it is.
 struct error *store_open(const char *path, struct store **out);
 // Writes the run to a temporary file beside `path`, and renames it once it is whole and on disk.
 struct error *store_save(struct store *store, const char *path);

@@ -5,7 +5,7 @@ from contextlib import closing
 
 from harness import TESTS
 
-STORE = TESTS.parent / "src/store"
+STORE = TESTS.parent / "src/store/sql"
 APPLICATION_ID = int.from_bytes(b"assy", "big")
 
 # Two ranks for 10 s. Rank 0 computes for 8 s in main > solve > solve, and has a parked worker.
@@ -61,8 +61,8 @@ def make_run(path, changes=""):
         database.executescript(
             f"PRAGMA synchronous = OFF; PRAGMA application_id = {APPLICATION_ID};"
             "PRAGMA user_version = 1; BEGIN;"
-            + (STORE / "schema.sql").read_text()
-            + (STORE / "views.sql").read_text()
+            + (STORE / "time.sql").read_text()
+            + (STORE / "time_views.sql").read_text()
             + KNOWN
             + changes
             + "; COMMIT"

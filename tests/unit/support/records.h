@@ -49,7 +49,7 @@ void write_job(struct raw_job job, const char *note);
 void write_job_of(const char *command, struct raw_job job, const char *note);
 void write_outcome(double end_s, int wait_status, int signal);
 
-// Merges the working folder, and checks what schema.sql promises of every run.
+// Merges the working folder, and checks what the schema promises of every run.
 struct store *merged(struct merge_options options);
 // Columns are joined by spaces and rows by "; ". Real numbers are to be rounded by the query.
 #define assert_rows(store, sql, expected) assert_rows_at(store, sql, expected, __FILE__, __LINE__)

@@ -1,4 +1,4 @@
--- The views of a run file. Users' queries are written against these: add to them, never change them.
+-- The views of time. Users' queries are written against these: add to them, never change them.
 -- docs/run-file.md describes each.
 
 CREATE VIEW run AS

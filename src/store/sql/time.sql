@@ -1,4 +1,4 @@
--- The tables of a run file, version 1. They are assay's own; users query the views (views.sql).
+-- The run, its call paths and its time. Tables are assay's own; users query the views.
 -- Times are seconds, and moments count from the start of the job. NULL means not measured.
 
 CREATE TABLE run_row(

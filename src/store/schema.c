@@ -1,0 +1,18 @@
+#include "store/schema.h"
+
+#include "base/embed.h"
+
+#define SCRIPTS(SCRIPT)   \
+    SCRIPT(time, 1)       \
+    SCRIPT(time_views, 1) \
+    SCRIPT(memory, 2)     \
+    SCRIPT(heap, 2)       \
+    SCRIPT(heap_views, 2) \
+    SCRIPT(regions, 2)
+
+#define EMBED_SCRIPT(name, version) EMBED(name##_sql, "store/sql/" #name ".sql");
+#define LIST_SCRIPT(name, version) {name##_sql, version},
+
+SCRIPTS(EMBED_SCRIPT)
+
+const struct schema_script schema_scripts[] = {SCRIPTS(LIST_SCRIPT){0}};

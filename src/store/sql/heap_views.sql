@@ -1,0 +1,1 @@
+-- The views of allocations. Users' queries are written against these: add to them, never change them.
