@@ -9,6 +9,7 @@ struct recording {
     uint64_t from_ns; // Only what lies between these counts. A full disk brings `to_ns` forward.
     uint64_t to_ns;
     bool is_brief;
+    bool is_stopped; // By the program, with assay_stop(), or by --start-stopped.
 };
 
 extern struct recording recording __attribute__((visibility("hidden")));
