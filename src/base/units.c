@@ -1,27 +1,55 @@
 #include "base/units.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
 // Longer than any job, and short enough to count in nanoseconds.
 static const double longest_s = 1e9;
+// More than any machine has, and still exact as a double.
+static const double largest_bytes = 0x1p53;
 
-struct error *seconds_parse(const char *words, double *seconds)
+struct unit {
+    const char *name;
+    double worth;
+};
+
+// Reads a number from 0 to `most`, with one of the units after it.
+static bool read_quantity(const char *words, const struct unit *units, size_t count, double most,
+                          double *out)
 {
-    static const struct {
-        const char *name;
-        double seconds;
-    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}};
     char *rest = NULL, unit[8] = "", extra = '\0';
     double number = strtod(words, &rest);
     sscanf(rest, " %7s %c", unit, &extra);
-    for (size_t i = 0; i < COUNT_OF(units) && rest != words && !extra; i++) {
-        *seconds = number * units[i].seconds;
-        if (strcasecmp(unit, units[i].name) == 0 && *seconds >= 0 && *seconds <= longest_s)
-            return NULL;
+    for (size_t i = 0; i < count && rest != words && !extra; i++) {
+        *out = number * units[i].worth;
+        if (strcasecmp(unit, units[i].name) == 0)
+            return *out >= 0 && *out <= most;
     }
+    return false;
+}
+
+struct error *seconds_parse(const char *words, double *seconds)
+{
+    static const struct unit units[] = {{"", 1},   {"s", 1},    {"ms", 1e-3},
+                                        {"m", 60}, {"min", 60}, {"h", 3600}};
+    if (read_quantity(words, units, COUNT_OF(units), longest_s, seconds))
+        return NULL;
     return error_new("'%s' is not a time. Write one such as 90, 1.5s, 250ms, 10m or 2h", words);
+}
+
+struct error *bytes_parse(const char *words, uint64_t *bytes)
+{
+    static const struct unit units[] = {
+        {"", 1},         {"B", 1},       {"K", 0x1p10},   {"KB", 0x1p10}, {"KiB", 0x1p10},
+        {"M", 0x1p20},   {"MB", 0x1p20}, {"MiB", 0x1p20}, {"G", 0x1p30},  {"GB", 0x1p30},
+        {"GiB", 0x1p30}, {"T", 0x1p40},  {"TB", 0x1p40},  {"TiB", 0x1p40}};
+    double size;
+    if (!read_quantity(words, units, COUNT_OF(units), largest_bytes, &size))
+        return error_new("'%s' is not a size. Write one such as 4096, 512K, 1.5M or 2GiB", words);
+    *bytes = (uint64_t)size;
+    return NULL;
 }
 
 static struct quantity with_decimals(double value, int decimals, const char *unit)

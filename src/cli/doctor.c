@@ -24,7 +24,7 @@ static const char help[] =
     "Usage: assay doctor\n"
     "\n"
     "Tries what assay needs of this machine and of the current folder, and gives the remedy for\n"
-    "each thing that is missing. The exit status is 1 if `assay profile` cannot work here.\n";
+    "each thing that is missing. The exit status is 1 if a mode cannot work here.\n";
 
 enum { LITTLE_SPACE_BYTES = 64 << 20 };
 
@@ -48,11 +48,13 @@ static char *first_line_of(const char *path)
     return string_format("%.*s", (int)strcspn(text_string(&text), "\n"), text_string(&text));
 }
 
-static bool shell_leaves_record(const char *runtime, const char *folder)
+static bool shell_leaves_record(const struct runtime *runtime, const char *folder)
 {
     char host[RAW_HOST_BYTES];
     host_name(host);
-    struct settings settings = {.to_ns = UINT64_MAX, .home = raw_checksum(host, strlen(host))};
+    struct settings settings = {.wraps_allocator = runtime->wraps_allocator,
+                                .to_ns = UINT64_MAX,
+                                .home = raw_checksum(host, strlen(host))};
     char words[SETTINGS_TEXT_BYTES];
     snprintf(settings.folder, sizeof settings.folder, "%s", folder);
     settings_format(&settings, words);
@@ -68,28 +70,41 @@ static bool shell_leaves_record(const char *runtime, const char *folder)
     const char *name = folder_next(records, RAW_SUFFIX);
     AUTO_CLOSE int file = name ? openat(dirfd(records), name, O_RDONLY | O_CLOEXEC) : -1;
     struct record_head head;
-    return !status && record_head_read(file, 0, &head) && head.process.sampler != RAW_SAMPLER_NONE;
+    if (status || !record_head_read(file, 0, &head))
+        return false;
+    return runtime->wraps_allocator ? head.process.heap.state == RAW_HEAP_ON
+                                    : head.process.sampler != RAW_SAMPLER_NONE;
 }
 
-static enum verdict check_runtime(struct text *out)
+static enum verdict try_runtime(struct text *out, bool wraps_allocator)
 {
-    AUTO_FREE char *runtime = NULL;
-    AUTO_ERROR struct error *error = runtime_find(&runtime);
+    AUTO_RUNTIME struct runtime runtime = {0};
+    AUTO_ERROR struct error *error = runtime_find(wraps_allocator, &runtime);
     if (error)
         return found(out, BROKEN, "%s", error->message);
     const char *parent = node_folder_parent();
     AUTO_FREE char *folder = string_format("%s/assay-XXXXXX", parent ? parent : "/tmp");
     if (!mkdtemp(folder))
         return found(out, LIMITED, "%s could not be tried. Set TMPDIR to a writable folder",
-                     runtime);
-    bool records = shell_leaves_record(runtime, folder);
+                     runtime.path);
+    bool records = shell_leaves_record(&runtime, folder);
     error_destroy(folder_remove(folder));
     if (!records)
         return found(out, BROKEN,
-                     "%s does not load or cannot sample. Build assay on this machine, and install "
+                     "%s does not load or cannot record. Build assay on this machine, and install "
                      "it on a file system that is not mounted noexec",
-                     runtime);
-    return found(out, FINE, "%s loads and records", runtime);
+                     runtime.path);
+    return found(out, FINE, "%s loads and records", runtime.path);
+}
+
+static enum verdict check_runtime(struct text *out)
+{
+    return try_runtime(out, false);
+}
+
+static enum verdict check_heap_runtime(struct text *out)
+{
+    return try_runtime(out, true);
 }
 
 static enum verdict check_tick(struct text *out)
@@ -186,9 +201,10 @@ static const struct {
     const char *subject;
     enum verdict (*run)(struct text *out);
 } checks[] = {
-    {"runtime", check_runtime}, {"default rate", check_tick},  {"higher rates", check_perf},
-    {"clock", check_clock},     {"this folder", check_folder}, {"launchers", check_launchers},
-    {"/proc", check_proc},
+    {"runtime", check_runtime},     {"heap runtime", check_heap_runtime},
+    {"default rate", check_tick},   {"higher rates", check_perf},
+    {"clock", check_clock},         {"this folder", check_folder},
+    {"launchers", check_launchers}, {"/proc", check_proc},
 };
 
 static struct error *parse_arguments(int argc, char **argv, bool *wants_help)

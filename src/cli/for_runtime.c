@@ -19,11 +19,14 @@ int command_before_launcher(int argc, char **argv)
 {
     if (argc < 3)
         return exit_status_of(error_new(BEFORE_LAUNCHER " is for assay's own use"));
-    AUTO_FREE char *runtime = NULL;
-    AUTO_ERROR struct error *error = runtime_find(&runtime);
+    const char *text = getenv(SETTINGS_VARIABLE);
+    struct settings settings;
+    bool wraps_allocator = text && settings_parse(text, &settings) && settings.wraps_allocator;
+    AUTO_RUNTIME struct runtime runtime = {0};
+    AUTO_ERROR struct error *error = runtime_find(wraps_allocator, &runtime);
     AUTO_WORD_LIST struct word_list command = {0};
     if (!error)
-        forwarding_arrange(argv[1], runtime_entry(runtime), argv + 2, &command);
+        forwarding_arrange(argv[1], &runtime, argv + 2, &command);
     if (getenv("LD_PRELOAD"))
         setenv(READIED_VARIABLE, "1", true);
     execv(argv[1], error ? argv + 2 : command.words.items);

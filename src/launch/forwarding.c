@@ -17,7 +17,7 @@ enum { LONGEST_SETTINGS_BYTES = 1 << 20 };
 struct forwarding {
     enum launcher_family family;
     const char *file;
-    const char *entry;
+    const struct runtime *runtime;
     const char *names[4];   // The variables to forward, and a NULL.
     struct word_list added; // Options to put at the start of each part.
     // Of the line at hand, which is the command or one of a file that it names.
@@ -49,12 +49,11 @@ static bool is_option(const char *word, const char *name)
     return strcmp(word + strspn(word, "-"), name) == 0;
 }
 
-static char *with_runtime(const struct forwarding *forwarding, const char *libraries)
+// For "LD_PRELOAD=VALUE".
+static char *with_runtime(const struct forwarding *forwarding, const char *variable)
 {
-    if (strstr(libraries, RUNTIME_FILE))
-        return string_copy(libraries);
-    bool is_empty = !*libraries || strcmp(libraries, PRELOAD "=") == 0;
-    return string_format("%s%s%s", libraries, is_empty ? "" : ":", forwarding->entry);
+    AUTO_FREE char *libraries = runtime_among(forwarding->runtime, variable + sizeof PRELOAD);
+    return string_format(PRELOAD "=%s", libraries);
 }
 
 static bool is_item(const char *item, const char *name)
@@ -100,7 +99,7 @@ static void mend_preloads(struct forwarding *forwarding, const char *option, boo
         if (strncmp(word[1], PRELOAD "=", sizeof PRELOAD) == 0)
             replace(&word[1], with_runtime(forwarding, word[1]));
         else if (may_be_two && strcmp(word[1], PRELOAD) == 0 && word[2])
-            replace(&word[2], with_runtime(forwarding, word[2]));
+            replace(&word[2], runtime_among(forwarding->runtime, word[2]));
     }
 }
 
@@ -181,7 +180,7 @@ static void arrange_hydra(struct forwarding *forwarding)
 {
     for (const char *const *name = forwarding->names; *name; name++) {
         bool is_ours_alone = strcmp(*name, PRELOAD) == 0 && hydra_drops_preload(forwarding);
-        const char *value = is_ours_alone ? forwarding->entry : getenv(*name);
+        const char *value = is_ours_alone ? runtime_entry(forwarding->runtime) : getenv(*name);
         add_word(&forwarding->added, "-genv");
         add_word(&forwarding->added, *name);
         add_word(&forwarding->added, value ? value : "");
@@ -198,7 +197,8 @@ static char *completed_export(const struct forwarding *forwarding, const char *l
     bool has_all = !is_none && (has_item(list, ",", "ALL") || has_item(list, ",", "all"));
     // Beside ALL, a value in the list counts only if the environment has none.
     const char *own = getenv(PRELOAD);
-    if (has_all && strstr(list, PRELOAD "=") && own && strcmp(own, forwarding->entry) == 0)
+    if (has_all && strstr(list, PRELOAD "=") && own &&
+        strcmp(own, runtime_entry(forwarding->runtime)) == 0)
         unsetenv(PRELOAD);
     AUTO_FREE char *preload =
         has_all ? string_copy(PRELOAD) : with_runtime(forwarding, PRELOAD "=");
@@ -335,15 +335,16 @@ static void replace_files(struct forwarding *forwarding)
     }
 }
 
-void forwarding_arrange(const char *file, const char *entry, char *const *words,
+void forwarding_arrange(const char *file, const struct runtime *runtime, char *const *words,
                         struct word_list *out)
 {
     static void (*const arrangers[])(struct forwarding *) = {[LAUNCHER_OPEN_MPI] = arrange_open_mpi,
                                                              [LAUNCHER_HYDRA] = arrange_hydra,
                                                              [LAUNCHER_SRUN] = arrange_srun};
     struct forwarding forwarding = {
-        launcher_family_of(path_last_part(file), path_last_part(*words)), file, entry,
-        .names = {PRELOAD, SETTINGS_VARIABLE, strchr(entry, '/') ? NULL : "LD_LIBRARY_PATH"}};
+        launcher_family_of(path_last_part(file), path_last_part(*words)), file, runtime,
+        .names = {PRELOAD, SETTINGS_VARIABLE,
+                  strchr(runtime_entry(runtime), '/') ? NULL : "LD_LIBRARY_PATH"}};
     line_init(&forwarding, words);
     // As in `mpirun --version`, which may have to be the only option.
     bool only_asks = !words[1] || (*words[1] == '-' && !words[2]) || is_option(words[1], "help");

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/vector.h"
+#include "launch/preload.h"
 #include "record/launchers.h"
 
 #define AUTO_WORD_LIST AUTO(word_list_deinit)
@@ -16,7 +17,6 @@ struct word_list {
 void word_list_deinit(struct word_list *list);
 
 // Gives the words to run in place of `words`, with a NULL at their end, and may change this
-// process's environment to match. `file` is the launcher's, and `entry` the runtime's in
-// LD_PRELOAD.
-void forwarding_arrange(const char *file, const char *entry, char *const *words,
+// process's environment to match. `file` is the launcher's.
+void forwarding_arrange(const char *file, const struct runtime *runtime, char *const *words,
                         struct word_list *out);

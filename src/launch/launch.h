@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "record/job.h"
+#include "record/settings.h"
 
 enum records_state {
     RECORDS_WHOLE,
@@ -16,9 +17,11 @@ enum records_state {
 
 struct launch_request {
     char *const *command;
-    const char *output; // -o, or NULL.
-    struct raw_job job; // Its mode, times, rate and keeps_source.
-    const char *ranks;  // Those to record in detail, as number_set_format gives them; or NULL.
+    const char *output;              // -o, or NULL.
+    struct raw_job job;              // Its mode, times, rate and keeps_source.
+    char ranks[SETTINGS_PATH_BYTES]; // Those to record in detail, as in the settings.
+    uint64_t sample_bytes;           // --sample, or 0.
+    bool wraps_allocator;
     bool records_on_node;
 
     // Both write to standard error, and may be called in a child of the calling process.

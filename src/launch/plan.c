@@ -1,7 +1,6 @@
 #include "launch/plan.h"
 
 #include "base/file.h"
-#include "launch/preload.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -35,7 +34,7 @@ static void note_obstacles(struct plan *plan)
         shut_out += obstacle == OBSTACLE_PRIVILEGED || obstacle == OBSTACLE_FOREIGN;
     }
     if (shut_out && shut_out == plan->command.programs.count)
-        free(TAKE(plan->runtime));
+        runtime_deinit(&plan->runtime);
 }
 
 struct error *plan_init(struct plan *plan, const struct launch_request *request,
@@ -46,7 +45,7 @@ struct error *plan_init(struct plan *plan, const struct launch_request *request,
     AUTO_FREE char *file = program_find(request->command[0]);
     if (!file)
         return cannot_run(request->command[0], errno, result);
-    TRY(runtime_find(&plan->runtime));
+    TRY(runtime_find(request->wraps_allocator, &plan->runtime));
     command_init(&plan->command, request->command);
     note_obstacles(plan);
     return NULL;
@@ -58,7 +57,7 @@ void plan_deinit(struct plan *plan)
     VECTOR_EACH (note, &plan->notes)
         free(*note);
     free(plan->notes.items);
-    free(plan->runtime);
+    runtime_deinit(&plan->runtime);
 }
 
 const char *plan_program(const struct plan *plan)
@@ -73,8 +72,8 @@ static _Noreturn void become_command(const struct plan *plan, const char *settin
     // Who kills assay means to kill the job. A launcher is given the chance to end its ranks.
     prctl(PR_SET_PDEATHSIG, plan->command.has_launcher ? SIGTERM : SIGKILL);
     if (getppid() == parent) {
-        if (plan->runtime)
-            runtime_preload(plan->runtime, settings);
+        if (plan->runtime.path)
+            runtime_preload(&plan->runtime, settings);
         signals_restore(signals);
         execvp(plan->request->command[0], plan->request->command);
     }

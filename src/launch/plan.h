@@ -4,6 +4,7 @@
 #include "agent/agent.h"
 #include "launch/command.h"
 #include "launch/launch.h"
+#include "launch/preload.h"
 #include "launch/relay.h"
 #include "record/launchers.h"
 #include "record/settings.h"
@@ -16,7 +17,7 @@ struct plan {
     const struct launch_request *request;
     struct command command;
     struct launcher_rank rank; // This process's own.
-    char *runtime;             // NULL if it is to be kept out.
+    struct runtime runtime;    // Its path is NULL if it is to be kept out.
     VECTOR(char *) notes;
 };
 

@@ -12,7 +12,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-struct error *runtime_find(char **out)
+struct error *runtime_find(bool wraps_allocator, struct runtime *out)
 {
     AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
     if (!self)
@@ -20,7 +20,8 @@ struct error *runtime_find(char **out)
                             "Mount /proc");
     AUTO_FREE char *bin = path_parent(self);
     AUTO_FREE char *prefix = path_parent(bin);
-    AUTO_FREE char *runtime = string_format("%s/lib/assay/" RUNTIME_FILE, prefix);
+    AUTO_FREE char *runtime = string_format("%s/lib/assay/%s" RUNTIME_FILE, prefix,
+                                            wraps_allocator ? HEAP_RUNTIME_FOLDER "/" : "");
     if (access(runtime, R_OK))
         return error_remedy(error_errno("cannot read the runtime %s", runtime),
                             "Keep assay's bin and lib folders side by side, or install it again");
@@ -28,34 +29,64 @@ struct error *runtime_find(char **out)
         return error_new("the loader cannot be given %s, because of the ':' or ';' in its path. "
                          "Move assay to another folder",
                          runtime);
-    *out = TAKE(runtime);
+    *out = (struct runtime){TAKE(runtime), wraps_allocator};
     return NULL;
 }
 
-// The user's entries stay first, so that they see the calls that they would see without assay.
-static void append_to_list(const char *variable, const char *entry)
+void runtime_deinit(struct runtime *runtime)
 {
-    const char *old = getenv(variable);
-    if (old && path_has_suffix(old, entry))
-        return;
-    AUTO_FREE char *list = old && *old ? string_format("%s:%s", old, entry) : string_copy(entry);
-    setenv(variable, list, true);
+    free(TAKE(runtime->path));
 }
 
 // A space parts the entries of LD_PRELOAD, but not those of LD_LIBRARY_PATH.
-const char *runtime_entry(const char *runtime)
+const char *runtime_entry(const struct runtime *runtime)
 {
-    return strchr(runtime, ' ') ? path_last_part(runtime) : runtime;
+    return strchr(runtime->path, ' ') ? path_last_part(runtime->path) : runtime->path;
 }
 
-void runtime_preload(const char *runtime, const char *settings)
+static bool is_runtime(const char *library)
+{
+    return strcmp(path_last_part(library), RUNTIME_FILE) == 0;
+}
+
+static bool holds_runtime(const char *folder)
+{
+    AUTO_FREE char *library = string_format("%s/" RUNTIME_FILE, folder);
+    return access(library, F_OK) == 0;
+}
+
+// The list with `entry` at one end, and without what an assay around this one has put there.
+static char *list_with(const char *list, const char *separators, bool (*is_assays)(const char *),
+                       const char *entry, bool is_first)
+{
+    struct text out = {0};
+    AUTO_FREE char *copy = string_copy(list ? list : "");
+    text_add(&out, is_first ? entry : "");
+    for (char *rest = *copy ? copy : NULL, *item; (item = strsep(&rest, separators));)
+        if (!is_assays(item))
+            text_addf(&out, is_first ? ":%s" : "%s:", item);
+    text_add(&out, is_first ? "" : entry);
+    return text_take(&out);
+}
+
+// The user's entries stay first, so that they see the calls that they would see without assay. But
+// an allocator passes no call on, so a runtime that is to see those must come before it.
+char *runtime_among(const struct runtime *runtime, const char *libraries)
+{
+    return list_with(libraries, ": ", is_runtime, runtime_entry(runtime), runtime->wraps_allocator);
+}
+
+void runtime_preload(const struct runtime *runtime, const char *settings)
 {
     setenv(SETTINGS_VARIABLE, settings, true);
-    if (runtime_entry(runtime) != runtime) {
-        AUTO_FREE char *folder = path_parent(runtime);
-        append_to_list("LD_LIBRARY_PATH", folder);
+    if (runtime_entry(runtime) != runtime->path) {
+        AUTO_FREE char *folder = path_parent(runtime->path);
+        AUTO_FREE char *folders =
+            list_with(getenv("LD_LIBRARY_PATH"), ":", holds_runtime, folder, false);
+        setenv("LD_LIBRARY_PATH", folders, true);
     }
-    append_to_list("LD_PRELOAD", runtime_entry(runtime));
+    AUTO_FREE char *libraries = runtime_among(runtime, getenv("LD_PRELOAD"));
+    setenv("LD_PRELOAD", libraries, true);
 }
 
 // Whether the kernel would give the program rights that its user lacks.
@@ -121,7 +152,7 @@ char *obstacle_note(enum obstacle obstacle, const char *program)
         [OBSTACLE_STATIC] = "is statically linked, so assay cannot load its runtime into it and "
                             "has no data on it. Link it dynamically (without -static).",
         [OBSTACLE_PRIVILEGED] = "is setuid, setgid or has file capabilities, so the loader keeps "
-                                "assay's runtime out and there is no data on it. Profile a plain "
+                                "assay's runtime out and there is no data on it. Measure a plain "
                                 "copy of it.",
         [OBSTACLE_FOREIGN] = "is a 32-bit program, so assay cannot load its runtime into it and "
                              "has no data on it. Build it for 64 bits.",

@@ -3,12 +3,24 @@
 
 #include "base/error.h"
 
-// The runtime that lies beside this program.
-struct error *runtime_find(char **out);
+#include <stdbool.h>
+
+#define AUTO_RUNTIME AUTO(runtime_deinit)
+
+struct runtime {
+    char *path;
+    bool wraps_allocator;
+};
+
+// One of the two runtimes that lie beside this program.
+struct error *runtime_find(bool wraps_allocator, struct runtime *out);
+void runtime_deinit(struct runtime *runtime);
 // What stands for it in LD_PRELOAD.
-const char *runtime_entry(const char *runtime);
+const char *runtime_entry(const struct runtime *runtime);
+// A new value for LD_PRELOAD: these libraries, with this runtime in its place and no other.
+char *runtime_among(const struct runtime *runtime, const char *libraries);
 // Sets the variables that make the programs that this process starts load the runtime and record.
-void runtime_preload(const char *runtime, const char *settings);
+void runtime_preload(const struct runtime *runtime, const char *settings);
 
 enum obstacle {
     OBSTACLE_NONE,

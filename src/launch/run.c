@@ -68,6 +68,8 @@ static void format_settings(const struct run *run, const struct plan *plan, cons
     const char *host = agent_head(run->agent)->host;
     struct settings settings = {
         .rate_hz = job->rate_hz,
+        .sample_bytes = plan->request->sample_bytes,
+        .wraps_allocator = plan->request->wraps_allocator,
         .from_ns = job->from_ns ? job->start_ns + job->from_ns : 0,
         .to_ns = job->to_ns == UINT64_MAX ? UINT64_MAX : job->start_ns + job->to_ns,
         .home = raw_checksum(host, strlen(host)),
@@ -77,8 +79,7 @@ static void format_settings(const struct run *run, const struct plan *plan, cons
     snprintf(settings.folder, sizeof settings.folder, "%s", agent_folder(run->agent));
     snprintf(settings.run_folder, sizeof settings.run_folder, "%s", run_folder);
     snprintf(settings.assay, sizeof settings.assay, "%s", assay ? assay : "");
-    snprintf(settings.ranks, sizeof settings.ranks, "%s",
-             plan->request->ranks ? plan->request->ranks : "");
+    snprintf(settings.ranks, sizeof settings.ranks, "%s", plan->request->ranks);
     settings_format(&settings, out);
 }
 

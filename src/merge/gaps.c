@@ -187,9 +187,9 @@ static void note_submission(struct job *job)
     for (size_t n = 0; n < COUNT_OF(submitters); n++)
         if (strcmp(program_of(job), submitters[n]) == 0)
             notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
-                      "This is a profile of %s, which only submits the job. Put `assay profile` "
+                      "This is a profile of %s, which only submits the job. Put `assay %s` "
                       "inside the batch script, before the launcher or the program.",
-                      submitters[n]);
+                      submitters[n], job->raw.mode);
 }
 
 static void note_no_process(struct job *job)

@@ -103,7 +103,8 @@ static void note_rival(struct job *job, int rank)
     notes_add(&job->notes, NOTE_NOT_MEASURED, rank,
               "Several job steps or launches ran at the same time with the same rank numbers. The "
               "split of a rank's time is of the one that began first, and the others count as its "
-              "threads. For a run of each, put `assay profile` on each step's line.");
+              "threads. For a run of each, put `assay %s` on each step's line.",
+              job->raw.mode);
 }
 
 static void note_ranks_without_record(struct job *job, const struct number_set *recorded)

@@ -18,9 +18,10 @@
 enum { SETTINGS_PATH_BYTES = 3072, SETTINGS_TEXT_BYTES = 4 * SETTINGS_PATH_BYTES + 256 };
 
 struct settings {
-    uint64_t rate_hz;      // 0 for the default.
-    uint64_t sample_bytes; // --sample, or 0.
-    uint64_t from_ns;      // Record between these moments on CLOCK_REALTIME.
+    uint64_t rate_hz;         // 0 for the default.
+    uint64_t sample_bytes;    // --sample, or 0.
+    uint64_t wraps_allocator; // Whether the job has the runtime of HEAP_RUNTIME_FOLDER.
+    uint64_t from_ns;         // Record between these moments on CLOCK_REALTIME.
     uint64_t to_ns;
     uint64_t home;  // The raw_checksum of the name of the host whose agent wrote this.
     uint64_t token; // Random, and no secret: it names the sockets of the job's other agents.

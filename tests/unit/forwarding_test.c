@@ -53,7 +53,7 @@ static void prepare(void)
     setenv("HOME", ".", true);
 }
 
-static char *arranged(const char *line)
+static char *arranged_for(const char *line, bool wraps_allocator)
 {
     AUTO_FREE char *copy = string_copy(line);
     AUTO_VECTOR VECTOR(char *) words = {0};
@@ -61,11 +61,17 @@ static char *arranged(const char *line)
         *VECTOR_ADD(&words) = strsep(&rest, " ");
     (void)VECTOR_ADD(&words);
     AUTO_WORD_LIST struct word_list out = {0};
-    forwarding_arrange(words.items[0], RUNTIME, words.items, &out);
+    forwarding_arrange(words.items[0], &(struct runtime){RUNTIME, wraps_allocator}, words.items,
+                       &out);
     struct text text = {0};
     for (char **word = out.words.items; *word; word++)
         text_addf(&text, "%s%s", *word, word[1] ? " " : "");
     return text_take(&text);
+}
+
+static char *arranged(const char *line)
+{
+    return arranged_for(line, false);
 }
 
 TEST(changes_only_the_launchers_own_options)
@@ -74,6 +80,24 @@ TEST(changes_only_the_launchers_own_options)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         AUTO_FREE char *found = arranged(cases[i][0]);
         assert_string_equal(found, cases[i][1]);
+    }
+}
+
+TEST(puts_the_heap_runtime_before_an_allocator)
+{
+    static const char *const heap_cases[][2] = {
+        {"orterun -x LD_PRELOAD=a app", "orterun -x ASSAY_JOB -x LD_PRELOAD=" RUNTIME ":a app"},
+        {"orterun -x LD_PRELOAD=a:" RUNTIME ":b:/other/libassay-runtime.so app",
+         "orterun -x ASSAY_JOB -x LD_PRELOAD=" RUNTIME ":a:b app"},
+        {"mpiexec.hydra -env LD_PRELOAD a app",
+         "mpiexec.hydra " GENV " -env LD_PRELOAD " RUNTIME ":a app"},
+        {"srun --export=LD_PRELOAD=a app", "srun --export=LD_PRELOAD=" RUNTIME ":a,ASSAY_JOB app"},
+        {"srun --export=NONE app", "srun --export=LD_PRELOAD=" RUNTIME ",ASSAY_JOB app"},
+    };
+    prepare();
+    for (size_t i = 0; i < COUNT_OF(heap_cases); i++) {
+        AUTO_FREE char *found = arranged_for(heap_cases[i][0], true);
+        assert_string_equal(found, heap_cases[i][1]);
     }
 }
 
@@ -129,6 +153,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         IN_SCRATCH_FOLDER(changes_only_the_launchers_own_options),
+        IN_SCRATCH_FOLDER(puts_the_heap_runtime_before_an_allocator),
         IN_SCRATCH_FOLDER(completes_the_list_of_a_parameter_file),
         IN_SCRATCH_FOLDER(gives_the_launcher_a_changed_copy_of_an_app_file),
         IN_SCRATCH_FOLDER(never_changes_a_programs_arguments_in_mutated_commands),

@@ -41,6 +41,52 @@ TEST(gives_only_usable_times_when_fuzzed)
     assert_in_range(accepted, 1000, 19000);
 }
 
+TEST(reads_sizes)
+{
+    const struct {
+        const char *words;
+        uint64_t bytes;
+    } cases[] = {{"0", 0},
+                 {"4096", 4096},
+                 {"64B", 64},
+                 {"512K", 524288},
+                 {"512kb", 524288},
+                 {"1.5M", 1572864},
+                 {"1e6", 1000000},
+                 {"2GiB", 2147483648},
+                 {"1t", 1099511627776},
+                 {" 3 KiB\r\n", 3072}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        uint64_t bytes = 1;
+        assert_succeeds(bytes_parse(cases[i].words, &bytes));
+        assert_int_equal(bytes, cases[i].bytes);
+    }
+}
+
+TEST(refuses_what_is_no_size)
+{
+    const char *bad[] = {"",      "K",    "-1",  "nan",  "inf",  "1e30",
+                         "9000T", "1,5M", "10s", "1K 2", "1M1K", "1kilobytesandmore"};
+    for (size_t i = 0; i < COUNT_OF(bad); i++) {
+        uint64_t bytes;
+        AUTO_FREE char *message = string_format("'%s' is not a size", bad[i]);
+        assert_refused(bytes_parse(bad[i], &bytes), message);
+    }
+}
+
+TEST(gives_only_usable_sizes_when_fuzzed)
+{
+    int accepted = 0;
+    for (int trial = 0; trial < 20000; trial++) {
+        AUTO_FREE char *words = seeded_mutation("512.5 KiB", "0123456789.-+ eKMGTiBnfa");
+        uint64_t bytes = UINT64_MAX;
+        AUTO_ERROR struct error *error = bytes_parse(words, &bytes);
+        accepted += !error;
+        assert_true(error ? bytes == UINT64_MAX : bytes <= UINT64_C(1) << 53);
+    }
+    assert_in_range(accepted, 1000, 19000);
+}
+
 TEST(writes_times_with_three_digits)
 {
     assert_string_equal(format_seconds(0).text, "0 s");
@@ -69,6 +115,9 @@ int main(void)
         cmocka_unit_test(reads_times),
         cmocka_unit_test(refuses_what_is_no_time),
         cmocka_unit_test(gives_only_usable_times_when_fuzzed),
+        cmocka_unit_test(reads_sizes),
+        cmocka_unit_test(refuses_what_is_no_size),
+        cmocka_unit_test(gives_only_usable_sizes_when_fuzzed),
         cmocka_unit_test(writes_times_with_three_digits),
         cmocka_unit_test(writes_sizes_in_binary_units),
     };

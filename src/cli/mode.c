@@ -1,0 +1,168 @@
+#include "cli/mode.h"
+
+#include "base/quote.h"
+#include "base/vector.h"
+#include "cli/commands.h"
+#include "cli/finish.h"
+#include "launch/run_name.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+enum { NO_SOURCE = 256, NO_MERGE, RECORD_ON_NODE };
+static const struct option common_options[] = {
+    {"output", required_argument, NULL, 'o'},
+    {"quiet", no_argument, NULL, 'q'},
+    {"no-source", no_argument, NULL, NO_SOURCE},
+    {"no-merge", no_argument, NULL, NO_MERGE},
+    {"record-on-node", no_argument, NULL, RECORD_ON_NODE},
+    {"help", no_argument, NULL, 'h'},
+    {0},
+};
+
+enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL = 128 };
+
+struct order {
+    struct launch_request request;
+    bool is_quiet;
+    bool merges;
+    bool wants_help;
+};
+
+static struct error *print_help(const struct mode *mode)
+{
+    AUTO_FREE char *help = string_format(
+        "Usage: assay %s [options] [--] COMMAND [ARG...]\n"
+        "       mpirun -np 4 assay %s [options] [--] PROGRAM [ARG...]\n"
+        "\n"
+        "%s"
+        "COMMAND is a program, a script or a launcher, as in `assay %s mpirun -np 4 ./app`.\n"
+        "\n"
+        "  -o, --output NAME    write NAME.assay and NAME.html (default: program, ranks and time)\n"
+        "  -q, --quiet          print no summary\n"
+        "%s"
+        "      --no-source      keep no source lines in the run file\n"
+        "      --no-merge       leave the raw records in NAME.assay.d, for `assay merge`\n"
+        "      --record-on-node record in the node's temporary folder, as on a network file "
+        "system\n"
+        "  -h, --help           print this\n"
+        "\n"
+        "The exit status is the command's; 125 means that assay itself failed.\n",
+        mode->name, mode->name, mode->purpose, mode->name, mode->options_help);
+    return print(help);
+}
+
+static struct error *apply_common_option(struct order *order, int option)
+{
+    struct launch_request *request = &order->request;
+    if (option == 'o') {
+        request->output = optarg;
+        return *optarg ? NULL : error_new("-o needs a name that is not empty");
+    }
+    order->is_quiet |= option == 'q';
+    order->wants_help |= option == 'h';
+    order->merges &= option != NO_MERGE;
+    request->job.keeps_source &= option != NO_SOURCE;
+    request->records_on_node |= option == RECORD_ON_NODE;
+    return NULL;
+}
+
+static struct error *parse_options(const struct mode *mode, int argc, char **argv,
+                                   struct order *order)
+{
+    AUTO_VECTOR VECTOR(struct option) options = {0};
+    for (const struct option *option = mode->options; option->name; option++)
+        *VECTOR_ADD(&options) = *option;
+    for (size_t i = 0; i < COUNT_OF(common_options); i++)
+        *VECTOR_ADD(&options) = common_options[i];
+    for (int option = 0; option != -1;) {
+        TRY(option_next(argc, argv, "+:o:qh", options.items, &option));
+        TRY(option >= MODE_OPTION ? mode->apply_option(&order->request, option, optarg)
+                                  : apply_common_option(order, option));
+    }
+    return NULL;
+}
+
+static struct error *parse_arguments(const struct mode *mode, int argc, char **argv,
+                                     struct order *order)
+{
+    TRY(parse_options(mode, argc, argv, order));
+    order->request.command = argv + optind;
+    if (order->wants_help)
+        return NULL;
+    if (optind == argc)
+        return error_new("a command to run is needed, as in `assay %s mpirun -np 4 ./app`",
+                         mode->name);
+    return mode->check ? mode->check(&order->request) : NULL;
+}
+
+static void warn(const char *message)
+{
+    say("%s", message);
+}
+
+static bool finish(void *context, const char *name, enum records_state state)
+{
+    const struct order *order = context;
+    AUTO_FREE char *folder = string_format("%s" RUN_FOLDER_SUFFIX, name);
+    AUTO_FREE char *word = quote_for_shell(folder);
+    struct finish_options finishing = {.is_quiet = order->is_quiet,
+                                       .keeps_folder = state == RECORDS_LATE};
+    if (state == RECORDS_LATE && order->merges)
+        say("a node has not finished copying its records, so %s is kept. `assay merge %s` makes "
+            "the run again with whatever arrives later",
+            folder, word);
+    if (state == RECORDS_STUCK)
+        say("the raw records are kept. Make room, then run `assay merge %s` on that node", word);
+    else if (order->merges)
+        return finish_run(folder, name, &finishing);
+    else if (!order->is_quiet)
+        say("the raw records are in %s. Next: assay merge %s", folder, word);
+    return state != RECORDS_STUCK;
+}
+
+// A launcher tells a rank that was killed from one that exited, and so it should for its stand-in.
+static void die_as_the_rank_did(int number)
+{
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    prctl(PR_SET_DUMPABLE, 0); // The rank's core file must not be overwritten.
+    signal(number, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    raise(number);
+}
+
+static int exit_status_after(const struct launch_result *result)
+{
+    if (WIFSIGNALED(result->wait_status)) {
+        if (result->is_one_rank)
+            die_as_the_rank_did(WTERMSIG(result->wait_status));
+        return EXIT_SIGNAL + WTERMSIG(result->wait_status);
+    }
+    if (result->wait_status)
+        return WEXITSTATUS(result->wait_status);
+    return result->finish_failed ? EXIT_ASSAY_FAILED : 0;
+}
+
+int mode_run(const struct mode *mode, int argc, char **argv)
+{
+    struct order order = {.request = {.job = {.to_ns = UINT64_MAX, .keeps_source = true},
+                                      .wraps_allocator = mode->wraps_allocator,
+                                      .warn = warn,
+                                      .finish = finish,
+                                      .context = &order},
+                          .merges = true};
+    snprintf(order.request.job.mode, sizeof order.request.job.mode, "%s", mode->name);
+    struct error *error = parse_arguments(mode, argc, argv, &order);
+    if (error || order.wants_help)
+        return exit_status_of(error ? error : print_help(mode));
+    struct launch_result result;
+    int status = exit_status_of(launch_job(&order.request, &result));
+    if (result.start_errno)
+        return result.start_errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+    return status ? status : exit_status_after(&result);
+}

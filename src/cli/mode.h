@@ -1,0 +1,22 @@
+// What the commands that run a program share. Each such mode adds only its own options.
+#pragma once
+
+#include "cli/messages.h"
+#include "launch/launch.h"
+
+// A mode numbers its own options from here on.
+enum { MODE_OPTION = 300 };
+
+struct mode {
+    const char *name;
+    const char *purpose;          // The paragraph at the top of the help.
+    const char *options_help;     // Its lines in the help's list of options.
+    const struct option *options; // They end with a zeroed one.
+    struct error *(*apply_option)(struct launch_request *request, int option, const char *value);
+    // Refuses options that do not go together. It may be NULL.
+    struct error *(*check)(const struct launch_request *request);
+    bool wraps_allocator;
+};
+
+// Runs the job that the arguments describe, and returns the exit status.
+int mode_run(const struct mode *mode, int argc, char **argv);
