@@ -78,6 +78,25 @@ struct section *document_add_section(struct document *document, const struct for
     return *VECTOR_ADD(&document->sections) = section;
 }
 
+struct column *document_copy_columns(struct document *document, const struct column *columns,
+                                     size_t count)
+{
+    struct column *copy = document_own(document, memory_zeroed(count + 1, sizeof *copy));
+    return memcpy(copy, columns, count * sizeof *copy);
+}
+
+void section_mark_estimates(struct section *section, struct document *document)
+{
+    struct column *columns =
+        document_copy_columns(document, section->form.columns, section->column_count);
+    for (struct column *column = columns; column->unit; column++)
+        if (!(column->flags & IS_EXACT))
+            column->unit = column->unit == UNIT_COUNT   ? UNIT_ROUGH_COUNT
+                           : column->unit == UNIT_BYTES ? UNIT_ROUGH_BYTES
+                                                        : column->unit;
+    section->form.columns = columns;
+}
+
 void section_add_row(struct section *section, const union cell *cells, size_t count)
 {
     assert(count == section->column_count);

@@ -32,6 +32,8 @@ enum unit {
     UNIT_INDEX, // A whole number that is no amount, such as a rank or a line.
     UNIT_SECONDS,
     UNIT_BYTES,
+    UNIT_ROUGH_COUNT, // An estimate, as is the next.
+    UNIT_ROUGH_BYTES,
     UNIT_BYTE_RATE,
     UNIT_RATE,
     UNIT_CORES,
@@ -52,6 +54,7 @@ enum unit {
 enum column_flag {
     IN_SUMMARY = 1,
     KEEPS_NULL = 2, // Programs get a null where the value is unknown, rather than no key.
+    IS_EXACT = 4,   // Even in a section of estimates.
 };
 
 struct column {
@@ -153,6 +156,12 @@ void document_add_finding(struct document *document, struct finding finding);
 void document_list_findings(struct document *document);
 // The form is copied, but its columns must outlive the document.
 struct section *document_add_section(struct document *document, const struct form *form);
+
+// A copy of the columns, which the document owns. `count` leaves out any end of the list.
+struct column *document_copy_columns(struct document *document, const struct column *columns,
+                                     size_t count);
+// Shows the section's counts and bytes as estimates.
+void section_mark_estimates(struct section *section, struct document *document);
 
 // Takes one cell for each column.
 #define SECTION_ADD_ROW(section, ...)                           \

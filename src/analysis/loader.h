@@ -33,3 +33,5 @@ void loader_find_origins(struct profile *profile);
 
 // Loads functions, files, operations and call paths.
 void loader_read_code(struct loader *loader);
+// heap.c: loads the allocations of the profile's ranks.
+void loader_read_heap(struct loader *loader);

@@ -1,5 +1,6 @@
 #include "analysis/profile.h"
 
+#include "analysis/heap.h"
 #include "analysis/loader.h"
 
 #include <limits.h>
@@ -59,6 +60,13 @@ char *profile_format_ranks(const struct profile *profile)
 const struct frame *profile_stack(const struct profile *profile, uint32_t path)
 {
     return path ? &profile->paths.items[path].frame : NULL;
+}
+
+double *profile_sum_callees(const struct profile *profile, double *of_paths)
+{
+    for (size_t i = profile->paths.count - 1; i > 0; i--)
+        of_paths[profile->paths.items[i].parent] += of_paths[i];
+    return of_paths;
 }
 
 // The two ways to ask: of the exact totals, or of the bins that overlap the window ?1 to ?2.
@@ -185,19 +193,27 @@ struct error *profile_load(struct store *store, const struct selection *selectio
                            struct profile *profile)
 {
     *profile = (struct profile){.store = store, .selection = selection};
-    AUTO_QUERY struct query *run = store_query(store, "SELECT wall_s FROM run_row", NULL);
-    profile->wall_s = query_next(run) ? query_amount(run, 0) : 0;
+    AUTO_QUERY struct query *run =
+        store_query(store, "SELECT wall_s, mode = 'heap' FROM run_row", NULL);
+    bool has_run = query_next(run);
+    profile->wall_s = has_run ? query_amount(run, 0) : 0;
+    profile->mode = has_run && query_integer(run, 1) ? MODE_HEAP : MODE_PROFILE;
     AUTO(loader_deinit) struct loader loader = {.profile = profile};
     const struct source *source = selection->has_window ? &window : &whole_run;
     loader_read_code(&loader);
     read_ranks(&loader, source->ranks);
-    read_brief_ranks(profile);
-    read_costs(&loader, source->costs);
+    if (profile->mode == MODE_HEAP) {
+        loader_read_heap(&loader);
+    } else {
+        read_brief_ranks(profile);
+        read_costs(&loader, source->costs);
+    }
     return store_check(store);
 }
 
 void profile_deinit(struct profile *profile)
 {
+    heap_destroy(profile->heap);
     VECTOR_EACH (site, &profile->sites)
         free(site->by_rank.items);
     VECTOR_EACH (string, &profile->strings)

@@ -10,6 +10,9 @@
 
 #define AUTO_PROFILE AUTO(profile_deinit)
 
+// The command that made the run. Each is a bit, so that a number can hold several.
+enum run_mode { MODE_PROFILE = 1, MODE_HEAP = 2, EVERY_MODE = MODE_PROFILE | MODE_HEAP };
+
 // A zeroed selection is the whole run.
 struct selection {
     struct number_set ranks; // Empty for all.
@@ -91,6 +94,7 @@ struct rank {
 struct profile {
     struct store *store;
     const struct selection *selection;
+    enum run_mode mode;
     double wall_s;
     VECTOR(struct rank) ranks; // Those that were recorded and selected, ascending.
     struct split split;        // The mean over ranks.
@@ -100,8 +104,9 @@ struct profile {
     VECTOR(const char *) data_files;         // Likewise.
     VECTOR(struct operation) operations;
     VECTOR(struct path) paths;
-    VECTOR(struct site) sites;
-    size_t broken_links; // References in the run file that lead nowhere.
+    VECTOR(struct site) sites; // Of time; a run of `assay heap` has none.
+    struct heap *heap;         // NULL unless allocations were recorded (heap.h).
+    size_t broken_links;       // References in the run file that lead nowhere.
     VECTOR(char *) strings;
 };
 
@@ -116,6 +121,9 @@ const struct rank *profile_rank(const struct profile *profile, int64_t number);
 char *profile_format_ranks(const struct profile *profile);
 // The stack that ends in a path; NULL for the root.
 const struct frame *profile_stack(const struct profile *profile, uint32_t path);
+
+// Adds to the figure of each path those of all the paths under it, and gives the array back.
+double *profile_sum_callees(const struct profile *profile, double *of_paths);
 
 // A column that should hold a time, size or count; NAN if it is NULL.
 double query_measure(const struct query *query, int column);

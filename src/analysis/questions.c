@@ -1,9 +1,10 @@
 #include "analysis/questions.h"
 
-#define LIST_QUESTION(name, needs_process) {answer_##name, needs_process},
+#define LIST_QUESTION(name, modes, needs_process) {answer_##name, modes, needs_process},
 
 static const struct {
     question *answer;
+    unsigned modes;
     bool needs_process;
 } questions[] = {QUESTIONS(LIST_QUESTION)};
 
@@ -18,10 +19,10 @@ static bool has_time(const struct profile *profile)
 
 struct error *questions_answer(const struct profile *profile, struct document *document)
 {
-    bool is_measured = has_time(profile);
+    bool is_measured = has_time(profile) || profile->heap;
     document->ranks = is_measured ? document_own(document, profile_format_ranks(profile)) : "";
     for (size_t i = 0; i < COUNT_OF(questions); i++)
-        if (is_measured || !questions[i].needs_process)
+        if (questions[i].modes & profile->mode && (is_measured || !questions[i].needs_process))
             questions[i].answer(profile, document);
     document_list_findings(document);
     return store_check(profile->store);

@@ -129,7 +129,5 @@ double *tally_under_paths(const struct profile *profile, site_filter *filter)
     VECTOR_EACH (site, &profile->sites)
         if (filter(site))
             under_s[site->path] += site->amounts.time_s;
-    for (size_t i = profile->paths.count - 1; i > 0; i--)
-        under_s[profile->paths.items[i].parent] += under_s[i];
-    return under_s;
+    return profile_sum_callees(profile, under_s);
 }

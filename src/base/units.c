@@ -83,3 +83,17 @@ struct quantity format_bytes(double bytes)
         bytes /= 1024;
     return unit ? with_three_digits(bytes, units[unit]) : with_decimals(bytes, 0, units[0]);
 }
+
+struct quantity format_count(double count)
+{
+    struct quantity out = {0};
+    char digits[24]; // So many fit with their commas.
+    snprintf(digits, sizeof digits, "%.0f", count);
+    char *end = out.text;
+    for (const char *digit = digits; *digit; digit++) {
+        if (digit > digits && strlen(digit) % 3 == 0)
+            *end++ = ',';
+        *end++ = *digit;
+    }
+    return out;
+}

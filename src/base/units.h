@@ -17,3 +17,4 @@ struct quantity {
 
 struct quantity format_seconds(double seconds); // "850 us", "12.3 ms", "4.56 s", "1234 s"
 struct quantity format_bytes(double bytes);     // "512 B", "1.50 KiB", "240 MiB"
+struct quantity format_count(double count);     // "12", "1,234,567"

@@ -7,30 +7,24 @@
 
 const char *const severity_titles[SEVERITY_COUNT] = {"Error", "Advice", "Note"};
 
-static char *format_count(double count)
-{
-    AUTO_FREE char *digits = string_format("%.0f", count);
-    struct text out = {0};
-    for (const char *digit = digits; *digit; digit++)
-        text_addf(&out, digit > digits && strlen(digit) % 3 == 0 ? ",%c" : "%c", *digit);
-    return text_take(&out);
-}
-
 static char *format_number(enum unit unit, double number)
 {
     switch (unit) {
     case UNIT_COUNT:
-        return format_count(number);
+        return string_copy(format_count(number).text);
     case UNIT_SECONDS:
         return string_copy(format_seconds(number).text);
     case UNIT_BYTES:
         return string_copy(format_bytes(number).text);
+    case UNIT_ROUGH_COUNT:
+        return string_format("~%s", format_count(number).text);
+    case UNIT_ROUGH_BYTES:
+        return string_format("~%s", format_bytes(number).text);
     case UNIT_BYTE_RATE:
         return string_format("%s/s", format_bytes(number).text);
-    case UNIT_RATE: {
-        AUTO_FREE char *count = number < 10 ? string_format("%.2g", number) : format_count(number);
-        return string_format("%s/s", count);
-    }
+    case UNIT_RATE:
+        return number < 10 ? string_format("%.2g/s", number)
+                           : string_format("%s/s", format_count(number).text);
     case UNIT_CORES:
         return string_format("%.2f cores", number);
     case UNIT_SHARE:

@@ -64,6 +64,8 @@ static json_t *value_of_cell(struct frames *frames, enum unit unit, union cell c
     case UNIT_COUNT:
     case UNIT_INDEX:
     case UNIT_BYTES:
+    case UNIT_ROUGH_COUNT:
+    case UNIT_ROUGH_BYTES:
         return json_integer(llround(cell.number));
     case UNIT_FLAG:
         return json_boolean(cell.number);
@@ -106,7 +108,10 @@ static void set_nested(json_t *object, const char *key, json_t *value)
             json_object_set_new(object, outer, json_object());
         object = json_object_get(object, outer);
     }
-    json_object_set_new(object, key, value);
+    // Several records may fill one object.
+    if (json_object_update(json_object_get(object, key), value) != 0)
+        json_object_set(object, key, value);
+    json_decref(value);
 }
 
 static int add_to_text(const char *bytes, size_t length, void *out)

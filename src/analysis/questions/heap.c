@@ -1,0 +1,133 @@
+// How much was allocated in all, and from which call paths?
+#include "analysis/heap.h"
+
+#include "analysis/questions.h"
+#include "base/file.h"
+
+// clang-format off
+#define SPACE_COLUMNS                                \
+    {"allocations", NULL, UNIT_COUNT, 0},            \
+    {"allocated_bytes", NULL, UNIT_BYTES, 0},        \
+    {"temporary", NULL, UNIT_COUNT, 0},              \
+    {"unfreed_bytes", NULL, UNIT_BYTES, 0},          \
+    {"peak_bytes", NULL, UNIT_BYTES, 0}
+#define SPACE_CELLS(of)                                                                  \
+    NUMBER((of)[HEAP_ALLOCATIONS]), NUMBER((of)[HEAP_BYTES]), NUMBER((of)[HEAP_TEMPORARY]), \
+    NUMBER((of)[HEAP_UNFREED]), NUMBER((of)[HEAP_PEAK])
+// clang-format on
+
+static const struct form totals_form = {
+    .layout = LAYOUT_RECORD,
+    .columns = COLUMNS(SPACE_COLUMNS, {"peak_rank", NULL, UNIT_INDEX, 0},
+                       {"peak_program", NULL, UNIT_TEXT, 0}, {"peak_s", NULL, UNIT_SECONDS, 0},
+                       {"unfreed_by_libraries_bytes", NULL, UNIT_BYTES, 0},
+                       {"unfreed_when_cut_short_bytes", NULL, UNIT_BYTES, 0}),
+};
+
+static const struct form method_form = {
+    .key = "heap",
+    .layout = LAYOUT_RECORD,
+    .columns = COLUMNS({"peak_error_bytes", NULL, UNIT_BYTES, 0}, {"allocator", NULL, UNIT_FILE, 0},
+                       {"is_estimate", NULL, UNIT_FLAG, 0}, {"sample_bytes", NULL, UNIT_BYTES, 0}),
+};
+
+static const struct form sites_form = {
+    .columns = COLUMNS({"function", NULL, UNIT_FUNCTION, KEEPS_NULL},
+                       {"file", NULL, UNIT_FILE, KEEPS_NULL},
+                       {"line", NULL, UNIT_INDEX, KEEPS_NULL}, SPACE_COLUMNS,
+                       {"is_library", NULL, UNIT_FLAG, 0}, {"stack", NULL, UNIT_STACK, KEEPS_NULL}),
+};
+
+static const struct form figures_form = {
+    .chapter = "Heap",
+    .title = "Heap",
+    .layout = LAYOUT_RECORD,
+    .columns = COLUMNS(
+        {NULL, "Peak heap", UNIT_BYTES, IN_SUMMARY}, {NULL, "At most", UNIT_BYTES, 0},
+        {NULL, "On rank", UNIT_INDEX, 0}, {NULL, "After", UNIT_SECONDS, 0},
+        {NULL, "Allocations", UNIT_COUNT, IN_SUMMARY}, {NULL, "Temporary", UNIT_COUNT, 0},
+        {NULL, "Allocated", UNIT_BYTES, 0}, {NULL, "Never freed", UNIT_BYTES, IN_SUMMARY},
+        {NULL, "Libraries keep", UNIT_BYTES, 0}, {NULL, "Last held", UNIT_BYTES, IN_SUMMARY},
+        {NULL, "Peak mapped", UNIT_BYTES, IS_EXACT}, {NULL, "Allocator", UNIT_TEXT, 0}),
+};
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct heap_site *a = *(const struct heap_site *const *)left;
+    const struct heap_site *b = *(const struct heap_site *const *)right;
+    int order = COMPARE(b->amounts.of[HEAP_PEAK], a->amounts.of[HEAP_PEAK]);
+    order = order ? order : COMPARE(b->amounts.of[HEAP_BYTES], a->amounts.of[HEAP_BYTES]);
+    return order ? order : COMPARE(a, b);
+}
+
+static void add_sites(const struct profile *profile, const struct heap_space *space,
+                      struct section *section)
+{
+    AUTO_VECTOR VECTOR(const struct heap_site *) order = {0};
+    VECTOR_EACH (site, &space->sites)
+        *VECTOR_ADD(&order) = site;
+    VECTOR_SORT(&order, largest_first);
+    VECTOR_EACH (site, &order) {
+        const struct heap_path *path = &profile->heap->paths[(*site)->path];
+        const struct frame *named = &profile->paths.items[path->named].frame;
+        SECTION_ADD_ROW(section, TEXT(named->function), TEXT(named->file),
+                        NUMBER(named->file ? named->line : NAN), SPACE_CELLS((*site)->amounts.of),
+                        NUMBER(path->is_kept), STACK(profile_stack(profile, (*site)->path)));
+    }
+}
+
+static void add_space(const struct profile *profile, const struct heap_space *space,
+                      const char *key, struct document *document)
+{
+    const double *total = space->total.of;
+    const struct heap_process *largest = space->highest->largest;
+    struct section *section = document_add_section(document, &totals_form);
+    section->form.key = key;
+    SECTION_ADD_ROW(section, SPACE_CELLS(total), NUMBER(largest->rank->number),
+                    TEXT(largest->program), NUMBER(space->highest->peak_s),
+                    NUMBER(total[HEAP_KEPT]), NUMBER(total[HEAP_HELD]));
+    section = document_add_section(document, &sites_form);
+    section->form.key = document_format(document, "%s.sites", key);
+    add_sites(profile, space, section);
+}
+
+static double unless_zero(double amount)
+{
+    return amount > 0 ? amount : NAN;
+}
+
+static void add_figures(const struct profile *profile, struct document *document)
+{
+    const struct heap *heap = profile->heap;
+    const double *total = heap->allocated.total.of;
+    const struct heap_rank *highest = heap->allocated.highest;
+    bool some_ended = false;
+    VECTOR_EACH (process, &heap->processes)
+        some_ended |= !process->is_cut_short;
+    // A smaller error would not show in three digits.
+    double error_bytes = highest->largest->peak_error_bytes;
+    bool shows_error = !heap->allocated.is_estimate && error_bytes > total[HEAP_PEAK] / 1000;
+    SECTION_ADD_ROW(
+        heap_add_section(&heap->allocated, &figures_form, document), NUMBER(total[HEAP_PEAK]),
+        NUMBER(shows_error ? total[HEAP_PEAK] + error_bytes : NAN),
+        NUMBER(profile->ranks.count > 1 ? highest->largest->rank->number : NAN),
+        NUMBER(highest->peak_s), NUMBER(total[HEAP_ALLOCATIONS]), NUMBER(total[HEAP_TEMPORARY]),
+        NUMBER(total[HEAP_BYTES]), NUMBER(some_ended ? total[HEAP_LEAKED] : NAN),
+        NUMBER(unless_zero(total[HEAP_KEPT])), NUMBER(unless_zero(total[HEAP_HELD])),
+        NUMBER(unless_zero(heap->mapped.total.of[HEAP_PEAK])),
+        TEXT(highest->largest->allocator ? path_last_part(highest->largest->allocator) : NULL));
+}
+
+void answer_heap(const struct profile *profile, struct document *document)
+{
+    const struct heap *heap = profile->heap;
+    if (!heap)
+        return;
+    const struct heap_process *largest = heap->allocated.highest->largest;
+    SECTION_ADD_ROW(document_add_section(document, &method_form), NUMBER(largest->peak_error_bytes),
+                    TEXT(largest->allocator), NUMBER(heap->allocated.is_estimate),
+                    NUMBER(unless_zero(heap->sample_bytes)));
+    add_space(profile, &heap->allocated, "heap", document);
+    add_space(profile, &heap->mapped, "heap.mapped", document);
+    add_figures(profile, document);
+}
