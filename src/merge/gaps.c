@@ -39,6 +39,7 @@ static double unseen_cpu_s(const struct job *job, const struct process *process,
     const struct raw_process *raw = &process->raw;
     double kernel_s = raw->cpu_ns / 1e9, unseen_s = kernel_s - lanes_cpu_s(process, tables);
     if (job->from_s > 0 || !isinf(job->to_s) || raw->is_brief || tables->damaged ||
+        raw->pauses.stop_count || raw->pauses.began_stopped ||
         raw->sampler == RAW_SAMPLER_NONE || record_missing_pages(process->record) ||
         kernel_s > most_cpus * (process->end_s - process->start_s))
         return 0;
@@ -61,7 +62,7 @@ void gaps_note_process(struct gaps *gaps, struct job *job, const struct process 
         notes_add_on_rank(&job->notes, process->rank,
                           "reads and writes through stdio (printf, fwrite and the like) were not "
                           "measured, because this C library's streams could not be hooked.");
-    if (is_sound && raw->sampler == RAW_SAMPLER_NONE)
+    if (is_sound && !raw->is_brief && raw->sampler == RAW_SAMPLER_NONE)
         notes_add_on_rank(
             &job->notes, process->rank,
             "no timer could be had, so compute time is not shared out among "
@@ -166,8 +167,8 @@ static const char *why_no_record(const struct job *job)
     size_t count = job->command.count;
     for (size_t n = find_launcher(job, 0); n < count; n = find_launcher(job, n + 1))
         if (strcmp(path_last_part(job->command.items[n]), "assay") == 0)
-            return "The command runs assay again, which makes a run of its own: put `assay "
-                   "profile` before the launcher or after it, not both.";
+            return "The command runs assay again, which makes a run of its own: put assay "
+                   "before the launcher or after it, not both.";
     if (find_launcher(job, 0) < count)
         return "Check that each node can read assay's files and write to the output folder (a "
                "node's /tmp is its own), that the launcher passes the environment on, and that "
@@ -218,7 +219,7 @@ void gaps_note_job(const struct gaps *gaps, struct job *job, double rate_hz, uin
                   "--rate %u could not be had, and samples were taken at %.0f Hz. Higher rates "
                   "need perf_event_open: `assay doctor` tells whether this machine allows it.",
                   job->raw.rate_hz, rate_hz);
-    if (lost_count * 100 > sample_count)
+    if (lost_count * 100 > sample_count && !job_is_of_heap(job))
         notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
                   "%" PRIu64 " of %" PRIu64 " samples were lost, so the shares of functions are "
                   "less exact. Totals come from clocks, and are not affected.",

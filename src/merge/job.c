@@ -40,6 +40,8 @@ static void make_up_job(struct job *job, bool exists)
             first = record;
     job->raw = (struct raw_job){.to_ns = UINT64_MAX, .mode = "profile"};
     if (first) {
+        if (first->process.heap.state != RAW_HEAP_OFF)
+            memcpy(job->raw.mode, "heap", sizeof "heap");
         job->raw.start_ns = first->process.start_realtime_ns;
         *VECTOR_ADD(&job->command) = string_copy(first->process.program);
     }

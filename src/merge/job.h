@@ -116,6 +116,11 @@ struct process *job_process(const struct job *job, uint64_t record);
 // The latest moment that a record can honestly name, given one that a checksum vouches for.
 double job_horizon_s(const struct job *job, double sealed_s);
 
+static inline bool job_is_of_heap(const struct job *job)
+{
+    return strcmp(job->raw.mode, "heap") == 0;
+}
+
 static inline double seconds_between(uint64_t earlier_ns, uint64_t later_ns)
 {
     return (double)(int64_t)(later_ns - earlier_ns) / 1e9;

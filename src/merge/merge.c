@@ -6,8 +6,10 @@
 #include "merge/costs.h"
 #include "merge/damage.h"
 #include "merge/gaps.h"
+#include "merge/heap.h"
 #include "merge/instants.h"
 #include "merge/ranks.h"
+#include "merge/regions.h"
 
 #include <sys/wait.h>
 #include <time.h>
@@ -19,6 +21,7 @@ struct merge {
     struct costs costs;
     struct bins bins;
     struct instants instants;
+    struct heap heap;
     struct gaps gaps;
     char *mpi_library;
     double rate_hz; // The lowest that a rank's main process had, or 0.
@@ -68,14 +71,21 @@ static void merge_process(struct merge *merge, const struct process *process)
     tables_init(&tables, &merge->job->folder, process->record);
     AUTO_FREE int64_t *modules = nodes_modules(&merge->paths, &tables);
     int64_t id = store_process_row(merge->store, process);
+    AUTO_PAUSES struct pauses pauses;
+    pauses_init(&pauses, merge->job, process, &tables);
+    pauses_store(&pauses, id, merge->store);
     for (size_t n = 1; n < tables.lanes.count; n++) {
+        if (tables.lanes.items[n].number & RAW_HEAP_LANE_BIT)
+            continue;
         AUTO_LANE struct lane lane;
-        lane_init(&lane, merge->job, process, &tables, &tables.lanes.items[n]);
+        lane_init(&lane, &pauses, &tables, &tables.lanes.items[n]);
         AUTO_NODES struct nodes nodes = nodes_over(&merge->paths, &tables, modules, lane.tables);
         costs_store_lane(&merge->costs, &lane, &nodes, id);
+        regions_store_lane(&lane, &tables, merge->store);
         bins_add_timeline(&merge->bins, &lane.timeline);
     }
-    bins_add_process(&merge->bins, process);
+    heap_store_process(&merge->heap, process, &tables, modules, id);
+    bins_add_process(&merge->bins, &pauses);
     if (process->is_main && process->raw.is_brief)
         STORE_RUN(merge->store, "INSERT OR IGNORE INTO brief_rank VALUES(?)",
                   SQL_INTEGER(process->rank));
@@ -100,8 +110,10 @@ static void merge_ranks(struct merge *merge)
     VECTOR_SORT(&order, by_rank_then_start);
     for (size_t n = 0; n < order.count; n++) {
         merge_process(merge, order.items[n]);
-        if (n + 1 == order.count || order.items[n + 1]->rank != order.items[n]->rank)
+        if (n + 1 == order.count || order.items[n + 1]->rank != order.items[n]->rank) {
             bins_store_rank(&merge->bins, order.items[n]->rank, merge->store);
+            heap_store_rank(&merge->heap, order.items[n]->rank);
+        }
         if (options->progress)
             options->progress(options->context, "merging processes", n + 1, order.count);
     }
@@ -145,20 +157,32 @@ static void store_command_and_hosts(const struct job *job, struct store *store)
     }
 }
 
+static struct measure measure_of(const struct merge *merge)
+{
+    if (job_is_of_heap(merge->job))
+        return (struct measure){"the memory at the peak was allocated by", merge->heap.peaks_bytes,
+                                1 << 20};
+    return (struct measure){"compute time is in", merge->costs.compute_s, 0.05};
+}
+
 static void store_job(struct job *job, struct store *store)
 {
     struct merge merge = {job, store, .paths.store = store, .costs.store = store};
     merge.costs.paths = &merge.paths;
+    merge.paths.brief_mark =
+        job_is_of_heap(job) ? "[callers not recorded]" : "[left out by --ranks]";
     bins_init(&merge.bins, job, store);
     instants_init(&merge.instants, &merge.bins, store);
     agents_read_memory(job, &merge.bins);
+    heap_init(&merge.heap, job, &merge.paths, &merge.instants);
     merge_ranks(&merge);
+    heap_note_job(&merge.heap);
 
     damage_note_files(job);
     gaps_store_outsiders(job, store);
     gaps_note_job(&merge.gaps, job, merge.rate_hz, merge.costs.sample_count,
                   merge.costs.lost_count);
-    modules_store(&merge.paths.modules, merge.costs.compute_s, &job->notes, store);
+    modules_store(&merge.paths.modules, measure_of(&merge), &job->notes, store);
     sources_store(&merge.paths.sources, job->raw.keeps_source && !job->options->leaves_out_source,
                   &job->notes, store);
     notes_store(&job->notes, job->rank_count, store);
@@ -166,6 +190,7 @@ static void store_job(struct job *job, struct store *store)
     store_run_row(&merge);
 
     free(merge.mpi_library);
+    heap_deinit(&merge.heap);
     costs_deinit(&merge.costs);
     paths_deinit(&merge.paths);
 }

@@ -5,8 +5,7 @@
 
 #include <sys/param.h>
 
-// Less time than this without names or lines is not worth a rebuild.
-static const double notable_share = 0.1, notable_s = 0.05;
+static const double notable_share = 0.1;
 
 void modules_deinit(struct modules *modules)
 {
@@ -80,34 +79,34 @@ static void note_unreadable(const struct modules *modules, enum binary_symbols w
                   names.bytes);
 }
 
-static void note_lack_of_symbols(const struct modules *modules, double compute_s,
+static void note_lack_of_symbols(const struct modules *modules, struct measure measure,
                                  struct notes *notes)
 {
     const struct module *worst = NULL;
-    double all_s = 0, unnamed_s = 0;
+    double unlined = 0, unnamed = 0;
     VECTOR_EACH (module, &modules->all) {
         if (!module->binary || binary_symbols(module->binary) >= BINARY_MISSING || is_vdso(module))
             continue;
-        all_s += module->unlined_s;
-        unnamed_s += module->unnamed_s;
-        if (!worst || module->unlined_s > worst->unlined_s)
+        unlined += module->unlined;
+        unnamed += module->unnamed;
+        if (!worst || module->unlined > worst->unlined)
             worst = module;
     }
-    if (!worst || all_s < notable_s || all_s < notable_share * compute_s)
+    if (!worst || unlined < measure.notable || unlined < notable_share * measure.total)
         return;
     AUTO_TEXT struct text lack = {0};
-    bool lacks_all_names = unnamed_s > 0.99 * all_s;
+    bool lacks_all_names = unnamed > 0.99 * unlined;
     text_add(&lack, lacks_all_names ? "function names" : "source lines");
-    if (!lacks_all_names && unnamed_s > notable_share * compute_s)
-        text_addf(&lack, " (%.0f%% without function names)", 100 * unnamed_s / compute_s);
+    if (!lacks_all_names && unnamed > notable_share * measure.total)
+        text_addf(&lack, " (%.0f%% without function names)", 100 * unnamed / measure.total);
     notes_add(notes, NOTE_NOT_MEASURED, NO_RANK,
-              "%.0f%% of compute time is in code without %s, %s %s. To get them, build with -g and "
+              "%.0f%% of %s code without %s, %s %s. To get them, build with -g and "
               "do not strip, or install its debug package (-dbgsym or -debuginfo).",
-              100 * all_s / compute_s, lack.bytes,
-              worst->unlined_s > 0.99 * all_s ? "in" : "most in", path_last_part(worst->path));
+              100 * unlined / measure.total, measure.subject, lack.bytes,
+              worst->unlined > 0.99 * unlined ? "in" : "most in", path_last_part(worst->path));
 }
 
-void modules_store(const struct modules *modules, double compute_s, struct notes *notes,
+void modules_store(const struct modules *modules, struct measure measure, struct notes *notes,
                    struct store *store)
 {
     static const char *const symbols[] = {"lines", "names", "stripped", "missing", "changed"};
@@ -122,5 +121,5 @@ void modules_store(const struct modules *modules, double compute_s, struct notes
     }
     note_unreadable(modules, BINARY_CHANGED, notes);
     note_unreadable(modules, BINARY_MISSING, notes);
-    note_lack_of_symbols(modules, compute_s, notes);
+    note_lack_of_symbols(modules, measure, notes);
 }

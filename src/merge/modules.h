@@ -10,8 +10,15 @@ struct module {
     struct raw_module raw;
     bool is_run_time;
     struct binary *binary; // NULL until it is opened.
-    double unnamed_s;      // Compute time in its code that has no name,
-    double unlined_s;      // and that has no source line.
+    double unnamed;        // How much of the run's measure is in its code that has no name,
+    double unlined;        // and that has no source line.
+};
+
+// What the run's call paths share out.
+struct measure {
+    const char *subject; // Goes on from "30% of ", and up to " code without source lines".
+    double total;
+    double notable; // Less than this without names or lines is not worth a rebuild.
 };
 
 struct modules {
@@ -24,5 +31,5 @@ void modules_deinit(struct modules *modules);
 int64_t modules_add(struct modules *modules, const char *path, const struct raw_module *raw);
 struct frames module_frames(struct module *module, uint64_t address);
 // Stores those that were opened, and notes those that could not tell enough.
-void modules_store(const struct modules *modules, double compute_s, struct notes *notes,
+void modules_store(const struct modules *modules, struct measure measure, struct notes *notes,
                    struct store *store);

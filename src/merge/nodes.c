@@ -1,5 +1,15 @@
 #include "merge/nodes.h"
 
+enum { CALLERS_KEPT = 3 };
+
+// The nodes that a short path keeps, among a node and its callers. Each is an id, or 0.
+struct anchors {
+    uint32_t line;
+    uint32_t own;    // The innermost own function,
+    uint32_t callee; // and what that called.
+    enum line_kind line_kind;
+};
+
 int64_t *nodes_modules(struct paths *paths, struct tables *tables)
 {
     const struct table *table = &tables->lanes.items[0].of[RAW_MODULES];
@@ -16,12 +26,13 @@ struct nodes nodes_over(struct paths *paths, struct tables *tables, const int64_
 {
     const struct table *raw = &lane->of[RAW_NODES];
     return (struct nodes){paths, tables, raw, modules,
-                          memory_zeroed(raw->ids.count + 1, sizeof(struct node))};
+                          .all = memory_zeroed(raw->ids.count + 1, sizeof(struct node))};
 }
 
 void nodes_deinit(struct nodes *nodes)
 {
     free(nodes->all);
+    free(nodes->anchors);
 }
 
 static struct node marked(struct nodes *nodes, struct node parent, const char *mark)
@@ -35,22 +46,35 @@ static struct node lost(struct nodes *nodes, struct node parent, enum raw_table 
     return marked(nodes, parent, MARK_DAMAGED);
 }
 
+static uint64_t address_of(uint64_t frame)
+{
+    return frame & ((UINT64_C(1) << RAW_ADDRESS_BITS) - 1);
+}
+
+// The run's id for it, or 0 for a mark and for a module that is lost.
+static int64_t module_of(const struct nodes *nodes, uint64_t frame)
+{
+    const struct table *modules = &nodes->tables->lanes.items[0].of[RAW_MODULES];
+    size_t place = table_find(modules, frame >> RAW_ADDRESS_BITS);
+    return place == TABLE_NONE ? 0 : nodes->modules[place];
+}
+
 static struct node node_under(struct nodes *nodes, struct node parent, uint64_t frame)
 {
     static const char *const marks[] = {
         [RAW_MARK_UNKNOWN_CODE] = "[unknown code]", [RAW_MARK_BROKEN] = "[callers unknown]",
         [RAW_MARK_TOO_DEEP] = "[deeper stack]",     [RAW_MARK_TOO_MANY] = "[too many paths]",
-        [RAW_MARK_GAP] = "[frames missing]",        [RAW_MARK_BRIEF] = MARK_BRIEF,
+        [RAW_MARK_GAP] = "[frames missing]",
     };
-    uint64_t address = frame & ((UINT64_C(1) << RAW_ADDRESS_BITS) - 1);
-    if (frame == address)
+    if (frame == RAW_MARK_BRIEF)
+        return marked(nodes, parent, nodes->paths->brief_mark);
+    if (frame == address_of(frame))
         return marked(nodes, parent,
                       marks[frame && frame < COUNT_OF(marks) ? frame : RAW_MARK_UNKNOWN_CODE]);
-    const struct table *modules = &nodes->tables->lanes.items[0].of[RAW_MODULES];
-    size_t place = table_find(modules, frame >> RAW_ADDRESS_BITS);
-    if (place == TABLE_NONE || !nodes->modules[place])
+    int64_t module = module_of(nodes, frame);
+    if (!module)
         return lost(nodes, parent, RAW_MODULES);
-    parent.path = paths_add_address(nodes->paths, parent.path, nodes->modules[place], address);
+    parent.path = paths_add_address(nodes->paths, parent.path, module, address_of(frame));
     return parent;
 }
 
@@ -76,4 +100,68 @@ struct node nodes_resolve(struct nodes *nodes, uint32_t id)
         nodes->all[place] = node;
     }
     return node;
+}
+
+// NULL if there is none.
+static const struct raw_node *node_with(const struct nodes *nodes, uint32_t id)
+{
+    size_t place = table_find(nodes->raw, id);
+    return place == TABLE_NONE ? NULL : TABLE_ITEM(struct raw_node, nodes->raw, place);
+}
+
+static struct anchors anchors_of(const struct nodes *nodes, uint32_t id)
+{
+    size_t place = table_find(nodes->raw, id);
+    return place == TABLE_NONE ? (struct anchors){0} : nodes->anchors[place];
+}
+
+static void find_anchors(struct nodes *nodes)
+{
+    nodes->anchors = memory_zeroed(nodes->raw->ids.count + 1, sizeof *nodes->anchors);
+    for (size_t place = 0; place < nodes->raw->ids.count; place++) {
+        const struct raw_node *node = TABLE_ITEM(struct raw_node, nodes->raw, place);
+        uint32_t id = nodes->raw->ids.items[place];
+        int64_t module = module_of(nodes, node->frame);
+        struct site site =
+            module ? paths_site(nodes->paths, module, address_of(node->frame)) : (struct site){0};
+        struct anchors anchors = anchors_of(nodes, node->parent);
+        if (site.line_kind && site.line_kind >= anchors.line_kind) {
+            anchors.line = id;
+            anchors.line_kind = site.line_kind;
+        }
+        if (site.is_own)
+            anchors.own = id;
+        if (site.is_own || !anchors.callee)
+            anchors.callee = site.is_own || !site.count ? 0 : id;
+        nodes->anchors[place] = anchors;
+    }
+}
+
+static int by_id(const void *a, const void *b)
+{
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+uint32_t nodes_resolve_short(struct nodes *nodes, uint32_t id)
+{
+    if (!node_with(nodes, id))
+        return nodes_resolve(nodes, id).path;
+    if (!nodes->anchors)
+        find_anchors(nodes);
+    struct anchors anchors = anchors_of(nodes, id);
+    uint32_t kept[3 + CALLERS_KEPT] = {anchors.line, anchors.callee, anchors.own}, last = 0;
+    for (size_t n = 3; n < COUNT_OF(kept) && node_with(nodes, kept[n - 1]); n++)
+        kept[n] = node_with(nodes, kept[n - 1])->parent;
+    qsort(kept, COUNT_OF(kept), sizeof *kept, by_id); // Callers have the lower ids.
+    struct node node = {0};
+    for (size_t n = 0; n < COUNT_OF(kept); n++) {
+        const struct raw_node *raw = node_with(nodes, kept[n]);
+        if (!raw || kept[n] == last)
+            continue;
+        if (raw->parent != last)
+            node = marked(nodes, node, MARK_LEFT_OUT);
+        node = node_under(nodes, node, raw->frame);
+        last = kept[n];
+    }
+    return last == id ? node.path : marked(nodes, node, MARK_LEFT_OUT).path;
 }

@@ -6,10 +6,10 @@
 
 #define AUTO_NODES AUTO(nodes_deinit)
 #define MARK_DAMAGED "[record damaged]"
-#define MARK_BRIEF "[left out by --ranks]"
+#define MARK_LEFT_OUT "[frames left out]"
 
 struct node {
-    int64_t path; // 0 if no frame is left once assay's own are taken out.
+    uint32_t path; // 0 if no frame is left once assay's own are taken out.
     bool is_whole;
     bool is_resolved;
 };
@@ -20,6 +20,7 @@ struct nodes {
     const struct table *raw;
     const int64_t *modules; // The run's id for each of the record's modules, or 0 if it is lost.
     struct node *all;
+    struct anchors *anchors; // For each node, once a path has been shortened.
 };
 
 // The `modules` of a record, for the caller to free.
@@ -29,3 +30,6 @@ struct nodes nodes_over(struct paths *paths, struct tables *tables, const int64_
                         const struct lane_tables *lane);
 void nodes_deinit(struct nodes *nodes);
 struct node nodes_resolve(struct nodes *nodes, uint32_t id);
+// The path with only the frames that tell whose it is: its answering line, and its innermost own
+// function with that one's callee and nearest callers. MARK_LEFT_OUT stands for the others.
+uint32_t nodes_resolve_short(struct nodes *nodes, uint32_t id);

@@ -1,5 +1,9 @@
 #include "merge/paths.h"
 
+#include "merge/system.h"
+
+#include <sys/param.h>
+
 #define SQL_ID(id) ((id) ? SQL_INTEGER(id) : SQL_NULL)
 
 void paths_deinit(struct paths *paths)
@@ -27,18 +31,29 @@ static uint32_t function_id(struct paths *paths, const char *name, struct functi
     return n + 1;
 }
 
+static enum line_kind line_kind_of(const struct paths *paths, const struct place *place)
+{
+    if (!place->file)
+        return LINE_NONE;
+    return paths->sources.files.items[place->file - 1].is_system ? LINE_SYSTEMS : LINE_USERS;
+}
+
 static struct path path_under(const struct paths *paths, uint32_t parent, const struct place *place,
                               uint32_t id)
 {
     struct path path = parent ? paths->all.items[parent - 1] : (struct path){0};
-    bool is_users = place->file && !paths->sources.files.items[place->file - 1].is_system;
+    bool is_users = line_kind_of(paths, place) == LINE_USERS;
     if (place->file && (is_users || !path.line_is_users)) {
         path.line_path = id;
         path.line_is_users = is_users;
+        path.file = place->file;
+        path.line = place->line;
     }
-    uint32_t module = paths->functions.items[place->function - 1].module;
+    const struct function *function = &paths->functions.items[place->function - 1];
     path.function = place->function;
-    if (module && !paths->modules.all.items[module - 1].is_run_time)
+    if (function->module && !paths->modules.all.items[function->module - 1].is_run_time)
+        path.program_function = place->function;
+    if (function->is_own)
         path.own_function = place->function;
     return path;
 }
@@ -64,9 +79,10 @@ static struct site resolve(struct paths *paths, uint32_t module_id, uint64_t add
 {
     struct module *module = &paths->modules.all.items[module_id - 1];
     AUTO(frames_deinit) struct frames frames = module_frames(module, address);
-    struct function function = {module_id, frames.is_unnamed, frames.lacks_dwarf};
-    struct site site = {paths->places.count, frames.all.count};
+    struct site site = {.first = paths->places.count, .count = frames.all.count};
     VECTOR_EACH (frame, &frames.all) {
+        struct function function = {module_id, frames.is_unnamed, frames.lacks_dwarf,
+                                    !module->is_run_time && !system_has_function(frame->function)};
         struct place place = {
             function_id(paths, frame->function, function),
             .line = frame->line,
@@ -76,19 +92,26 @@ static struct site resolve(struct paths *paths, uint32_t module_id, uint64_t add
             place.file = sources_add_line(&paths->sources, frame->file, frame->line,
                                           module->is_run_time, binary_modified_ns(module->binary));
         *VECTOR_ADD(&paths->places) = place;
+        site.line_kind = MAX(site.line_kind, line_kind_of(paths, &place));
+        site.is_own |= function.is_own;
     }
     return site;
 }
 
-int64_t paths_add_address(struct paths *paths, int64_t parent, int64_t module, uint64_t address)
+struct site paths_site(struct paths *paths, int64_t module, uint64_t address)
 {
     if (paths->modules.all.items[module - 1].raw.is_runtime)
-        return parent;
+        return (struct site){0};
     uint64_t key[] = {module, address};
     size_t n = numbering_add(&paths->address_keys, key, sizeof key);
     if (n == paths->sites.count)
         *VECTOR_ADD(&paths->sites) = resolve(paths, module, address);
-    struct site site = paths->sites.items[n];
+    return paths->sites.items[n];
+}
+
+int64_t paths_add_address(struct paths *paths, int64_t parent, int64_t module, uint64_t address)
+{
+    struct site site = paths_site(paths, module, address);
     for (size_t i = 0; i < site.count; i++)
         parent = path_id(paths, parent, &paths->places.items[site.first + i]);
     return parent;
@@ -100,17 +123,27 @@ int64_t paths_add_name(struct paths *paths, int64_t parent, const char *name)
     return path_id(paths, parent, &place);
 }
 
+static void blame(struct paths *paths, uint32_t function_id, bool is_unnamed, double amount)
+{
+    const struct function *function = &paths->functions.items[function_id - 1];
+    struct module *module = &paths->modules.all.items[function->module - 1];
+    module->unlined += function->lacks_dwarf ? amount : 0;
+    module->unnamed += is_unnamed ? amount : 0;
+}
+
 void paths_add_compute(struct paths *paths, int64_t id, double time_s)
 {
     const struct path *path = &paths->all.items[id - 1];
-    const struct function *function = &paths->functions.items[path->function - 1];
     // Time in a named function of the C library or MPI needs only the line that called it.
-    if (!function->is_unnamed && !path->own_function)
-        return;
-    bool is_unnamed = function->is_unnamed;
-    if (!is_unnamed)
-        function = &paths->functions.items[path->own_function - 1];
-    struct module *module = &paths->modules.all.items[function->module - 1];
-    module->unlined_s += function->lacks_dwarf ? time_s : 0;
-    module->unnamed_s += is_unnamed ? time_s : 0;
+    if (paths->functions.items[path->function - 1].is_unnamed)
+        blame(paths, path->function, true, time_s);
+    else if (path->program_function)
+        blame(paths, path->program_function, false, time_s);
+}
+
+void paths_add_memory(struct paths *paths, int64_t id, double bytes)
+{
+    uint32_t own = paths->all.items[id - 1].own_function;
+    if (own)
+        blame(paths, own, paths->functions.items[own - 1].is_unnamed, bytes);
 }

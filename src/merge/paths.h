@@ -12,27 +12,36 @@ struct place {
     uint32_t is_inlined;
 };
 
+enum line_kind { LINE_NONE, LINE_SYSTEMS, LINE_USERS };
+
 // What one address stands for: places, the outermost first.
 struct site {
-    size_t first;
-    size_t count;
+    uint32_t first;
+    uint32_t count;
+    enum line_kind line_kind; // The best among them.
+    bool is_own;              // One of them is in a function that `is_own`.
 };
 
 struct function {
     uint32_t module;
     bool is_unnamed;
     bool lacks_dwarf;
+    bool is_own; // Neither of a run-time library, nor a copy of the C++ library's code.
 };
 
 struct path {
     uint32_t line_path;
     bool line_is_users;
+    uint32_t file; // These two are those of `line_path`.
+    uint32_t line;
     uint32_t function;
-    uint32_t own_function; // The innermost that is not of a run-time library.
+    uint32_t program_function; // The innermost that is not of a run-time library.
+    uint32_t own_function;     // The innermost that `is_own`.
 };
 
 struct paths {
     struct store *store;
+    const char *brief_mark; // Stands for the callers in a process that `is_brief`.
     struct modules modules;
     struct sources sources;
     struct numbering function_keys, address_keys, path_keys;
@@ -44,9 +53,13 @@ struct paths {
 
 void paths_deinit(struct paths *paths);
 
+// It has no places for assay's own code.
+struct site paths_site(struct paths *paths, int64_t module, uint64_t address);
 // The path to an address, under `parent`. That is `parent` itself for assay's own code.
 int64_t paths_add_address(struct paths *paths, int64_t parent, int64_t module, uint64_t address);
 // The path to a timed call or a mark, under `parent`.
 int64_t paths_add_name(struct paths *paths, int64_t parent, const char *name);
 // Counts the time against the module that cannot say where it went, if there is one.
 void paths_add_compute(struct paths *paths, int64_t path, double time_s);
+// The same for memory, and the module that cannot say who allocated it.
+void paths_add_memory(struct paths *paths, int64_t path, double bytes);

@@ -59,6 +59,11 @@ static void skim(struct record *record, const struct raw_page *page)
         record->sealed_ns = MAX(record->sealed_ns, item.reading.totals.at_ns);
     } else if (page->table == RAW_MOMENTS) {
         record->sealed_ns = MAX(record->sealed_ns, item.moment.end_ns);
+    } else if (page->table == RAW_HEAP_LANE) {
+        for (int space = 0; space < RAW_SPACE_COUNT; space++)
+            *VECTOR_ADD(&record->lanes_ns) = item.heap_lane.changed_ns[space];
+    } else if (page->table == RAW_HEAP_LEVELS) {
+        record->sealed_ns = MAX(record->sealed_ns, item.heap_level.at_ns);
     } else if (page->table == RAW_POLLS) {
         record->sealed_ns = MAX(record->sealed_ns, item.poll.at_ns);
     }

@@ -3,6 +3,7 @@
 #include "base/file.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 static bool matches(const char *string, const char *const *patterns, size_t count)
 {
@@ -21,6 +22,7 @@ bool system_is_run_time(const char *module_path)
         "lib@(ifcore|ifcoremt|ifport|imf|svml|intlc|irc|flang|flangrti|pgmath|nvf|nvc|nvomp).so*",
         "lib@(mpi|mpich|mpichfort|mpichcxx|mpifort|mpicxx|mpi_*|open-pal|open-rte|mca_*).so*",
         "lib@(pmi|pmi2|pmix|uc[cmpst]|uct_*|fabric|psm2|psm_*|ibverbs|rdmacm|hwloc|numa).so*",
+        "lib@(jemalloc|tcmalloc|mimalloc|tbbmalloc|snmalloc|memkind|hoard)?([-_]*).so*",
         "libevent?(_core|_pthreads)-*.so*",
         "mca_*.so",
     };
@@ -34,4 +36,14 @@ bool system_has_source(const char *path)
         "*/lib/gcc/*",    "*/lib64/gcc/*", "*/lib/clang/*", "*/sysroot/usr/include/*",
     };
     return matches(path, folders, COUNT_OF(folders));
+}
+
+bool system_has_function(const char *name)
+{
+    static const char *const starts[] = {"std::", "__gnu_cxx::", "__cxxabiv1::", "operator new",
+                                         "_gfortran"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return false;
 }

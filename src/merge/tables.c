@@ -13,6 +13,13 @@ static const struct {
     [RAW_PEERS] = {sizeof(struct raw_peer), RAW_PEER_FIXED},
     [RAW_READINGS] = {sizeof(struct raw_reading), RAW_READING_FIXED},
     [RAW_MOMENTS] = {sizeof(struct raw_moment), RAW_MOMENT_FIXED},
+    [RAW_HEAP_RANGES] = {sizeof(struct raw_heap_range), RAW_HEAP_RANGE_FIXED},
+    [RAW_HEAP_LANE] = {sizeof(struct raw_heap_lane), RAW_HEAP_LANE_FIXED},
+    [RAW_HEAP_SITES] = {sizeof(struct raw_heap_site), RAW_HEAP_SITE_FIXED},
+    [RAW_HEAP_LEVELS] = {sizeof(struct raw_heap_level), RAW_HEAP_LEVEL_FIXED},
+    [RAW_HEAP_RECENT] = {sizeof(struct raw_heap_level), RAW_HEAP_LEVEL_FIXED},
+    [RAW_SWITCHES] = {sizeof(struct raw_switch), RAW_SWITCH_FIXED},
+    [RAW_REGIONS] = {sizeof(struct raw_region), RAW_REGION_FIXED},
     [RAW_AGENT] = {sizeof(struct raw_agent), RAW_AGENT_FIXED},
     [RAW_POLLS] = {sizeof(struct raw_poll), RAW_POLL_FIXED},
     [RAW_ENDINGS] = {sizeof(struct raw_ending_seen), RAW_ENDING_FIXED},
@@ -38,16 +45,18 @@ static struct lane_tables *lane_numbered(struct tables *tables, uint32_t number)
 static void add_items(struct tables *tables, const struct raw_page *page)
 {
     struct table *table = &lane_numbered(tables, page->lane)->of[page->table];
+    // An item of the ring may be caught as it is overwritten.
+    unsigned damage = page->table == RAW_HEAP_RECENT ? 0 : 1U << page->table;
     for (uint32_t place = 0; place < page->count; place++) {
         uint32_t id = page->first + place + 1;
         uint32_t last = table->ids.count ? table->ids.items[table->ids.count - 1] : 0;
         union raw_item item;
         if (id <= last || !page_item(page, place, &item)) {
-            tables->damaged |= 1U << page->table;
+            tables->damaged |= damage;
             continue;
         }
         if (id != last + 1)
-            tables->damaged |= 1U << page->table;
+            tables->damaged |= damage;
         *VECTOR_ADD(&table->ids) = id;
         text_add_bytes(&table->bytes, &item, layouts[page->table].bytes);
     }

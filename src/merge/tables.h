@@ -24,6 +24,12 @@ union raw_item {
     struct raw_peer peer;
     struct raw_reading reading;
     struct raw_moment moment;
+    struct raw_switch gate_switch;
+    struct raw_region region;
+    struct raw_heap_range heap_range;
+    struct raw_heap_lane heap_lane;
+    struct raw_heap_site heap_site;
+    struct raw_heap_level heap_level;
     struct raw_agent agent;
     struct raw_poll poll;
     struct raw_ending_seen ending;

@@ -11,7 +11,8 @@ CREATE TABLE heap_process(
     mapped_peak_s REAL
 );
 
--- A path ends at the caller of malloc or mmap, or within operator new.
+-- A path ends at the caller of malloc or mmap, or within operator new. Where there are very many,
+-- the smallest have '[frames left out]' in them, but keep their answering line and own function.
 CREATE TABLE heap_site(
     process INTEGER NOT NULL REFERENCES heap_process,
     space TEXT NOT NULL,
@@ -33,7 +34,9 @@ CREATE TABLE heap_size(
     PRIMARY KEY(rank, most_bytes)
 ) WITHOUT ROWID;
 
--- What all of a rank's processes held. There is no row where none of them was there.
+-- What all of a rank's processes held. There is no row where none of them was there since the
+-- instant before, and none of 'mapped' for a rank that mapped nothing. A rank's last row has what
+-- it held as it ended.
 CREATE TABLE heap_level(
     rank INTEGER NOT NULL,
     space TEXT NOT NULL,
