@@ -27,10 +27,10 @@ enum {
 };
 
 struct raw_heap_total {
-    int64_t live_bytes;  // Behind the truth by less than RAW_HEAP_STEP_BYTES for each heap lane.
-    int64_t peak_bytes;  // As the threads knew it. The sum over the sites is the better figure.
-    uint64_t peak_count; // How often the peak has been raised.
-    uint64_t peak_ns;    // When it last was, or came within RAW_HEAP_STEP_BYTES of that.
+    // These two change together. Each is off by less than RAW_HEAP_STEP_BYTES for each heap lane.
+    _Alignas(16) int64_t live_bytes;
+    int64_t peak_bytes; // The sum of raw_heap_bytes_at_peak over the sites is the better figure.
+    uint64_t peak_ns;   // When the peak was reached, or was less than RAW_HEAP_STEP_BYTES away.
 };
 
 enum raw_heap_state {
@@ -74,9 +74,9 @@ struct raw_heap_site {
     uint32_t space;     // enum raw_space
 
     int64_t live_bytes;
-    int64_t earlier_bytes; // See raw_heap_bytes_at_peak.
-    uint64_t peak_count;
-    uint64_t allocations; // A realloc is a free and an allocation.
+    int64_t earlier_bytes;   // See raw_heap_bytes_at_peak.
+    int64_t seen_peak_bytes; // The total's `peak_bytes` before the site last changed.
+    uint64_t allocations;    // A realloc is a free and an allocation.
     uint64_t allocated_bytes;
     uint64_t temporaries; // Freed by the thread that allocated them, before it allocated again.
 };
@@ -86,7 +86,7 @@ struct raw_heap_site {
 static inline int64_t raw_heap_bytes_at_peak(const struct raw_heap_site *site,
                                              const struct raw_heap_total *total)
 {
-    return site->peak_count == total->peak_count ? site->earlier_bytes : site->live_bytes;
+    return site->seen_peak_bytes == total->peak_bytes ? site->earlier_bytes : site->live_bytes;
 }
 
 enum raw_level_kind {

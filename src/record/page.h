@@ -20,7 +20,7 @@ enum {
     RAW_VERSION = 2,
     RAW_MAGIC = 0x79737361, // "assy"
     RAW_PAGE_BYTES = 4096,
-    RAW_PAGE_CAPACITY = RAW_PAGE_BYTES - 40,
+    RAW_PAGE_CAPACITY = RAW_PAGE_BYTES - 48,
 };
 
 enum raw_table {
@@ -41,6 +41,9 @@ enum raw_table {
     RAW_HEAP_SITES,
     RAW_HEAP_LEVELS,
     RAW_HEAP_RECENT,
+    // Of its calls of assay.h (regions.h).
+    RAW_SWITCHES,
+    RAW_REGIONS,
     // Of an agent (agent.h). `lane` is 0.
     RAW_AGENT,
     RAW_POLLS,
@@ -59,7 +62,7 @@ struct raw_page {
     uint16_t item_bytes;
     uint32_t version;
     uint32_t count;
-    unsigned char items[RAW_PAGE_CAPACITY];
+    _Alignas(16) unsigned char items[RAW_PAGE_CAPACITY];
 };
 
 static_assert(sizeof(struct raw_page) == RAW_PAGE_BYTES, "a page must fill its place in the file");

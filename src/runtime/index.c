@@ -14,6 +14,13 @@ static struct index_slot *slot_for(const struct index *index, uint64_t a, uint64
     }
 }
 
+void index_clear(struct index *index)
+{
+    struct index old = *index;
+    *index = (struct index){0};
+    sys_unmap(old.slots, old.slot_count * sizeof *old.slots);
+}
+
 void *index_find(const struct index *index, uint64_t a, uint64_t b)
 {
     return index->slot_count ? slot_for(index, a, b)->value : NULL;

@@ -23,6 +23,7 @@ static inline uint64_t hash_words(uint64_t a, uint64_t b)
     return hash ^ hash >> 32;
 }
 
+void index_clear(struct index *index);
 void *index_find(const struct index *index, uint64_t a, uint64_t b);
 // The key must be new. Fails only if there is no memory.
 bool index_add(struct index *index, uint64_t a, uint64_t b, void *value);

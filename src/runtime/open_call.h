@@ -6,8 +6,6 @@
 #include "runtime/sys.h"
 #include "runtime/thread.h"
 
-#define HOT __attribute__((always_inline)) static inline
-
 // The rare cases, in call.c.
 struct lane *open_call_find_lane(void *const *frame);
 struct raw_cost *open_call_find_cost(struct lane *lane, struct call_site *site,

@@ -8,8 +8,11 @@
 
 void *sys_map(size_t bytes)
 {
-    return sys_pointer(SYS(mmap, NULL, bytes, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+    void *memory = sys_pointer(SYS(mmap, NULL, bytes, PROT_READ | PROT_WRITE,
+                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+    if (memory) // This is also how the agent tells it from the program's (record/heap.h).
+        SYS(madvise, memory, bytes, MADV_DONTDUMP);
+    return memory;
 }
 
 void sys_unmap(void *memory, size_t bytes)

@@ -10,6 +10,9 @@ typedef intptr_t word;
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+#define HOT __attribute__((always_inline)) static inline
+#define COLD __attribute__((noinline, cold))
+
 // WRAPPER(int, close, int fd) { ... } exports `close`, whatever prototype the headers give it.
 #define WRAPPER(type, name, ...)                                                         \
     __attribute__((visibility("default"))) type wrap_##name(__VA_ARGS__) __asm__(#name); \

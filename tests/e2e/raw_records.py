@@ -3,7 +3,7 @@
 import struct
 
 PAGE_BYTES = 4096
-HEADER = struct.Struct("<IIQIIIHHII")
+HEADER = struct.Struct("<IIQIIIHHII8x")
 TEXTS, MODULES, NODES, COSTS = 2, 3, 5, 6
 
 

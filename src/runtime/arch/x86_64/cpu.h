@@ -37,6 +37,20 @@ static inline void arch_pause(void)
     __asm__ volatile("pause");
 }
 
+// Replaces two words, aligned to 16, at once if they are still `expected`; else reads them into
+// that. It is a full fence.
+// NOLINTNEXTLINE(readability-non-const-parameter): the instruction writes both.
+static inline bool arch_swap_pair(void *pair, uint64_t expected[2], uint64_t first, uint64_t second)
+{
+    bool was_swapped;
+    __asm__ volatile("lock cmpxchg16b %1"
+                     : "=@ccz"(was_swapped), "+m"(*(unsigned __int128 *)pair), "+a"(expected[0]),
+                       "+d"(expected[1])
+                     : "b"(first), "c"(second)
+                     : "memory");
+    return was_swapped;
+}
+
 static inline void arch_read_context(const ucontext_t *context, uint64_t out[REGISTER_COUNT])
 {
     static const uint8_t places[REGISTER_COUNT] = {

@@ -1,0 +1,25 @@
+// What the rest of the runtime knows of the heap probe. There are two builds of the runtime: one has
+// heap/, and the other no_heap.c, so that no other mode pays for wrapping the allocator.
+#pragma once
+
+#include "record/settings.h"
+#include "runtime/unwind/stack_bounds.h"
+
+extern const bool heap_is_probed;
+
+// For each new record.
+void heap_start(const struct settings *settings);
+// For the calling thread.
+void heap_begin_thread(struct stack_bounds stack);
+void heap_end_thread(void);
+
+// Whether this is one of the probe's wrappers.
+bool heap_wraps(const char *name);
+
+struct heap_tally {
+    uint64_t allocations;
+    uint64_t bytes;
+};
+
+// The calling thread's running totals.
+struct heap_tally heap_thread_tally(void);
