@@ -22,6 +22,13 @@ static const char *const table_words[RAW_TABLE_END] = {
     [RAW_AGENT] = "node details",
     [RAW_POLLS] = "memory over time",
     [RAW_ENDINGS] = "exit statuses",
+    [RAW_RECENT_POLLS] = "memory in the last minute",
+    [RAW_USAGES] = "totals against the memory limit",
+    [RAW_RECENT_USAGES] = "totals in the last minute",
+    [RAW_KILLS] = "kills for want of memory",
+    [RAW_SURVEYS] = "parts of resident memory",
+    [RAW_IMAGES] = "files of static arrays",
+    [RAW_STATIC_RUNS] = "static arrays",
 };
 
 // Empty if nothing is lost.

@@ -23,6 +23,13 @@ static const struct {
     [RAW_AGENT] = {sizeof(struct raw_agent), RAW_AGENT_FIXED},
     [RAW_POLLS] = {sizeof(struct raw_poll), RAW_POLL_FIXED},
     [RAW_ENDINGS] = {sizeof(struct raw_ending_seen), RAW_ENDING_FIXED},
+    [RAW_RECENT_POLLS] = {sizeof(struct raw_poll), RAW_POLL_FIXED},
+    [RAW_USAGES] = {sizeof(struct raw_usage), RAW_USAGE_FIXED},
+    [RAW_RECENT_USAGES] = {sizeof(struct raw_usage), RAW_USAGE_FIXED},
+    [RAW_KILLS] = {sizeof(struct raw_kills), RAW_KILLS_FIXED},
+    [RAW_SURVEYS] = {sizeof(struct raw_survey), RAW_SURVEY_FIXED},
+    [RAW_IMAGES] = {sizeof(struct raw_image), RAW_IMAGE_FIXED},
+    [RAW_STATIC_RUNS] = {sizeof(struct raw_static_run), RAW_STATIC_RUN_FIXED},
 };
 
 bool page_item(const struct raw_page *page, size_t place, union raw_item *out)

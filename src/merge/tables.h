@@ -33,6 +33,11 @@ union raw_item {
     struct raw_agent agent;
     struct raw_poll poll;
     struct raw_ending_seen ending;
+    struct raw_usage usage;
+    struct raw_kills kills;
+    struct raw_survey survey;
+    struct raw_image image;
+    struct raw_static_run static_run;
 };
 
 struct table {

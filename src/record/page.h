@@ -48,6 +48,13 @@ enum raw_table {
     RAW_AGENT,
     RAW_POLLS,
     RAW_ENDINGS,
+    RAW_RECENT_POLLS,
+    RAW_USAGES,
+    RAW_RECENT_USAGES,
+    RAW_KILLS,
+    RAW_SURVEYS,
+    RAW_IMAGES,
+    RAW_STATIC_RUNS,
     RAW_TABLE_END,
 };
 
