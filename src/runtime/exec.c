@@ -1,4 +1,4 @@
-// A program that is about to be replaced closes its record.
+// A program that is about to be replaced closes its record, and passes the runtime on.
 #include "runtime/lane.h"
 #include "runtime/preload.h"
 #include "runtime/process.h"
@@ -90,3 +90,14 @@ static size_t count_words(const char *first, va_list rest)
 WRAP_EXEC_LIST(execl, execv, 0)
 WRAP_EXEC_LIST(execlp, execvp, 0)
 WRAP_EXEC_LIST(execle, execve, va_arg(rest, word))
+
+#define WRAP_SPAWN(name)                          \
+    WRAPPER(int, name, SIX_WORDS)                 \
+    {                                             \
+        char *room[preload_room((char **)f)];     \
+        f = (word)preload_keep((char **)f, room); \
+        return FORWARD(int, name, SIX_ARGUMENTS); \
+    }
+
+WRAP_SPAWN(posix_spawn)
+WRAP_SPAWN(posix_spawnp)

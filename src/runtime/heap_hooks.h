@@ -1,5 +1,5 @@
-// What the rest of the runtime knows of the heap probe. There are two builds of the runtime: one has
-// heap/, and the other no_heap.c, so that no other mode pays for wrapping the allocator.
+// What the rest of the runtime knows of the heap probe. There are two builds of the runtime: one
+// has heap/, and the other no_heap.c, so that no other mode pays for wrapping the allocator.
 #pragma once
 
 #include "record/settings.h"

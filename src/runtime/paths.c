@@ -2,11 +2,9 @@
 
 #include "runtime/texts.h"
 
-// With its index, the tree then takes 32 MB. Beyond it a new path keeps only its innermost frame.
-enum { MOST_NODES = 1 << 19 };
-
-void paths_init(struct paths *paths, uint32_t lane)
+void paths_init(struct paths *paths, uint32_t lane, uint32_t most_nodes)
 {
+    paths->most_nodes = most_nodes;
     paths->nodes = TABLE_OF(RAW_NODES, lane, struct raw_node, RAW_NODE_FIXED);
     paths->costs = TABLE_OF(RAW_COSTS, lane, struct raw_cost, RAW_COST_FIXED);
 }
@@ -34,7 +32,7 @@ uint32_t paths_mark(struct paths *paths, enum raw_mark mark)
 
 uint32_t paths_node(struct paths *paths, const struct unwinder *unwinder)
 {
-    bool is_full = paths->node_index.count >= MOST_NODES;
+    bool is_full = paths->node_index.count >= paths->most_nodes;
     uint32_t node = 0;
     for (uint32_t i = unwinder->frame_count; i-- > 0;) {
         node = is_full ? known_child(paths, node, unwinder->frames[i])

@@ -11,9 +11,11 @@ struct paths {
     struct table costs;
     struct index node_index;
     struct index cost_index;
+    uint32_t most_nodes;
 };
 
-void paths_init(struct paths *paths, uint32_t lane);
+// Once the tree has `most_nodes`, a new path keeps only its innermost frame.
+void paths_init(struct paths *paths, uint32_t lane, uint32_t most_nodes);
 
 // The node of the stack that was just unwound, or 0 if there is no room.
 uint32_t paths_node(struct paths *paths, const struct unwinder *unwinder);

@@ -3,6 +3,7 @@
 #include "record/launchers.h"
 #include "record/settings.h"
 #include "record/words.h"
+#include "runtime/heap_hooks.h"
 #include "runtime/sys.h"
 
 #include <link.h>
@@ -27,6 +28,14 @@ static const char *own_entry(void)
     return contains(object->l_name, " ") ? RUNTIME_FILE : object->l_name;
 }
 
+// Another assay, within this one's job, may have put the other runtime there.
+static bool needs_mending(const char *list)
+{
+    const char *own = own_entry();
+    return !contains(list, RUNTIME_FILE) ||
+           (heap_is_probed && contains(list, own) && !words_begin(list, own));
+}
+
 // The list's value, if it is to be mended.
 static const char *lacking_list(char **environment)
 {
@@ -34,7 +43,7 @@ static const char *lacking_list(char **environment)
         !environment_value(environment, SETTINGS_VARIABLE))
         return NULL;
     const char *list = environment_value(environment, LIST);
-    return list && *list && !contains(list, RUNTIME_FILE) ? list : NULL;
+    return list && *list && needs_mending(list) ? list : NULL;
 }
 
 static size_t count_with_end(char **environment)
@@ -64,9 +73,10 @@ char **preload_keep(char **environment, char **room)
     size_t count = count_with_end(environment);
     const char *variable = list - sizeof LIST;
     struct words mended = words_over((char *)(room + count), mended_bytes(list));
-    words_add(&mended, variable);
+    words_add(&mended, LIST "=");
+    words_add(&mended, heap_is_probed ? own_entry() : list);
     words_add(&mended, ":");
-    words_add(&mended, own_entry());
+    words_add(&mended, heap_is_probed ? list : own_entry());
     for (size_t i = 0; i < count; i++)
         room[i] = environment[i] == variable ? mended.bytes : environment[i];
     return room;

@@ -1,6 +1,6 @@
 // A script that sets LD_PRELOAD to a library of its own would shut the runtime out of the program
-// that it then runs, so the runtime puts itself back at the end of the list. An environment that
-// has no LD_PRELOAD or no settings is passed on as it is.
+// that it then runs, so the runtime puts itself back: at the end of the list, or at its front to
+// wrap the allocator. An environment that has no LD_PRELOAD or no settings is passed on as it is.
 #pragma once
 
 #include <stddef.h>

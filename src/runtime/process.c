@@ -2,6 +2,7 @@
 
 #include "record/launchers.h"
 #include "record/words.h"
+#include "runtime/heap_hooks.h"
 #include "runtime/io/files.h"
 #include "runtime/io/streams.h"
 #include "runtime/lane.h"
@@ -17,6 +18,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 // Far more than any stack, and far less than the gap that Linux leaves under an unlimited one.
 static const uint64_t largest_stack_bytes = (uint64_t)1 << 38;
@@ -24,6 +26,7 @@ static const uint64_t largest_stack_bytes = (uint64_t)1 << 38;
 static struct settings settings;
 static struct raw_process first; // What a new record begins with, in a forked child too.
 
+static bool has_tried; // To begin recording.
 static uint64_t start_cpu_ns;
 
 static uint32_t count_allowed_cpus(void)
@@ -48,12 +51,13 @@ static void start_record(void)
     lanes_start();
     sampler_start_process(settings.rate_hz);
     start_cpu_ns = sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    heap_start(&settings);
     thread_start_main();
 }
 
 void process_choose_detail(int rank)
 {
-    first.is_brief = rank >= 0 && !settings_want_detail(&settings, rank);
+    first.is_brief = heap_is_probed || (rank >= 0 && !settings_want_detail(&settings, rank));
     recording.is_brief = first.is_brief;
     if (recording.process)
         recording.process->is_brief = first.is_brief;
@@ -163,7 +167,6 @@ static void start_first_record(void)
     clock_start();
     mappings_start();
     first.stdio_measured = streams_start();
-    register_handlers();
     start_record();
 }
 
@@ -179,20 +182,49 @@ static void describe_program(int argc, char **argv, char **environment)
     words_add(&name, argc > 0 ? words_last_part(argv[is_script]) : "");
 }
 
+static bool is_launcher(int argc, char **argv)
+{
+    return argc > 0 && launcher_is_program(words_last_part(argv[0]));
+}
+
+static bool has_settings(char **environment)
+{
+    const char *text = environment_value(environment, SETTINGS_VARIABLE);
+    return text && settings_parse(text, &settings);
+}
+
+static void start_program(int argc, char **argv, char **environment)
+{
+    describe_program(argc, argv, environment);
+    process_choose_detail(first.launcher_rank);
+    this_thread.stack = main_stack((uintptr_t)argv);
+    node_start(&settings, environment, start_first_record);
+}
+
+void process_start_early(void)
+{
+    extern long *const __libc_stack_end; // The loader's: where the kernel put argc and argv.
+    if (has_tried || !environ)
+        return;
+    has_tried = true;
+    int program_errno = errno, argc = (int)*__libc_stack_end;
+    char **argv = (char **)(__libc_stack_end + 1);
+    if (has_settings(environ) && !is_launcher(argc, argv))
+        start_program(argc, argv, environ);
+    errno = program_errno;
+}
+
 // Runs before every other constructor, the C library's too: `environ` is not set yet.
 __attribute__((constructor)) static void start(int argc, char **argv, char **environment)
 {
-    const char *text = environment_value(environment, SETTINGS_VARIABLE);
-    if (!text || !settings_parse(text, &settings))
-        return;
     int program_errno = errno;
-    if (argc > 0 && launcher_is_program(words_last_part(argv[0]))) {
+    bool was_early = has_tried;
+    has_tried = true;
+    if (is_launcher(argc, argv) && has_settings(environment))
         launcher_ready(&settings, argc, argv, environment);
-    } else {
-        describe_program(argc, argv, environment);
-        process_choose_detail(first.launcher_rank);
-        this_thread.stack = main_stack((uintptr_t)argv);
-        node_start(&settings, environment, start_first_record);
-    }
+    else if (!was_early && has_settings(environment))
+        start_program(argc, argv, environment);
+    if (recording.process)
+        register_handlers();
     errno = program_errno;
 }

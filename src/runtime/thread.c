@@ -1,6 +1,7 @@
 // The beginning and the end of each thread.
 #include "runtime/thread.h"
 
+#include "runtime/heap_hooks.h"
 #include "runtime/lane.h"
 #include "runtime/lock.h"
 #include "runtime/signals.h"
@@ -27,6 +28,7 @@ static void end_thread(void *value)
         return;
     sampler_stop(lane);
     lane_settle(lane, true);
+    heap_end_thread();
     this_thread.lane = NULL;
     SIGNAL_FENCE();
     lane->ledger.record->is_running = false;
@@ -130,6 +132,8 @@ static void *run_thread(void *context)
         begin_thread(lane);
     if (bytes > DESCRIPTOR_BYTES && top - (uintptr_t)__builtin_frame_address(0) < bytes)
         this_thread.stack = (struct stack_bounds){top - bytes + DESCRIPTOR_BYTES, top};
+    if (this_thread.lane)
+        heap_begin_thread(this_thread.stack);
     return routine(argument);
 }
 

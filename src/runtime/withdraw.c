@@ -5,6 +5,7 @@
 // relocated before the runtime refers to one.
 #include "runtime/withdraw.h"
 
+#include "runtime/heap_hooks.h"
 #include "runtime/objects.h"
 #include "runtime/sys.h"
 #include "runtime/wrapper.h"
@@ -142,6 +143,8 @@ static int withdraw_in(struct dl_phdr_info *info, size_t size, void *unused)
     }
     if (!symbol_in_libc("close_range"))
         strike_exports(&eraser, object, is_newer_than_glibc_2_28);
+    if (heap_is_probed) // A plugin may bring an allocator, or an operator new, for itself alone.
+        strike_exports(&eraser, object, heap_wraps);
     if (symbol_next_locked("PMPI_Init"))
         strike_exports(&eraser, object, is_of_mpi);
     return 0;
