@@ -8,6 +8,11 @@ endif()
 set_target_properties(assay_runtime PROPERTIES INSTALL_RPATH "")
 install(TARGETS assay RUNTIME DESTINATION bin)
 
+foreach(file assay.h assay.f90)
+  configure_file(include/${file} include/${file} COPYONLY)
+  install(FILES include/${file} DESTINATION include)
+endforeach()
+
 set(man_folder ${CMAKE_BINARY_DIR}/share/man/man1)
 add_custom_command(
   OUTPUT ${man_folder}/assay.1

@@ -8,6 +8,7 @@
 // third says whether it needs something to have been measured.
 #define QUESTIONS(QUESTION)                        \
     QUESTION(run, EVERY_MODE, false)               \
+    QUESTION(pauses, EVERY_MODE, false)            \
     QUESTION(slow_node, MODE_PROFILE, true)        \
     QUESTION(oversubscription, MODE_PROFILE, true) \
     QUESTION(sampling, MODE_PROFILE, true)         \
@@ -21,6 +22,7 @@
     QUESTION(files, MODE_PROFILE, true)            \
     QUESTION(waiting, MODE_PROFILE, true)          \
     QUESTION(heap, MODE_HEAP, true)                \
+    QUESTION(regions, EVERY_MODE, true)            \
     QUESTION(memory, EVERY_MODE, true)             \
     QUESTION(nodes, EVERY_MODE, true)              \
     QUESTION(ranks, MODE_PROFILE, true)            \

@@ -12,10 +12,11 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-enum { NO_SOURCE = 256, NO_MERGE, RECORD_ON_NODE };
+enum { NO_SOURCE = 256, NO_MERGE, RECORD_ON_NODE, START_STOPPED };
 static const struct option common_options[] = {
     {"output", required_argument, NULL, 'o'},
     {"quiet", no_argument, NULL, 'q'},
+    {"start-stopped", no_argument, NULL, START_STOPPED},
     {"no-source", no_argument, NULL, NO_SOURCE},
     {"no-merge", no_argument, NULL, NO_MERGE},
     {"record-on-node", no_argument, NULL, RECORD_ON_NODE},
@@ -44,6 +45,7 @@ static struct error *print_help(const struct mode *mode)
         "  -o, --output NAME    write NAME.assay and NAME.html (default: program, ranks and time)\n"
         "  -q, --quiet          print no summary\n"
         "%s"
+        "      --start-stopped  record nothing until the program calls assay_start (assay.h)\n"
         "      --no-source      keep no source lines in the run file\n"
         "      --no-merge       leave the raw records in NAME.assay.d, for `assay merge`\n"
         "      --record-on-node record in the node's temporary folder, as on a network file "
@@ -66,6 +68,7 @@ static struct error *apply_common_option(struct order *order, int option)
     order->wants_help |= option == 'h';
     order->merges &= option != NO_MERGE;
     request->job.keeps_source &= option != NO_SOURCE;
+    request->starts_stopped |= option == START_STOPPED;
     request->records_on_node |= option == RECORD_ON_NODE;
     return NULL;
 }

@@ -23,6 +23,7 @@ struct launch_request {
     uint64_t sample_bytes;           // --sample, or 0.
     bool wraps_allocator;
     bool records_on_node;
+    bool starts_stopped;
 
     // Both write to standard error, and may be called in a child of the calling process.
     void (*warn)(const char *message);

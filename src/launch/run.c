@@ -70,6 +70,7 @@ static void format_settings(const struct run *run, const struct plan *plan, cons
         .rate_hz = job->rate_hz,
         .sample_bytes = plan->request->sample_bytes,
         .wraps_allocator = plan->request->wraps_allocator,
+        .starts_stopped = plan->request->starts_stopped,
         .from_ns = job->from_ns ? job->start_ns + job->from_ns : 0,
         .to_ns = job->to_ns == UINT64_MAX ? UINT64_MAX : job->start_ns + job->to_ns,
         .home = raw_checksum(host, strlen(host)),

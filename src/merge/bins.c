@@ -2,6 +2,7 @@
 
 static const double narrowest_bin_s = 0.01; // The runtime takes its readings no closer.
 static const double least_share = 0.001;    // Of a bin. Less time than this is not worth a guess.
+static const double shortest_s = 1e-8;      // Less is an error of rounding.
 
 struct path_key {
     int64_t bin, path, operation;
@@ -48,11 +49,29 @@ static double share_in(const struct bins *bins, struct span span, size_t bin)
     return MAX(0, overlap_s) / (span.to_s - span.from_s);
 }
 
-void bins_add_process(struct bins *bins, const struct process *process)
+static double recorded_in(const struct bins *bins, const struct pauses *pauses, struct span span,
+                          size_t bin)
 {
+    return pauses_recorded_s(pauses, MAX(span.from_s, bin * bins->width_s),
+                             MIN(span.to_s, (bin + 1) * bins->width_s));
+}
+
+// What was counted in a span happened while the recording ran.
+static double recorded_share_in(const struct bins *bins, const struct pauses *pauses,
+                                struct span span, size_t bin)
+{
+    double whole_s = pauses_recorded_s(pauses, span.from_s, span.to_s);
+    if (span.first == span.last || whole_s < shortest_s)
+        return share_in(bins, span, bin);
+    return recorded_in(bins, pauses, span, bin) / whole_s;
+}
+
+void bins_add_process(struct bins *bins, const struct pauses *pauses)
+{
+    const struct process *process = pauses->process;
     struct span life = span_of(bins, process->start_s, process->end_s);
     for (size_t bin = life.first; life.to_s > life.from_s && bin <= life.last; bin++) {
-        bins->rank[bin].is_recorded |= share_in(bins, life, bin) > 0;
+        bins->rank[bin].is_recorded |= recorded_in(bins, pauses, life, bin) >= shortest_s;
         bins->rank[bin].rss_bytes += process->rss_bytes ? process->rss_bytes[bin] : 0;
     }
 }
@@ -69,8 +88,9 @@ static void spread_readings(const struct bins *bins, const struct timeline *time
             double growth =
                 MAX(0, MIN(reading->of[quantity], final->of[quantity]) - reached[quantity]);
             reached[quantity] += growth;
-            for (size_t bin = span.first; bin <= span.last; bin++)
-                clocks[quantity][bin] += growth * share_in(bins, span, bin);
+            for (size_t bin = span.first; growth > 0 && bin <= span.last; bin++)
+                clocks[quantity][bin] +=
+                    growth * recorded_share_in(bins, timeline->pauses, span, bin);
         }
     }
 }
@@ -157,16 +177,18 @@ static int64_t rounded(double number)
 static void store_rank_bins(const struct bins *bins, int rank, struct store *store)
 {
     double sums[QUANTITY_COUNT] = {0};
+    int64_t stored[QUANTITY_COUNT] = {0};
     for (size_t bin = 0; bin < bins->count; bin++) {
+        for (int quantity = 0; quantity < QUANTITY_COUNT; quantity++)
+            sums[quantity] += bins->rank[bin].of[quantity] * (quantity <= QUANTITY_CPU ? 1e6 : 1);
         if (!bins->rank[bin].is_recorded)
             continue;
         uint64_t rss_bytes = bins->rank[bin].rss_bytes;
         struct value row[3 + QUANTITY_COUNT] = {SQL_INTEGER(rank), SQL_INTEGER(bin),
                                                 rss_bytes ? SQL_INTEGER(rss_bytes) : SQL_NULL};
         for (int quantity = 0; quantity < QUANTITY_COUNT; quantity++) {
-            int64_t before = rounded(sums[quantity]);
-            sums[quantity] += bins->rank[bin].of[quantity] * (quantity <= QUANTITY_CPU ? 1e6 : 1);
-            row[3 + quantity] = SQL_INTEGER(rounded(sums[quantity]) - before);
+            row[3 + quantity] = SQL_INTEGER(rounded(sums[quantity]) - stored[quantity]);
+            stored[quantity] = rounded(sums[quantity]);
         }
         store_run(store,
                   "INSERT INTO rank_bin(rank, bin, rss_bytes, compute_us, mpi_us, mpi_setup_us,"

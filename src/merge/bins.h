@@ -1,7 +1,7 @@
 // One rank's figures over time. The bins are used for one rank after another.
 #pragma once
 
-#include "merge/job.h"
+#include "merge/pauses.h"
 
 enum { MOST_BINS = 100 };
 
@@ -32,6 +32,7 @@ struct stint {
 };
 
 struct timeline {
+    const struct pauses *pauses;
     VECTOR(struct totals) readings; // In order of time.
     VECTOR(struct stint) stints;
     struct stint unsampled; // If it has a path, it takes the compute that no stint is near.
@@ -57,7 +58,7 @@ void bins_init(struct bins *bins, const struct job *job, struct store *store);
 // The bin that holds the moment, or the nearest.
 size_t bins_find(const struct bins *bins, double at_s);
 
-void bins_add_process(struct bins *bins, const struct process *process);
+void bins_add_process(struct bins *bins, const struct pauses *pauses);
 void bins_add_timeline(struct bins *bins, const struct timeline *timeline);
 // Stores what was added, and leaves the bins empty.
 void bins_store_rank(struct bins *bins, int rank, struct store *store);

@@ -69,7 +69,7 @@ static void take_raw_lane(struct lane *lane, struct tables *record)
         lane->raw.totals = reading->totals;
 }
 
-static void add_open_call(struct lane *lane, const struct job *job, double *rest_s)
+static void add_open_call(struct lane *lane, double *rest_s)
 {
     const struct table *costs = &lane->tables->of[RAW_COSTS];
     size_t place = table_find(costs, lane->raw.open_cost);
@@ -79,14 +79,17 @@ static void add_open_call(struct lane *lane, const struct job *job, double *rest
         return;
     double since_s = process_moment_s(lane->process, lane->raw.open_since_ns);
     lane->open_place = place;
-    lane->open_s = MIN(*rest_s, job_recorded_s(job, since_s, lane->process->end_s));
+    lane->open_s =
+        MIN(*rest_s, pauses_recorded_s(lane->timeline.pauses, since_s, lane->process->end_s));
+    lane->open_since_s = since_s;
     lane->totals.of[raw_activity_of(kind)] += lane->open_s;
     *rest_s -= lane->open_s;
 }
 
 // Accounts for the time from the lane's last update to the end of its process.
-static void add_remainder(struct lane *lane, const struct job *job)
+static void add_remainder(struct lane *lane)
 {
+    const struct pauses *pauses = lane->timeline.pauses;
     const struct process *process = lane->process;
     struct totals *totals = &lane->totals;
     double born_s = lane->raw.role == RAW_ROLE_MAIN || !lane->timeline.readings.count
@@ -96,10 +99,11 @@ static void add_remainder(struct lane *lane, const struct job *job)
     if (lane->raw.open_cost)
         since_s = MIN(since_s, process_moment_s(process, lane->raw.open_since_ns));
     // Calls that ended after the last update are in the totals already.
-    double rest_s = MIN(job_recorded_s(job, since_s, process->end_s),
-                        job_recorded_s(job, born_s, process->end_s) - sum_of_activities(totals));
+    double rest_s =
+        MIN(pauses_recorded_s(pauses, since_s, process->end_s),
+            pauses_recorded_s(pauses, born_s, process->end_s) - sum_of_activities(totals));
     rest_s = MAX(0, rest_s);
-    add_open_call(lane, job, &rest_s);
+    add_open_call(lane, &rest_s);
     // Had it computed for longer, a sample would have brought the totals up to date.
     double compute_s = MIN(rest_s, 2 * (process->raw.period_ns / 1e9));
     totals->of[RAW_COMPUTE] += compute_s;
@@ -108,14 +112,16 @@ static void add_remainder(struct lane *lane, const struct job *job)
     totals->at_s = process->end_s;
 }
 
-void lane_init(struct lane *lane, const struct job *job, const struct process *process,
-               struct tables *record, const struct lane_tables *tables)
+void lane_init(struct lane *lane, const struct pauses *pauses, struct tables *record,
+               const struct lane_tables *tables)
 {
+    const struct process *process = pauses->process;
     *lane = (struct lane){
         process,
         tables,
         .longest_s = 1.02 * (process->end_s - process->start_s) +
                      (process->ending == ENDING_RUNNING ? running_slack_s : slack_s),
+        .timeline.pauses = pauses,
         .open_place = TABLE_NONE,
     };
     take_raw_lane(lane, record);
@@ -127,9 +133,11 @@ void lane_init(struct lane *lane, const struct job *job, const struct process *p
     lane->totals = totals_from(process, &lane->raw.totals);
     struct totals before = lane->totals;
     if (lane->raw.is_running)
-        add_remainder(lane, job);
+        add_remainder(lane);
     if (lane->open_s > 0) {
-        before.at_s = lane->open_since_s = MIN(process->end_s, job->to_s) - lane->open_s;
+        if (!pauses->points.count)
+            lane->open_since_s = MIN(process->end_s, pauses->job->to_s) - lane->open_s;
+        before.at_s = lane->open_since_s;
         *VECTOR_ADD(&lane->timeline.readings) = before;
     }
 }

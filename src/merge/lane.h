@@ -19,8 +19,8 @@ struct lane {
 };
 
 // Leaves the last of the timeline's readings for the caller to add, once `totals` are final.
-void lane_init(struct lane *lane, const struct job *job, const struct process *process,
-               struct tables *record, const struct lane_tables *tables);
+void lane_init(struct lane *lane, const struct pauses *pauses, struct tables *record,
+               const struct lane_tables *tables);
 void lane_deinit(struct lane *lane);
 
 // Whether the lane had the time for this many events and bytes.

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "record/heap.h"
+#include "record/regions.h"
 
 // RAW_TEXTS has items of one byte. A text is its raw_checksum (4 bytes, not aligned), its bytes and
 // a NUL, within one page. Its id is the number of table bytes before its first character.
@@ -74,6 +75,7 @@ struct raw_process {
     uint32_t mpi_uncounted_calls; // Calls whose handles another thread freed meanwhile: no bytes.
     uint64_t cpu_ns; // The kernel's count for all its threads, at exit or exec; else 0.
     struct raw_heap heap;
+    struct raw_pauses pauses;
 };
 #define RAW_PROCESS_FIXED offsetof(struct raw_process, page_count)
 
@@ -188,7 +190,7 @@ struct raw_peer {
 };
 #define RAW_PEER_FIXED offsetof(struct raw_peer, sent_messages)
 
-// Running totals of a lane. They count only what lies between --start-after and --stop-after.
+// Running totals of a lane. They count only recorded time (regions.h).
 struct raw_totals {
     uint64_t at_ns;
     uint64_t activity_ns[RAW_ACTIVITY_COUNT];
@@ -221,6 +223,7 @@ struct raw_lane {
     uint64_t open_since_ns;
     uint64_t lost_samples;
     uint64_t involuntary_switches;
+    struct raw_allocated allocated; // By the thread that holds it, up to `at_ns`.
     // Timed calls are added as they end. The rest is brought up to `at_ns` at each sample.
     struct raw_totals totals;
 };

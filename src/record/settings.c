@@ -5,10 +5,10 @@
 #include "record/words.h"
 
 static const size_t number_offsets[] = {
-    offsetof(struct settings, rate_hz),         offsetof(struct settings, from_ns),
-    offsetof(struct settings, to_ns),           offsetof(struct settings, home),
-    offsetof(struct settings, token),           offsetof(struct settings, sample_bytes),
-    offsetof(struct settings, wraps_allocator),
+    offsetof(struct settings, rate_hz),        offsetof(struct settings, from_ns),
+    offsetof(struct settings, to_ns),          offsetof(struct settings, home),
+    offsetof(struct settings, token),          offsetof(struct settings, sample_bytes),
+    offsetof(struct settings, starts_stopped), offsetof(struct settings, wraps_allocator),
 };
 static const size_t string_offsets[] = {
     offsetof(struct settings, folder),

@@ -23,7 +23,8 @@ struct settings {
     uint64_t wraps_allocator; // Whether the job has the runtime of HEAP_RUNTIME_FOLDER.
     uint64_t from_ns;         // Record between these moments on CLOCK_REALTIME.
     uint64_t to_ns;
-    uint64_t home;  // The raw_checksum of the name of the host whose agent wrote this.
+    uint64_t starts_stopped; // --start-stopped
+    uint64_t home;           // The raw_checksum of the name of the host whose agent wrote this.
     uint64_t token; // Random, and no secret: it names the sockets of the job's other agents.
     // These are absolute paths.
     char folder[SETTINGS_PATH_BYTES];     // Where processes record, on the home host only.

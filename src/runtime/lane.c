@@ -11,12 +11,16 @@ enum {
     MAPPING_BYTES = LANE_OFFSET + sizeof(struct lane),
 };
 
+enum { MOST_NODES = 1 << 19 }; // With its index, the tree of paths then takes 32 MB.
+
 static uint32_t lane_count;
+static struct lane *newest_lane;
 static struct lane *free_lanes[RAW_ROLE_HELPER + 1];
 
 void lanes_start(void)
 {
     lane_count = 0;
+    newest_lane = NULL;
     for (size_t role = 0; role <= RAW_ROLE_HELPER; role++)
         free_lanes[role] = NULL;
 }
@@ -39,7 +43,10 @@ static struct lane *lane_create(enum raw_role role)
     lane->role = role;
     lane->peers = TABLE_OF(RAW_PEERS, id, struct raw_peer, RAW_PEER_FIXED);
     ledger_init(&lane->ledger, record, id);
-    paths_init(&lane->paths, id);
+    paths_init(&lane->paths, id, MOST_NODES);
+    regions_init(&lane->regions, id);
+    lane->older = newest_lane;
+    newest_lane = lane;
     return lane;
 }
 
@@ -57,9 +64,16 @@ struct lane *lane_acquire(enum raw_role role)
 
 void lane_release(struct lane *lane)
 {
+    regions_end_thread(&lane->regions);
     call_sites_clear(&lane->sites); // The next thread has another stack.
     lock_take();
     lane->next_free = free_lanes[lane->role];
     free_lanes[lane->role] = lane;
     lock_release();
+}
+
+void lanes_demand_checkpoints(void)
+{
+    for (struct lane *lane = newest_lane; lane; lane = lane->older)
+        __atomic_store_n(&lane->ledger.checkpoint_due_ns, 0, __ATOMIC_RELAXED);
 }

@@ -8,6 +8,7 @@
 
 #include "runtime/call_sites.h"
 #include "runtime/ledger.h"
+#include "runtime/regions.h"
 #include "runtime/sampler.h"
 #include "runtime/signal_stack.h"
 
@@ -38,7 +39,8 @@ struct lane { // NOLINT(clang-analyzer-optin.performance.Padding): the first pag
 
     enum raw_role role;
     struct lane *next_free;
-    struct { // What a new thread is to run.
+    struct lane *older; // The list of all lanes.
+    struct {            // What a new thread is to run.
         void *routine;
         void *argument;
         size_t stack_bytes;
@@ -48,6 +50,7 @@ struct lane { // NOLINT(clang-analyzer-optin.performance.Padding): the first pag
     char name[PATH_MAX];
     struct unwinder unwinder;
     struct call_sites sites;
+    struct regions regions;
 };
 
 // Begins with no lanes, for a new record.
@@ -56,6 +59,8 @@ void lanes_start(void);
 // NULL if there is no room.
 struct lane *lane_acquire(enum raw_role role);
 void lane_release(struct lane *lane);
+// Makes each thread's next call begin or end with a checkpoint. The caller holds the lock.
+void lanes_demand_checkpoints(void);
 
 static inline struct lane *lane_if_live(struct lane *lane)
 {

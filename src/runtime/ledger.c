@@ -1,5 +1,6 @@
 #include "runtime/ledger.h"
 
+#include "runtime/heap_hooks.h"
 #include "runtime/index.h"
 #include "runtime/sys.h"
 
@@ -26,15 +27,17 @@ static uint64_t excess(uint64_t a, uint64_t b)
     return a > b ? a - b : 0;
 }
 
-// The nearest moment that is being recorded.
+// The nearest moment within the window.
 static uint64_t clamp(uint64_t at_ns)
 {
-    return recording.from_ns + excess(lesser(at_ns, recording.to_ns), recording.from_ns);
+    return recording.from_ns + recording_window_ns(at_ns);
 }
 
-static uint64_t recorded_ns(uint64_t from_ns, uint64_t to_ns)
+// `since_ns` is the last checkpoint, or a moment before the next was due.
+static uint64_t recorded_since(const struct ledger *ledger, uint64_t since_ns, struct moment now)
 {
-    return excess(clamp(to_ns), clamp(from_ns));
+    return excess(recording_recorded_ns(now.gate, now.ns),
+                  recording_recorded_ns(ledger->gate, since_ns));
 }
 
 static uint64_t spacing_ns(uint64_t now_ns, uint64_t count, uint64_t shortest_ns)
@@ -78,25 +81,37 @@ static struct switches switches_since_last_asked(struct ledger *ledger)
     return since;
 }
 
-static void close_books(struct ledger *ledger, uint64_t now_ns, uint64_t cpu_ns)
+static void plan_checkpoint(struct ledger *ledger, struct moment now)
 {
+    uint64_t edge_ns = now.ns < recording.from_ns ? recording.from_ns
+                       : now.ns < recording.to_ns ? recording.to_ns
+                                                  : UINT64_MAX;
+    // That store may undo the demand of a thread that has just changed the gate.
+    __atomic_store_n(&ledger->checkpoint_due_ns, lesser(now.ns + CHECKPOINT_NS, edge_ns),
+                     __ATOMIC_SEQ_CST);
+    if (__atomic_load_n(&recording.gate, __ATOMIC_SEQ_CST) != now.gate)
+        ledger->checkpoint_due_ns = 0;
+}
+
+static void close_books(struct ledger *ledger, struct moment now, uint64_t cpu_ns)
+{
+    struct heap_tally tally = heap_thread_tally();
+    ledger->record->allocated = (struct raw_allocated){tally.allocations, tally.bytes};
     ledger->cpu_ns = cpu_ns;
     ledger->in_calls_ns = 0;
-    ledger->is_counting = now_ns >= recording.from_ns && now_ns < recording.to_ns;
-    uint64_t edge_ns = now_ns < recording.from_ns ? recording.from_ns
-                       : ledger->is_counting      ? recording.to_ns
-                                                  : UINT64_MAX;
-    ledger->checkpoint_due_ns = lesser(now_ns + CHECKPOINT_NS, edge_ns);
-    ledger->record->open_since_ns = ledger->record->totals.at_ns = now_ns;
-    if (now_ns >= ledger->reading_due_ns)
-        take_reading(ledger, now_ns);
+    ledger->gate = now.gate;
+    ledger->is_counting = recording_counts(now.gate, now.ns);
+    plan_checkpoint(ledger, now);
+    ledger->record->open_since_ns = ledger->record->totals.at_ns = now.ns;
+    if (now.ns >= ledger->reading_due_ns)
+        take_reading(ledger, now.ns);
 }
 
 void ledger_open(struct ledger *ledger)
 {
     switches_since_last_asked(ledger);
-    uint64_t now_ns = clock_tie(&ledger->clock);
-    close_books(ledger, now_ns, sys_clock_ns(CLOCK_THREAD_CPUTIME_ID));
+    struct moment now = moment_read(clock_tie, &ledger->clock);
+    close_books(ledger, now, sys_clock_ns(CLOCK_THREAD_CPUTIME_ID));
     ledger->record->thread_count++;
     ledger->record->is_running = true;
 }
@@ -141,24 +156,27 @@ uint64_t ledger_checkpoint(struct ledger *ledger, struct raw_cost *open_cost)
     // is part of the call that begins or ends here, so the clocks are read in the order that
     // agrees.
     uint64_t cpu_ns = open_cost ? sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
-    uint64_t now_ns = clock_tie(&ledger->clock), then_ns = ledger->record->totals.at_ns;
+    struct moment now = moment_read(clock_tie, &ledger->clock);
+    uint64_t now_ns = now.ns, then_ns = ledger->record->totals.at_ns;
     mark_start_of_silence(ledger, now_ns);
     bool after_long_gap =
         !open_cost && excess(now_ns, ledger->record->open_since_ns) > CHECKPOINT_NS;
     if (open_cost)
         ledger_add_call_time(ledger, open_cost, raw_activity_of(open_cost->kind),
-                             recorded_ns(ledger->record->open_since_ns, now_ns), now_ns);
+                             recorded_since(ledger, ledger->record->open_since_ns, now), now_ns);
     else
         cpu_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
     uint64_t wall_ns = excess(now_ns, then_ns),
              off_ns = excess(wall_ns, excess(cpu_ns, ledger->cpu_ns));
-    uint64_t counted_ns = lesser(wall_ns, recorded_ns(then_ns, now_ns));
-    if (counted_ns < wall_ns)
+    uint64_t counted_ns = lesser(wall_ns, recorded_since(ledger, then_ns, now));
+    if (counted_ns && counted_ns < wall_ns)
         off_ns = (unsigned __int128)off_ns * counted_ns / wall_ns;
     if (counted_ns)
         share_out(ledger, counted_ns, off_ns, after_long_gap);
-    close_books(ledger, now_ns, cpu_ns);
+    else if (off_ns >= SHORTEST_SWITCH_NS)
+        switches_since_last_asked(ledger); // These must not be taken for later ones.
+    close_books(ledger, now, cpu_ns);
     return now_ns;
 }
 

@@ -16,15 +16,17 @@ enum { CHECKPOINT_NS = 200000 };
 struct ledger {
     struct raw_lane *record;
     struct clock clock;
-    uint64_t checkpoint_due_ns; // No later than the next edge of the span that is recorded.
-    bool is_counting;           // The last checkpoint lay within that span.
-    uint64_t in_calls_ns;       // Since the last checkpoint.
+    // No later than the next edge of the window. A thread that changes the gate sets it to 0.
+    uint64_t checkpoint_due_ns;
+    bool is_counting;     // The last checkpoint was recorded.
+    uint64_t in_calls_ns; // Since the last checkpoint.
     int64_t to_next_call_moment_ns;
     int64_t to_next_sample_moment_ns;
     uint64_t
         cpu_ns; // These three are the kernel's counts for the thread, when they were last read.
     uint64_t voluntary_switches;
     uint64_t involuntary_switches;
+    uint64_t gate; // At the last checkpoint.
     uint64_t reading_due_ns;
     struct table readings;
     struct table moments;

@@ -208,9 +208,13 @@ bool recording_start(const struct settings *settings, const struct raw_process *
     leave_parents_record();
     recording_identify(&process);
     uint64_t place = (uint64_t)raw_checksum(process.host, sizeof process.host) << 32 | process.pid;
+    bool is_stopped = first->is_fork ? recording.is_stopped : settings->starts_stopped;
+    process.pauses = (struct raw_pauses){.gate = is_stopped, .began_stopped = is_stopped};
     recording = (struct recording){
         .id = hash_words(process.start_realtime_ns, place) | 1,
         .is_brief = first->is_brief,
+        .is_stopped = is_stopped,
+        .gate = process.pauses.gate,
         .from_ns = monotonic_of(settings->from_ns, &process),
         .to_ns = monotonic_of(settings->to_ns, &process),
     };

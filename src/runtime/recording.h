@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/settings.h"
+#include "runtime/clock.h"
 
 struct recording {
     struct raw_process *process; // NULL if this process is not being recorded.
@@ -10,9 +11,45 @@ struct recording {
     uint64_t to_ns;
     bool is_brief;
     bool is_stopped; // By the program, with assay_stop(), or by --start-stopped.
+    uint64_t gate;   // As in record/regions.h.
 };
 
 extern struct recording recording __attribute__((visibility("hidden")));
+
+// A time, and the gate as it stood then.
+struct moment {
+    uint64_t ns;
+    uint64_t gate;
+};
+
+// The thread may lose its CPU between the two, for long enough to matter.
+__attribute__((always_inline)) static inline struct moment
+moment_read(uint64_t (*read_ns)(struct clock *), struct clock *clock)
+{
+    struct moment now;
+    do {
+        now.gate = __atomic_load_n(&recording.gate, __ATOMIC_ACQUIRE);
+        now.ns = read_ns(clock);
+    } while (UNLIKELY(now.gate != __atomic_load_n(&recording.gate, __ATOMIC_ACQUIRE)));
+    return now;
+}
+
+// These give the two clocks of record/regions.h at a moment.
+static inline uint64_t recording_window_ns(uint64_t at_ns)
+{
+    at_ns = at_ns < recording.to_ns ? at_ns : recording.to_ns;
+    return at_ns > recording.from_ns ? at_ns - recording.from_ns : 0;
+}
+
+static inline uint64_t recording_recorded_ns(uint64_t gate, uint64_t at_ns)
+{
+    return raw_gate_recorded_ns(gate, recording_window_ns(at_ns));
+}
+
+static inline bool recording_counts(uint64_t gate, uint64_t at_ns)
+{
+    return !raw_gate_is_stopped(gate) && at_ns >= recording.from_ns && at_ns < recording.to_ns;
+}
 
 // Fills in where and when the process is.
 void recording_identify(struct raw_process *process);

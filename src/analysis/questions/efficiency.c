@@ -6,6 +6,8 @@ static const double poor_balance = 0.9;
 // The metrics are of main threads, so these must hold nearly all the MPI time, if there is any to
 // speak of.
 static const double least_main_share = 0.9, negligible_share = 0.01;
+// A rank that was stopped for longer than another would seem to have had less to do.
+static const double most_uneven_share = 0.05;
 
 // clang-format off
 #define EFFICIENCY_COLUMNS(flags)                                \
@@ -26,13 +28,18 @@ static const struct form efficiency_form = {
     .columns = EFFICIENCY_COLUMNS(0),
 };
 
-// It gives no row unless every rank was recorded through one whole life of MPI.
+// It gives no row unless every rank was recorded through one whole life of MPI, less the time
+// for which the program stopped the recording.
 static const char useful_time_sql[] =
-    "SELECT avg(useful_s), max(useful_s), max(span_s), avg(mpi_s), avg(others_s) FROM ("
-    " SELECT rank, mpi_ending_s - mpi_started_s AS span_s, total(mpi_s) AS mpi_s,"
+    "SELECT avg(useful_s), max(useful_s), max(span_s), avg(mpi_s), avg(others_s),"
+    " max(stopped_s) - min(stopped_s) FROM ("
+    " SELECT rank, stopped_s, span_s, total(mpi_s) AS mpi_s,"
     "  total(mpi_s * (role != 'main')) AS others_s,"
-    "  max(0, mpi_ending_s - mpi_started_s - total(mpi_s * (role = 'main'))) AS useful_s"
-    " FROM process JOIN thread ON process = process.id, run_row"
+    "  max(0, span_s - total(mpi_s * (role = 'main'))) AS useful_s"
+    " FROM (SELECT process.*, ifnull(stopped_in_mpi_s, 0) AS stopped_s,"
+    "   mpi_ending_s - mpi_started_s - ifnull(stopped_in_mpi_s, 0) AS span_s"
+    "  FROM process LEFT JOIN pause ON pause.process = id) AS process"
+    " JOIN thread ON process = process.id, run_row"
     " WHERE mpi_ending_s > mpi_started_s AND mpi_started_s >= from_s"
     "  AND mpi_ending_s <= ifnull(to_s, mpi_ending_s) GROUP BY process.id)"
     " GROUP BY NULL HAVING count(*) = (SELECT rank_count FROM run_row)"
@@ -50,6 +57,17 @@ static void note_threads(double share, struct document *document)
         (struct finding){.severity = SEVERITY_NOTE, .kind = "not_measured", .message = message});
 }
 
+static void note_uneven_stops(struct document *document)
+{
+    document_add_finding(
+        document,
+        (struct finding){.severity = SEVERITY_NOTE,
+                         .kind = "not_measured",
+                         .message = "No efficiency or load balance is given: the ranks stopped "
+                                    "recording for different lengths of time. Call assay_stop and "
+                                    "assay_start on every rank, each just after a barrier."});
+}
+
 void answer_efficiency(const struct profile *profile, struct document *document)
 {
     AUTO_QUERY struct query *query = store_query(profile->store, useful_time_sql, NULL);
@@ -60,6 +78,10 @@ void answer_efficiency(const struct profile *profile, struct document *document)
     double mpi_s = query_amount(query, 3), others_s = query_amount(query, 4);
     if (others_s > (1 - least_main_share) * mpi_s && others_s > negligible_share * span_s) {
         note_threads(share_of(others_s, mpi_s), document);
+        return;
+    }
+    if (query_amount(query, 5) > most_uneven_share * span_s) {
+        note_uneven_stops(document);
         return;
     }
     struct section *section = document_add_section(document, &efficiency_form);
