@@ -65,9 +65,9 @@ static void find_latest_peaks(struct summing *summing)
         return;
     VECTOR_EACH (lane, &summing->record->lanes)
         TABLE_EACH (struct raw_heap_site, raw, &lane->tables->of[RAW_HEAP_SITES])
-            if (raw->space < RAW_SPACE_COUNT && raw->peak_count <= summing->most_allocations)
-                summing->totals[raw->space].peak_count =
-                    MAX(summing->totals[raw->space].peak_count, raw->peak_count);
+            if (raw->space < RAW_SPACE_COUNT && raw->seen_peak_bytes <= most_held_bytes)
+                summing->totals[raw->space].peak_bytes =
+                    MAX(summing->totals[raw->space].peak_bytes, raw->seen_peak_bytes);
 }
 
 // Gives the site's place plus one, or 0 if it cannot be true.
