@@ -1,0 +1,155 @@
+"""`assay heap` gives the exact figures of programs that know their own."""
+
+import signal
+import unittest
+
+from harness import PROGRAMS, WORKLOADS, AssayTest, messages
+
+MIB = 1 << 20
+FIGURES = ("allocations", "allocated_bytes", "temporary", "unfreed_bytes")
+ALLOCATORS = ("libjemalloc.so.2", "libtcmalloc_minimal.so.4")
+COUNTS = {
+    "before_main": (1, 11, 0, 11),
+    "whole_family": (8, 1111139, 0, 1000000),
+    "failures": (2, 507, 0, 7),
+    "resizes": (12, 7503, 10, 3),
+    "temporaries": (2000, 24000, 1000, 0),
+}
+
+
+def figures(sites, function, keys=FIGURES):
+    """The sums over the sites that have this function on their stack."""
+    own = [site for site in sites if any(row["function"] == function for row in site["stack"])]
+    return tuple(sum(site[key] for site in own) for key in keys)
+
+
+class HeapTest(AssayTest):
+    def heap(self, *command, flags=(), **options):
+        self.done = self.assay("heap", "-q", "-o", "run", *flags, "--", *command, **options)
+        return self.report()["heap"]
+
+    def assert_counts(self, heap):
+        self.assertEqual({name: figures(heap["sites"], name) for name in COUNTS}, COUNTS)
+
+
+class OneThread(HeapTest):
+    def test_every_function_counts_from_before_main_until_after_it(self):
+        heap = self.heap(self.build("heap_known.c"), "counts")
+        self.assert_counts(heap)
+        self.assertEqual(figures(heap["sites"], "after_main"), (1, 13, 0, 13))
+        self.assertEqual(heap["allocations"], 1 + sum(row[0] for row in COUNTS.values()))
+
+    def test_a_kill_or_a_crash_loses_nothing(self):
+        program = self.build("heap_known.c")
+        for number in (signal.SIGKILL, signal.SIGSEGV):
+            with self.subTest(number.name):
+                self.assert_counts(self.heap(program, "counts", int(number), status=128 + number))
+
+    def test_a_storm_is_counted_to_the_byte_also_when_killed(self):
+        program = self.build(WORKLOADS / "alloc_storm.c")
+        truth = dict(word.split("=") for word in self.call(program, 200000).stdout.split())
+        sites = self.heap(program, 200000, 1, "kill", status=137)["sites"]
+        self.assertEqual(figures(sites, "left")[:2], (int(truth["allocs"]), int(truth["bytes"])))
+
+    def test_the_peak_is_exact_however_short(self):
+        heap = self.heap(self.build("heap_known.c"), "peak")
+        held = {"held_throughout": 3 * MIB, "gone_before": 0, "many_small": 100000}
+        held |= {"spike": 5 * MIB + 1, "comes_after": 0, "before_main": 11}
+        self.assertEqual({n: figures(heap["sites"], n, ["peak_bytes"])[0] for n in held}, held)
+        self.assertEqual(heap["peak_bytes"], sum(held.values()))
+
+    def test_paths_of_one_shape_and_frames_of_any_size_are_told_apart(self):
+        for flags in ([], ["-O0"], ["-fno-omit-frame-pointer"]):
+            with self.subTest(flags):
+                sites = self.heap(self.build("heap_known.c", *flags), "paths")["sites"]
+                self.assertEqual(figures(sites, "twin_a")[:2], (40000, 40000))
+                self.assertEqual(figures(sites, "twin_b")[:2], (20000, 40000))
+                self.assertEqual(figures(sites, "varying_frame")[:2], (60000, 240000))
+
+    def test_a_forked_child_has_only_its_own_blocks(self):
+        sites = self.heap(self.build("heap_known.c"), "forks")["sites"]
+        self.assertEqual(figures(sites, "in_parent"), (1, 7000, 0, 7000))
+        self.assertEqual(figures(sites, "in_child"), (1, 900, 0, 900))
+
+    def test_mappings_are_apart_and_the_allocators_are_not_among_them(self):
+        program = self.build("heap_known.c")
+        for preload in ("", *ALLOCATORS):
+            with self.subTest(preload):
+                heap = self.heap(program, "mappings", env={"LD_PRELOAD": preload})
+                self.assertEqual(figures(heap["sites"], "mappings")[:2], (1, 64 * MIB))
+                pages = self.query(
+                    "SELECT sum(allocations), sum(allocated_bytes) / 4096,"
+                    " sum(unfreed_bytes) / 4096, sum(peak_bytes) / 4096"
+                    " FROM heap_site WHERE space = 'mapped'"
+                )
+                self.assertEqual(pages, [(3, 513, 507, 507)])
+
+
+class Allocators(HeapTest):
+    def test_the_counts_are_the_same_with_each_however_it_comes(self):
+        program = self.build("heap_known.c")
+        for library in ALLOCATORS:
+            linked = self.build("heap_known.c", f"-l:{library}", output="linked")
+            ways = {
+                "preloaded": ([program], {"LD_PRELOAD": library}),
+                "by a script": (
+                    ["sh", "-c", f'LD_PRELOAD={library}:$LD_PRELOAD "$@"', "sh", program],
+                    {},
+                ),
+                "linked": ([linked], {}),
+            }
+            for way, (command, env) in ways.items():
+                with self.subTest(library, way=way):
+                    self.assert_counts(self.heap(*command, "counts", env=env))
+                    self.assertIn(library, str(self.query("SELECT allocator FROM heap_process")))
+
+    def test_each_new_and_delete_counts_once(self):
+        program = self.build("heap_operators.cpp", "-std=c++17")
+        for preload in ("", *ALLOCATORS):
+            with self.subTest(preload):
+                sites = self.heap(program, env={"LD_PRELOAD": preload})["sites"]
+                self.assertEqual(figures(sites, "every_form"), (1300, 1300 * 64, 1200, 6400))
+
+    def test_one_inside_the_program_is_said_to_be_unseen(self):
+        program = self.build("heap_known.c", PROGRAMS / "heap_own_malloc.c")
+        self.assay("heap", "-o", "run", program, "peak")
+        report = self.report()
+        self.assertNotIn("heap", report)
+        self.assertIn("heap_known", messages(report, "not_measured"))
+
+
+class Threads(HeapTest):
+    def test_counts_are_exact_and_the_peak_is_within_its_bound(self):
+        heap = self.heap(self.build("heap_threads.c"))
+        left_bytes, held_bytes = map(int, self.done.stdout.split())
+        sites = heap["sites"]
+        self.assertEqual(figures(sites, "swap_blocks")[::3], (1200000, left_bytes))
+        self.assertEqual(figures(sites, "hold_together")[::3], (120000, 0))
+        self.assertEqual(figures(sites, "at_thread_end")[::3], (1200, 3000))
+        ((bound,),) = self.query("SELECT peak_error_bytes FROM heap_process")
+        self.assertLessEqual(bound, 5 * 32768)  # The short threads had one lane between them.
+        at_peak = sum(
+            figures(sites, name, ["peak_bytes"])[0] for name in ("swap_blocks", "hold_together")
+        )
+        self.assertTrue(0 <= left_bytes + held_bytes - at_peak <= bound, at_peak)
+
+
+class Sampled(HeapTest):
+    def test_estimates_have_no_bias_even_in_step_with_the_sizes(self):
+        program = self.build("heap_known.c")
+        for preload in ("", ALLOCATORS[0]):
+            with self.subTest(preload):
+                heap = self.heap(
+                    program, "periodic", flags=["--sample", "4K"], env={"LD_PRELOAD": preload}
+                )
+                small, large = (figures(heap["sites"], f"periodic_{n}") for n in ("small", "large"))
+                # About 2,300 samples: one standard deviation is 2%.
+                for estimate, truth in zip(small, (100000, 9600000, 100000, 0)):
+                    self.assertAlmostEqual(estimate, truth, delta=0.12 * truth)
+                for estimate, truth in zip(large, (100000, 4e8, 90000, 4e7)):
+                    self.assertAlmostEqual(estimate, truth, delta=0.02 * truth)
+                self.assertEqual(figures(heap["sites"], "held_throughout")[:2], (1, 3 * MIB))
+
+
+if __name__ == "__main__":
+    unittest.main()
