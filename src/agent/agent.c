@@ -169,7 +169,8 @@ static void poll_processes(struct agent *agent, uint64_t spacing_ns)
 {
     agent->journal.agent.seen_ns = clock_ns(CLOCK_MONOTONIC);
     watch_poll(&agent->watch, spacing_ns);
-    uint64_t pause_ns = MAX(spacing_ns, agent->watch.running.count * REST_PER_PROCESS_NS);
+    uint64_t pause_ns = MAX(MIN(spacing_ns, agent->watch.pools.longest_pause_ns),
+                            agent->watch.running.count * REST_PER_PROCESS_NS);
     agent->next_poll_ns =
         agent->journal.agent.seen_ns + MIN(MAX(pause_ns, SHORTEST_POLL_NS), LONGEST_POLL_NS);
 }
@@ -191,6 +192,16 @@ static struct error *save(struct agent *agent)
     return NULL;
 }
 
+// The kill may take the agent too, so what it knows goes out ahead of that.
+static void prepare_for_kill(struct agent *agent, uint64_t now_ns)
+{
+    if (!agent->watch.pools.is_closing_in)
+        return;
+    warn_if_unsaved(agent, journal_flush(&agent->journal));
+    if (agent->copies_out)
+        agent->next_save_ns = MIN(agent->next_save_ns, now_ns + CHORE_NS);
+}
+
 void agent_step(struct agent *agent)
 {
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
@@ -204,6 +215,8 @@ void agent_step(struct agent *agent)
         if (now_ns >= agent->next_search_ns)
             agent_search(agent);
         poll_processes(agent, age_ns(agent) / 256);
+        prepare_for_kill(agent, now_ns);
+        watch_survey(&agent->watch);
     }
     if (!agent->copies_out && (has_endings || now_ns >= agent->next_flush_ns)) {
         warn_if_unsaved(agent, journal_flush(&agent->journal));
@@ -223,6 +236,7 @@ void agent_look(struct agent *agent)
 {
     agent_search(agent);
     poll_processes(agent, 0);
+    pools_count_kills(&agent->watch.pools);
     warn_if_stopped(agent);
 }
 

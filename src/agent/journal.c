@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/param.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -38,13 +39,11 @@ static void describe_node(struct raw_agent *agent)
 
 struct error *journal_init(struct journal *journal, const char *folder)
 {
-    *journal = (struct journal){.agent.page_count = 3};
+    *journal = (struct journal){.agent.page_count = 1};
     if (getrandom(&journal->record, sizeof journal->record, 0) < 0)
         return error_errno("cannot get random bytes");
     journal->record |= 1;
     describe_node(&journal->agent);
-    journal->polls = page_for(journal, RAW_POLLS, sizeof(struct raw_poll), 1, 0);
-    journal->endings = page_for(journal, RAW_ENDINGS, sizeof(struct raw_ending_seen), 2, 0);
     AUTO_FREE char *path = string_format("%s/%s.%" PRIu64 "-%016" PRIx64 RAW_AGENT_SUFFIX, folder,
                                          path_last_part(journal->agent.host),
                                          journal->agent.start_realtime_ns, journal->record);
@@ -55,6 +54,9 @@ struct error *journal_init(struct journal *journal, const char *folder)
 void journal_deinit(struct journal *journal)
 {
     page_file_deinit(&journal->file);
+    free(journal->last_pages.items);
+    free(journal->recent_polls.pages.items);
+    free(journal->recent_usages.pages.items);
     free(journal->full_pages.items);
 }
 
@@ -68,16 +70,65 @@ static void add_item(struct journal *journal, struct raw_page *page, const void 
     memcpy(page->items + page->count++ * page->item_bytes, item, page->item_bytes);
 }
 
-void journal_add_poll(struct journal *journal, struct raw_poll poll)
+static struct raw_page *last_page_of(struct journal *journal, enum raw_table table, size_t bytes)
 {
-    raw_seal(&poll, RAW_POLL_FIXED);
-    add_item(journal, &journal->polls, &poll);
+    VECTOR_EACH (page, &journal->last_pages)
+        if (page->table == table)
+            return page;
+    struct raw_page *page = VECTOR_ADD(&journal->last_pages);
+    *page = page_for(journal, table, bytes, journal->agent.page_count++, 0);
+    return page;
 }
 
-void journal_add_ending(struct journal *journal, struct raw_ending_seen ending)
+uint32_t journal_add(struct journal *journal, enum raw_table table, void *item, size_t bytes)
 {
-    raw_seal(&ending, RAW_ENDING_FIXED);
-    add_item(journal, &journal->endings, &ending);
+    struct raw_page *page = last_page_of(journal, table, bytes);
+    raw_seal(item, bytes);
+    add_item(journal, page, item);
+    return page->first + page->count;
+}
+
+// Goes on to the oldest page if all its items have had their time, or else to a new one.
+static void turn_page(struct journal *journal, struct ring *ring, enum raw_table table,
+                      size_t bytes, uint64_t now_ns)
+{
+    size_t count = ring->pages.count, oldest = 0;
+    for (size_t n = 1; n < count; n++)
+        if (ring->pages.items[n].newest_ns < ring->pages.items[oldest].newest_ns)
+            oldest = n;
+    if (count)
+        *VECTOR_ADD(&journal->full_pages) = ring->pages.items[ring->current].page;
+    bool is_spent =
+        count && ring->pages.items[oldest].newest_ns + RAW_RECENT_S * SECOND_NS < now_ns;
+    if (!is_spent)
+        VECTOR_ADD(&ring->pages)->page =
+            page_for(journal, table, bytes, journal->agent.page_count++,
+                     count * (RAW_PAGE_CAPACITY / bytes));
+    ring->current = is_spent ? oldest : count;
+    ring->place = 0;
+}
+
+static void add_recent(struct journal *journal, struct ring *ring, enum raw_table table, void *item,
+                       size_t bytes, uint64_t at_ns)
+{
+    if (!ring->pages.count || ring->place == RAW_PAGE_CAPACITY / bytes)
+        turn_page(journal, ring, table, bytes, at_ns);
+    struct ring_page *current = &ring->pages.items[ring->current];
+    raw_seal(item, bytes);
+    memcpy(current->page.items + ring->place++ * bytes, item, bytes);
+    current->page.count = MAX(current->page.count, ring->place);
+    current->newest_ns = at_ns;
+}
+
+void journal_add_recent_poll(struct journal *journal, struct raw_poll poll)
+{
+    add_recent(journal, &journal->recent_polls, RAW_RECENT_POLLS, &poll, sizeof poll, poll.at_ns);
+}
+
+void journal_add_recent_usage(struct journal *journal, struct raw_usage usage)
+{
+    add_recent(journal, &journal->recent_usages, RAW_RECENT_USAGES, &usage, sizeof usage,
+               usage.at_ns);
 }
 
 void journal_note_failure(struct journal *journal, uint64_t realtime_ns, int wait_status)
@@ -89,6 +140,12 @@ void journal_note_failure(struct journal *journal, uint64_t realtime_ns, int wai
     }
 }
 
+static struct error *flush_ring(struct journal *journal, const struct ring *ring)
+{
+    return ring->pages.count ? page_file_put(&journal->file, &ring->pages.items[ring->current].page)
+                             : NULL;
+}
+
 struct error *journal_flush(struct journal *journal)
 {
     struct raw_page head = page_for(journal, RAW_AGENT, sizeof journal->agent, 0, 0);
@@ -97,8 +154,10 @@ struct error *journal_flush(struct journal *journal)
     VECTOR_EACH (page, &journal->full_pages)
         TRY(page_file_put(&journal->file, page));
     journal->full_pages.count = 0;
-    TRY(page_file_put(&journal->file, &journal->polls));
-    return page_file_put(&journal->file, &journal->endings);
+    VECTOR_EACH (page, &journal->last_pages)
+        TRY(page_file_put(&journal->file, page));
+    TRY(flush_ring(journal, &journal->recent_polls));
+    return flush_ring(journal, &journal->recent_usages);
 }
 
 void journal_mark_finished(const char *path)

@@ -65,6 +65,25 @@ struct proc_status proc_status_parse(const char *text)
     };
 }
 
+bool proc_keyed_number(const char *text, const char *key, uint64_t *out)
+{
+    size_t length = strlen(key);
+    for (const char *at = text; (at = strstr(at, key)); at += length)
+        if ((at == text || at[-1] == '\n') && at[length] == ' ') {
+            *out = strtoull(at + length, NULL, 10);
+            return true;
+        }
+    return false;
+}
+
+char *proc_read(const char *folder, const char *name)
+{
+    AUTO_FREE char *path = string_format("%s/%s", folder, name);
+    AUTO_TEXT struct text text = {0};
+    AUTO_ERROR struct error *error = file_read(path, 16 << 20, &text);
+    return error ? string_copy("") : text_take(&text);
+}
+
 uint64_t proc_pid_namespace(void)
 {
     struct stat status;

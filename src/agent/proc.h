@@ -27,6 +27,11 @@ struct proc_status {
 
 struct proc_status proc_status_parse(const char *text);
 
+// The number that follows `key` at the start of a line, as in "oom_kill 2" or "MemTotal: 8 kB".
+bool proc_keyed_number(const char *text, const char *key, uint64_t *out);
+// A short file of the kernel's, FOLDER/NAME, as a new string. Empty if it cannot be read.
+char *proc_read(const char *folder, const char *name);
+
 // The inode of this process's pid namespace, or 0.
 uint64_t proc_pid_namespace(void);
 

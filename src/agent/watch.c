@@ -10,6 +10,7 @@
 #include <inttypes.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -38,6 +39,9 @@ struct watched {
     struct record_head head;
     struct raw_poll last_poll; // If it has a record, it is not yet in the journal.
     uint64_t journaled_ns;
+    uint32_t pool;
+    uint64_t next_placing_ns;
+    struct survey_subject subject;
 };
 
 static void watched_release(struct watched **process)
@@ -55,6 +59,8 @@ struct error *watch_init(struct watch *watch, const char *folder, struct journal
     *watch = (struct watch){.journal = journal,
                             .endings = epoll_create1(EPOLL_CLOEXEC),
                             .pid_namespace = proc_pid_namespace()};
+    pools_init(&watch->pools, journal, "");
+    surveyor_init(&watch->surveyor, journal);
     watch->folder = watch->endings < 0 ? NULL : opendir(folder);
     return watch->folder ? NULL : error_errno("cannot watch %s", folder);
 }
@@ -69,6 +75,8 @@ void watch_deinit(struct watch *watch)
     free(watch->running.items);
     free(watch->ended_records.items);
     numbering_deinit(&watch->pids);
+    pools_deinit(&watch->pools);
+    surveyor_deinit(&watch->surveyor);
 }
 
 static bool follow_records(struct watch *watch, struct watched *process)
@@ -142,7 +150,7 @@ static void journal_last_poll(struct watch *watch, struct watched *process)
 {
     if (!process->last_poll.record)
         return;
-    journal_add_poll(watch->journal, process->last_poll);
+    JOURNAL_ADD(watch->journal, RAW_POLLS, &process->last_poll);
     process->journaled_ns = process->last_poll.at_ns;
     process->last_poll.record = 0;
 }
@@ -175,7 +183,8 @@ static void note_ending(struct watch *watch, struct watched *process)
     follow_records(watch, process);
     journal_last_poll(watch, process);
     ending.record = watch->ended_records.items[process->number] = process->head.record;
-    journal_add_ending(watch->journal, ending);
+    JOURNAL_ADD(watch->journal, RAW_ENDINGS, &ending);
+    watch->pools.has_sudden_end |= process->head.process.ending == RAW_ENDING_NONE;
     note_abort(watch, &process->head.process);
     watch->has_sudden_end |=
         !process->is_offshoot && process->head.process.ending == RAW_ENDING_NONE;
@@ -199,6 +208,19 @@ static struct proc_status status_of(const struct watched *process)
     return proc_status_parse(text);
 }
 
+// A scheduler or a script may move a process to another cgroup or change its limit, mostly early
+// on.
+static void place_in_pool(struct watch *watch, struct watched *process, uint64_t now_ns)
+{
+    static const uint64_t longest_pause_ns = 10 * SECOND_NS;
+    if (process->subject.record == process->head.record && now_ns < process->next_placing_ns)
+        return;
+    uint32_t pool = pools_place(&watch->pools, process->pid);
+    process->pool = pool ? pool : process->pool;
+    process->next_placing_ns =
+        now_ns + MIN(now_ns - process->head.process.start_ns, longest_pause_ns);
+}
+
 static void poll_process(struct watch *watch, struct watched *process, uint64_t spacing_ns)
 {
     struct proc_status status = status_of(process);
@@ -212,12 +234,19 @@ static void poll_process(struct watch *watch, struct watched *process, uint64_t 
     // After exec the memory is that of a program that has no record, or none yet.
     if (!status.peak_rss_bytes || process->head.process.ending == RAW_ENDING_EXEC)
         return;
-    process->last_poll = (struct raw_poll){.record = process->head.record,
-                                           .at_ns = clock_ns(CLOCK_MONOTONIC),
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    place_in_pool(watch, process, now_ns);
+    pools_note_member(&watch->pools, process->pool);
+    survey_follow(&process->subject, &process->head, status.rss_bytes, now_ns);
+    process->last_poll = (struct raw_poll){.pool = process->pool,
+                                           .record = process->head.record,
+                                           .at_ns = now_ns,
                                            .rss_bytes = status.rss_bytes,
                                            .peak_rss_bytes = status.peak_rss_bytes};
     if (process->last_poll.at_ns - process->journaled_ns >= spacing_ns)
         journal_last_poll(watch, process);
+    else
+        journal_add_recent_poll(watch->journal, process->last_poll);
 }
 
 void watch_poll(struct watch *watch, uint64_t spacing_ns)
@@ -225,6 +254,20 @@ void watch_poll(struct watch *watch, uint64_t spacing_ns)
     // Backwards, since the last process takes the place of one that has ended.
     for (size_t i = watch->running.count; i--;)
         poll_process(watch, watch->running.items[i], spacing_ns);
+    pools_poll(&watch->pools, spacing_ns);
+}
+
+void watch_survey(struct watch *watch)
+{
+    while (surveyor_has_time(&watch->surveyor)) {
+        struct watched *neediest = NULL;
+        VECTOR_EACH (process, &watch->running)
+            if ((*process)->subject.need > (neediest ? neediest->subject.need : 0))
+                neediest = *process;
+        if (!neediest)
+            return;
+        survey_take(&watch->surveyor, &neediest->subject, neediest->raw_file, &neediest->head);
+    }
 }
 
 bool watch_note_endings(struct watch *watch)
@@ -232,6 +275,8 @@ bool watch_note_endings(struct watch *watch)
     size_t before = watch->running.count;
     for (struct epoll_event event; epoll_wait(watch->endings, &event, 1, 0) == 1;)
         note_ending(watch, event.data.ptr);
+    if (watch->pools.has_sudden_end)
+        pools_count_kills(&watch->pools);
     return watch->running.count < before;
 }
 

@@ -1,7 +1,8 @@
 // Finds the processes that record in a folder, polls their memory and notes how they end.
 #pragma once
 
-#include "agent/journal.h"
+#include "agent/pools.h"
+#include "agent/survey.h"
 #include "base/folder.h"
 
 struct watched;
@@ -14,6 +15,8 @@ struct watch {
     struct numbering pids;          // All that were ever watched.
     VECTOR(uint64_t) ended_records; // By pid: its last record, 0 while it is watched.
     VECTOR(struct watched *) running;
+    struct pools pools;
+    struct surveyor surveyor;
     int stop_errno;      // Why a process stopped recording, if one has.
     bool has_seen_rank;  // A process that no recorded one started.
     bool has_sudden_end; // Such a process was killed or has crashed. For the agent to clear.
@@ -25,8 +28,11 @@ void watch_deinit(struct watch *watch);
 
 // Returns how many files it had to go through, which is one for each process there ever was.
 size_t watch_find_new(struct watch *watch);
-// Reads each process's memory, and records it if `spacing_ns` has passed since that was last done.
+// Reads the memory of each process and pool. It is recorded for good if `spacing_ns` has passed
+// since that was last done, and else for a minute.
 void watch_poll(struct watch *watch, uint64_t spacing_ns);
+// Under `assay heap`, looks into the processes that have grown most, as far as there is time.
+void watch_survey(struct watch *watch);
 // Returns whether there were any.
 bool watch_note_endings(struct watch *watch);
 // Whether this process, or with 0 any rank, is being watched and has not yet called exit. What a

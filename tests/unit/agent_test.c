@@ -103,7 +103,7 @@ TEST(the_journal_keeps_every_item_across_pages)
     AUTO(journal_deinit) struct journal journal;
     assert_succeeds(journal_init(&journal, "."));
     for (uint64_t i = 0; i < 1000; i++) {
-        journal_add_poll(&journal, (struct raw_poll){.at_ns = i});
+        JOURNAL_ADD(&journal, RAW_POLLS, &(struct raw_poll){.at_ns = i});
         if (i % 333 == 0)
             assert_succeeds(journal_flush(&journal));
     }

@@ -1,0 +1,174 @@
+#include "agent/parts.h"
+
+#include "agent/process_file.h"
+#include "base/file.h"
+
+#include <sys/param.h>
+
+// Static data that is resident in patches is told in about this many runs for each image.
+enum { MOST_RUNS = 256 };
+
+void parts_deinit(struct parts *parts)
+{
+    free(parts->claims.items);
+    free(parts->runs.items);
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+// A file that the loader has mapped has code, soon after its start. One that is read as data has
+// none, be it an executable.
+static bool is_start_of_image(const struct mappings *mappings, const struct mapping *first)
+{
+    if (first->offset || *first->name != '/' || first->is_shared)
+        return false;
+    const struct mapping *end = mappings->all.items + mappings->all.count;
+    for (const struct mapping *next = first; next < end && next < first + 4; next++)
+        if (next->is_executable && strcmp(next->name, first->name) == 0)
+            return true;
+    return false;
+}
+
+void parts_claim_images(struct parts *parts, const struct mappings *mappings, struct images *images,
+                        struct journal *journal)
+{
+    uint64_t reached = 0;
+    VECTOR_EACH (mapping, &mappings->all) {
+        if (mapping->start < reached || !is_start_of_image(mappings, mapping))
+            continue;
+        struct image image = images_find(images, mapping->name, journal);
+        if (!image.end)
+            continue;
+        bool is_assays = starts_with(path_last_part(mapping->name), "libassay");
+        uint64_t bias = mapping->start - image.start;
+        reached = image.end + bias;
+        *VECTOR_ADD(&parts->claims) =
+            (struct claim){mapping->start, image.data_start + bias,
+                           .part = is_assays ? RAW_PART_ASSAY : RAW_PART_CODE};
+        *VECTOR_ADD(&parts->claims) = (struct claim){image.data_start + bias, reached,
+                                                     is_assays ? RAW_PART_ASSAY : RAW_PART_STATIC,
+                                                     is_assays ? 0 : image.id, bias};
+    }
+}
+
+// MPI libraries share memory through these, and through files that are removed or lie in a folder
+// of their own. "/dev/zero" is anonymous shared memory.
+static bool is_shared_memory(const char *name)
+{
+    static const char *const marks[] = {"/dev/",  "/SYSV", "/memfd:", " (deleted)",
+                                        "/ompi.", "/pmix", "/prte.",  "/mpich_shar"};
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (strstr(name, marks[i]))
+            return true;
+    return *name != '/';
+}
+
+// Of the pages that no one has claimed.
+static enum raw_part part_of(const struct mapping *mapping)
+{
+    const char *name = mapping->name;
+    struct process_name recorder;
+    if (*name == '/' ? process_name_parse(name, &recorder) : mapping->is_assays)
+        return RAW_PART_ASSAY;
+    if (mapping->is_shared)
+        return is_shared_memory(name) ? RAW_PART_SHARED : RAW_PART_FILES;
+    if (mapping->is_executable && (*name == '/' || !mapping->is_writable))
+        return RAW_PART_CODE;
+    if (*name == '/')
+        return RAW_PART_FILES;
+    if (starts_with(name, "[stack"))
+        return RAW_PART_STACKS;
+    return starts_with(name, "[v") ? RAW_PART_CODE : RAW_PART_ALLOCATOR; // [vvar] and its kin.
+}
+
+struct count {
+    struct parts *parts;
+    const struct claim *claim;
+    uint64_t resident_bytes;
+};
+
+// Stretches that are alike are one run. So are short ones, once there are too many.
+static void add_run(struct parts *parts, const struct claim *claim, struct raw_static_run run)
+{
+    struct raw_static_run *last =
+        parts->runs.count ? &parts->runs.items[parts->runs.count - 1] : NULL;
+    if (last && last->image == run.image && last->end == run.start) {
+        uint64_t last_bytes = last->end - last->start, bytes = run.end - run.start;
+        bool is_alike = (!last->resident_bytes && !run.resident_bytes) ||
+                        (last->resident_bytes == last_bytes && run.resident_bytes == bytes);
+        bool is_short = last_bytes + bytes <= (claim->end - claim->start) / MOST_RUNS;
+        if (is_alike || (is_short && parts->runs.count >= MOST_RUNS)) {
+            last->end = run.end;
+            last->resident_bytes += run.resident_bytes;
+            return;
+        }
+    }
+    *VECTOR_ADD(&parts->runs) = run;
+}
+
+static void count_stretch(void *context, uint64_t start, uint64_t end, uint64_t resident_bytes)
+{
+    struct count *count = context;
+    const struct claim *claim = count->claim;
+    count->resident_bytes += resident_bytes;
+    if (claim->image)
+        add_run(count->parts, claim,
+                (struct raw_static_run){0, claim->image, start - claim->bias, end - claim->bias,
+                                        resident_bytes});
+}
+
+static uint64_t resident_in(struct parts *parts, const struct claim *claim,
+                            const struct mapping *mapping, uint64_t start, struct pagemap *pagemap)
+{
+    uint64_t end = MIN(claim->end, mapping->end);
+    if (start == mapping->start && end == mapping->end && !claim->image)
+        return mapping->resident_bytes;
+    struct count count = {parts, claim, 0};
+    pagemap_visit(pagemap, mapping, start, end, count_stretch, &count);
+    return count.resident_bytes;
+}
+
+// `claim` is the first that does not end before the mapping.
+static void count_mapping(struct parts *parts, const struct mapping *mapping,
+                          const struct claim *claim, struct pagemap *pagemap)
+{
+    struct raw_survey *survey = &parts->survey;
+    enum raw_part part = part_of(mapping);
+    uint64_t resident_bytes = mapping->resident_bytes, bytes = mapping->end - mapping->start;
+    const struct claim *end = parts->claims.items + parts->claims.count;
+    for (uint64_t at = mapping->start; claim < end && claim->start < mapping->end; claim++) {
+        uint64_t start = MAX(at, claim->start), stop = MIN(claim->end, mapping->end);
+        if (start >= stop || part == RAW_PART_ASSAY)
+            continue;
+        uint64_t claimed_bytes = resident_in(parts, claim, mapping, start, pagemap);
+        claimed_bytes = MIN(claimed_bytes, resident_bytes);
+        survey->resident_bytes[claim->part] += claimed_bytes;
+        resident_bytes -= claimed_bytes;
+        bytes -= stop - start;
+        at = stop;
+    }
+    survey->resident_bytes[part] += resident_bytes;
+    if (part == RAW_PART_ALLOCATOR && mapping->is_writable)
+        survey->absent_bytes += bytes - MIN(bytes, resident_bytes + mapping->swapped_bytes);
+}
+
+static int by_start(const void *left, const void *right)
+{
+    return COMPARE(((const struct claim *)left)->start, ((const struct claim *)right)->start);
+}
+
+void parts_count(struct parts *parts, const struct mappings *mappings, struct pagemap *pagemap)
+{
+    *VECTOR_ADD(&parts->claims) =
+        (struct claim){.start = UINT64_MAX, .end = UINT64_MAX}; // Ends the search.
+    VECTOR_SORT(&parts->claims, by_start);
+    const struct claim *claim = parts->claims.items;
+    VECTOR_EACH (mapping, &mappings->all) {
+        while (claim->end <= mapping->start)
+            claim++;
+        count_mapping(parts, mapping, claim, pagemap);
+    }
+}
