@@ -19,7 +19,8 @@ endforeach()
 
 # Each tests/e2e/test_NAME.py uses assay as a user does. A file that compares times asks for the
 # machine to itself with the line "# ctest: run alone". One with the line "# ctest: package" tests
-# how assay is installed, to which sanitizers add nothing.
+# how assay is installed, to which sanitizers add nothing. One that takes over half a minute says
+# "# ctest: long", and starts early so that the others run beside it.
 file(GLOB e2e_tests CONFIGURE_DEPENDS e2e/test_*.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${e2e_tests})
 foreach(source ${e2e_tests})
@@ -28,22 +29,29 @@ foreach(source ${e2e_tests})
   add_test(NAME ${name} COMMAND ${PYTHON} -B ${source} --verbose)
   set_tests_properties(${name} PROPERTIES
     LABELS e2e TIMEOUT 600 ENVIRONMENT "ASSAY=$<TARGET_FILE:assay>;PYTHONDONTWRITEBYTECODE=1")
-  file(STRINGS ${source} runs_alone REGEX "^# ctest: run alone")
-  if(runs_alone)
+  file(STRINGS ${source} marks REGEX "^# ctest: ")
+  if("# ctest: run alone" IN_LIST marks)
     set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
   endif()
-  file(STRINGS ${source} tests_package REGEX "^# ctest: package")
-  if(tests_package)
-    set_tests_properties(${name} PROPERTIES LABELS package COST 1000) # Slow, so it starts first.
+  if("# ctest: package" IN_LIST marks)
+    set_tests_properties(${name} PROPERTIES LABELS package)
+  endif()
+  if("# ctest: long" IN_LIST marks)
+    set_tests_properties(${name} PROPERTIES COST 1000)
   endif()
 endforeach()
 
-# Each program in tests/guests must behave under assay as it does alone.
+# Each program in tests/guests must behave under each mode as it does alone. Those that try the
+# allocator also run with sampling, where it is wrapped in another way.
 file(GLOB guests CONFIGURE_DEPENDS guests/*.c guests/*.cpp guests/*.f90 guests/*.py)
 foreach(source ${guests})
   get_filename_component(name ${source} NAME_WE)
+  set(modes)
+  if(name MATCHES "alloc|new")
+    set(modes --mode profile --mode heap --mode "heap --sample 1K")
+  endif()
   add_test(NAME guest.${name} COMMAND ${PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/guests/run
-                                      --assay $<TARGET_FILE:assay> ${source})
+                                      --assay $<TARGET_FILE:assay> ${modes} ${source})
   set_tests_properties(guest.${name} PROPERTIES LABELS guest TIMEOUT 180)
   if(name MATCHES "^mpi_")
     set_tests_properties(guest.${name} PROPERTIES PROCESSORS 2)

@@ -1,0 +1,43 @@
+// Relies on mallinfo and the program break showing its own allocations alone, and on mallopt being obeyed.
+// build: cc -O2 -g -Wall -Wextra -pthread -fno-builtin -Wno-deprecated-declarations "$SRC" -o "$OUT"
+// run: "$OUT"
+#include <malloc.h>
+#include <unistd.h>
+
+#include "guest.h"
+
+// The blocks are too large for the thread's cache, whose contents count as in use.
+enum { BLOCKS = 20000, SIZE = 2040, CHUNK = 2048, LARGE = 4 << 20 };
+static void *blocks[BLOCKS];
+
+// Each depth is a call path of its own.
+static void allocate_at(int depth, int index)
+{
+    if (depth)
+        allocate_at(depth - 1, index);
+    else
+        blocks[index] = malloc(SIZE);
+    check(blocks[index] != NULL, "malloc failed");
+}
+
+int main(void)
+{
+    check(mallopt(M_MMAP_THRESHOLD, LARGE) && mallopt(M_TOP_PAD, 0), "mallopt failed");
+    burn(60);
+    malloc_trim(0);
+    struct mallinfo before = mallinfo();
+    char *start = sbrk(0);
+    for (int i = 0; i < BLOCKS; i++)
+        allocate_at(i % 50, i);
+    check(mallinfo().uordblks - before.uordblks == BLOCKS * CHUNK, "others' bytes are in the heap");
+    check(mallinfo().hblks == before.hblks, "the allocator has mapped something else");
+    void *large = malloc(LARGE);
+    check(mallinfo().hblks == before.hblks + 1, "a large block was not mapped");
+    free(large);
+    for (int i = 0; i < BLOCKS; i++)
+        free(blocks[i]);
+    check(mallinfo().uordblks == before.uordblks, "freed blocks were held back");
+    malloc_trim(0);
+    check(sbrk(0) == start, "the heap did not shrink back");
+    puts("ok");
+}
