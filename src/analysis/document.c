@@ -48,6 +48,13 @@ void document_add_finding(struct document *document, struct finding finding)
     *place = finding;
 }
 
+void finding_add_first_sentence(const struct finding *finding, struct text *out)
+{
+    const char *message = finding->message, *end = strstr(message, ". ");
+    size_t length = end ? (size_t)(end - message) : strlen(message);
+    text_add_bytes(out, message, length - (!end && length && message[length - 1] == '.'));
+}
+
 static const struct form findings_form = {
     .key = "findings",
     .layout = LAYOUT_OUTLINE,
@@ -126,5 +133,5 @@ bool cell_is_known(enum unit unit, union cell cell)
 {
     if (unit == UNIT_PLACE)
         return cell.stack && cell.stack->answering;
-    return unit_is_number(unit) ? isfinite(cell.number) : cell.text != NULL;
+    return unit_is_number(unit) || unit == UNIT_BAR ? isfinite(cell.number) : cell.text != NULL;
 }

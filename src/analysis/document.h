@@ -48,13 +48,16 @@ enum unit {
     UNIT_WORDS, // A command line.
     UNIT_STACK,
     UNIT_PLACE, // A stack, of which only the answering line is shown.
+    UNIT_SITE,  // A name such as "solve (solver.c:12)", with a stack behind it.
+    UNIT_BAR,   // A share that is drawn.
     UNIT_SPLIT,
 };
 
 enum column_flag {
     IN_SUMMARY = 1,
-    KEEPS_NULL = 2, // Programs get a null where the value is unknown, rather than no key.
-    IS_EXACT = 4,   // Even in a section of estimates.
+    KEEPS_NULL = 2,  // Programs get a null where the value is unknown, rather than no key.
+    IS_EXACT = 4,    // Even in a section of estimates.
+    MUST_MATTER = 8, // A summary's table ends where this share becomes trifling.
 };
 
 struct column {
@@ -71,6 +74,10 @@ union cell {
         const char *text;
         const char *label; // Of a function, as in a frame.
     };
+    struct {
+        const char *site;
+        const struct frame *site_stack;
+    };
     char *const *words; // Ends in NULL.
     const struct frame *stack;
     const struct split *split;
@@ -79,6 +86,8 @@ union cell {
 #define NUMBER(value) ((union cell){.number = (value)})
 #define TEXT(value) ((union cell){.text = (value)})
 #define FUNCTION(name, its_label) ((union cell){.text = (name), .label = (its_label)})
+#define SITE(name, its_stack) ((union cell){.site = (name), .site_stack = (its_stack)})
+#define SITE_CALLER "  from " // Begins the name of a caller of the site in the row above.
 #define WORDS(value) ((union cell){.words = (value)})
 #define STACK(value) ((union cell){.stack = (value)})
 #define SPLIT(value) ((union cell){.split = (value)})
@@ -92,6 +101,8 @@ enum layout {
     LAYOUT_SPLIT,   // One row of one split.
     LAYOUT_BANDS,   // Over time: from, to, and a split.
     LAYOUT_SPREAD,  // Over time: from, to, and the least, mean and most of any rank.
+    LAYOUT_STACKED, // Over time: amounts that lie on one another, beside a curve.
+    LAYOUT_FLAME,   // Boxes of a flame graph, each followed by those under it. For the page alone.
 };
 
 // The columns of the layouts over time.
@@ -103,6 +114,11 @@ enum {
     SERIES_MEAN,
     SERIES_MOST
 };
+
+// Of the layers, the first two are for what no line of the code stands for. Titles are users' text.
+enum { STACKED_CURVE = SERIES_TO + 1, STACKED_HIGHEST, STACKED_LAYERS };
+
+enum { FLAME_DEPTH, FLAME_SHARE, FLAME_AMOUNT, FLAME_FUNCTION, FLAME_CALL, FLAME_IS_OWN };
 
 struct form {
     const char *key;     // Dots nest, as in "mpi.calls".
@@ -152,6 +168,8 @@ void *document_own(struct document *document, void *block);
 PRINTF_LIKE(2) const char *document_format(struct document *document, const char *format, ...);
 
 void document_add_finding(struct document *document, struct finding finding);
+// Without its full stop.
+void finding_add_first_sentence(const struct finding *finding, struct text *out);
 // Adds the findings so far as a section for programs.
 void document_list_findings(struct document *document);
 // The form is copied, but its columns must outlive the document.

@@ -1,5 +1,6 @@
 #include "analysis/heap.h"
 
+#include "analysis/heap_lines.h"
 #include "analysis/loader.h"
 
 void heap_amounts_add(struct heap_amounts *sum, const struct heap_amounts *part)
@@ -174,16 +175,25 @@ void loader_read_heap(struct loader *loader)
     read_space(loader, heap, &heap->mapped);
     read_peak_moments(profile, heap);
     profile->heap = heap;
+    heap_lines_gather(profile, &heap->allocated);
+    heap_lines_gather(profile, &heap->mapped);
+}
+
+static void space_deinit(struct heap_space *space)
+{
+    VECTOR_EACH (line, &space->lines)
+        free(line->sites.items);
+    free(space->lines.items);
+    free(space->sites.items);
+    free(space->ranks);
 }
 
 void heap_destroy(struct heap *heap)
 {
     if (!heap)
         return;
-    free(heap->allocated.sites.items);
-    free(heap->allocated.ranks);
-    free(heap->mapped.sites.items);
-    free(heap->mapped.ranks);
+    space_deinit(&heap->allocated);
+    space_deinit(&heap->mapped);
     free(heap->processes.items);
     free(heap->paths);
     free(heap);

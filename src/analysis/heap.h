@@ -37,6 +37,13 @@ struct heap_site {
     struct heap_amounts amounts;
 };
 
+// The sites that one line names, or one function where there are no lines.
+struct heap_line {
+    uint32_t named; // A path that ends in it.
+    struct heap_amounts amounts;
+    VECTOR(const struct heap_site *) sites;
+};
+
 struct heap_process {
     int64_t id;
     const struct rank *rank;
@@ -59,6 +66,7 @@ struct heap_space {
     bool is_estimate;
     struct heap_amounts total;
     VECTOR(struct heap_site) sites;
+    VECTOR(struct heap_line) lines;
     struct heap_rank *ranks;         // One for each of the profile's.
     const struct heap_rank *highest; // The one with the largest process.
 };

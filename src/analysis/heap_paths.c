@@ -8,7 +8,7 @@
 enum function_trait {
     ALLOCATES = 1,   // operator new, or the allocator itself.
     IS_STANDARD = 2, // The C++ library's containers and the like.
-    PASSES_ON = 4,   // Named like xmalloc or PyMem_Realloc.
+    PASSES_ON = 4,   // Named like xmalloc, PyMem_Realloc or Memory::create.
     IS_UNNAMED = 8,
     TAKES_OVER = 16, // MPI or the loader: whatever it calls is working for it.
     HANDS_OVER = 32, // What it allocates is its caller's to free.
@@ -59,13 +59,17 @@ static unsigned traits_of_library(const char *name, const char *module)
 // Parameters and return types name other things, so it is the folded name that tells.
 static unsigned traits_of_name(const char *name)
 {
-    if (!strstr(name, "std::") && !contains(name, ANY_OF("__gnu_cxx", "alloc", "memalign")))
+    if (!strstr(name, "std::") &&
+        !contains(name, ANY_OF("__gnu_cxx", "alloc", "memalign", "memory::")))
         return 0;
     AUTO_FREE char *folded = name_folded(name);
     // These two set up the library's own state.
     if (begins_with(folded, ANY_OF("std::", "__gnu_cxx::")))
         return begins_with(folded, ANY_OF("std::ios_base::", "std::locale::")) ? 0 : IS_STANDARD;
-    return contains(folded, ANY_OF("malloc", "calloc", "realloc", "memalign")) ? PASSES_ON : 0;
+    return contains(folded,
+                    ANY_OF("malloc", "calloc", "realloc", "memalign", "allocator", "memory::"))
+               ? PASSES_ON
+               : 0;
 }
 
 static unsigned traits_of(const struct function *function)

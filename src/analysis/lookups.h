@@ -1,7 +1,7 @@
 // Questions that are asked one at a time, and are no part of the report.
 #pragma once
 
-#include "analysis/profile.h"
+#include "analysis/heap.h"
 
 // The `rows` longest branches of the call tree, from the outermost functions in.
 void look_up_tree(const struct profile *profile, size_t rows, struct document *document);
@@ -12,3 +12,21 @@ void look_up_callers(const struct profile *profile, const bool *is_chosen, size_
 void look_up_source(const struct profile *profile, uint32_t file, struct document *document);
 // The table of nodes, even if there is only one.
 void look_up_nodes(const struct profile *profile, struct document *document);
+
+// The same of a profile that has a heap, by one of its measures.
+struct heap_look {
+    enum heap_measure measure;
+    size_t rows;
+};
+
+void look_up_heap_functions(const struct profile *profile, enum heap_measure measure,
+                            struct document *document);
+void look_up_heap_lines(const struct profile *profile, enum heap_measure measure,
+                        struct document *document);
+void look_up_heap_ranks(const struct profile *profile, enum heap_measure measure,
+                        struct document *document);
+void look_up_heap_tree(const struct profile *profile, const struct heap_look *look,
+                       struct document *document);
+void look_up_heap_callers(const struct profile *profile, const bool *is_chosen,
+                          const struct heap_look *look, struct document *document);
+void look_up_heap_source(const struct profile *profile, uint32_t file, struct document *document);

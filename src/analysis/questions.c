@@ -1,11 +1,11 @@
 #include "analysis/questions.h"
 
-#define LIST_QUESTION(name, modes, needs_process) {answer_##name, modes, needs_process},
+#define LIST_QUESTION(name, modes, need) {answer_##name, modes, need},
 
 static const struct {
     question *answer;
     unsigned modes;
-    bool needs_process;
+    enum need need;
 } questions[] = {QUESTIONS(LIST_QUESTION)};
 
 // A process may have left a record and no time, as when it ended before --start-after.
@@ -19,10 +19,11 @@ static bool has_time(const struct profile *profile)
 
 struct error *questions_answer(const struct profile *profile, struct document *document)
 {
-    bool is_measured = has_time(profile) || profile->heap;
-    document->ranks = is_measured ? document_own(document, profile_format_ranks(profile)) : "";
+    enum need met = profile->heap ? NEEDS_HEAP : has_time(profile) ? NEEDS_PROCESS : NEEDS_NOTHING;
+    document->ranks =
+        met != NEEDS_NOTHING ? document_own(document, profile_format_ranks(profile)) : "";
     for (size_t i = 0; i < COUNT_OF(questions); i++)
-        if (questions[i].modes & profile->mode && (is_measured || !questions[i].needs_process))
+        if (questions[i].modes & profile->mode && questions[i].need <= met)
             questions[i].answer(profile, document);
     document_list_findings(document);
     return store_check(profile->store);

@@ -3,34 +3,44 @@
 
 #include "analysis/profile.h"
 
+// Each includes those before it.
+enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP };
+
 // In the order of the report. QUESTION(x, ...) is answered by answer_x, which adds sections and
 // findings to the document. The second column has the modes whose runs it is asked of, and the
-// third says whether it needs something to have been measured.
-#define QUESTIONS(QUESTION)                        \
-    QUESTION(run, EVERY_MODE, false)               \
-    QUESTION(pauses, EVERY_MODE, false)            \
-    QUESTION(slow_node, MODE_PROFILE, true)        \
-    QUESTION(oversubscription, MODE_PROFILE, true) \
-    QUESTION(sampling, MODE_PROFILE, true)         \
-    QUESTION(split, MODE_PROFILE, true)            \
-    QUESTION(timeline, MODE_PROFILE, true)         \
-    QUESTION(functions, MODE_PROFILE, true)        \
-    QUESTION(lines, MODE_PROFILE, true)            \
-    QUESTION(excerpts, MODE_PROFILE, true)         \
-    QUESTION(mpi, MODE_PROFILE, true)              \
-    QUESTION(efficiency, MODE_PROFILE, true)       \
-    QUESTION(files, MODE_PROFILE, true)            \
-    QUESTION(waiting, MODE_PROFILE, true)          \
-    QUESTION(heap, MODE_HEAP, true)                \
-    QUESTION(regions, EVERY_MODE, true)            \
-    QUESTION(memory, EVERY_MODE, true)             \
-    QUESTION(nodes, EVERY_MODE, true)              \
-    QUESTION(ranks, MODE_PROFILE, true)            \
-    QUESTION(verdict, EVERY_MODE, false) /* Last, since it reads the findings. */
+// third what must have been recorded.
+#define QUESTIONS(QUESTION)                                                                  \
+    QUESTION(run, EVERY_MODE, NEEDS_NOTHING)                                                 \
+    QUESTION(pauses, EVERY_MODE, NEEDS_NOTHING)                                              \
+    QUESTION(slow_node, MODE_PROFILE, NEEDS_PROCESS)                                         \
+    QUESTION(oversubscription, MODE_PROFILE, NEEDS_PROCESS)                                  \
+    QUESTION(sampling, MODE_PROFILE, NEEDS_PROCESS)                                          \
+    QUESTION(split, MODE_PROFILE, NEEDS_PROCESS)                                             \
+    QUESTION(timeline, MODE_PROFILE, NEEDS_PROCESS)                                          \
+    QUESTION(functions, MODE_PROFILE, NEEDS_PROCESS)                                         \
+    QUESTION(lines, MODE_PROFILE, NEEDS_PROCESS)                                             \
+    QUESTION(excerpts, MODE_PROFILE, NEEDS_PROCESS)                                          \
+    QUESTION(mpi, MODE_PROFILE, NEEDS_PROCESS)                                               \
+    QUESTION(efficiency, MODE_PROFILE, NEEDS_PROCESS)                                        \
+    QUESTION(files, MODE_PROFILE, NEEDS_PROCESS)                                             \
+    QUESTION(waiting, MODE_PROFILE, NEEDS_PROCESS)                                           \
+    QUESTION(heap, MODE_HEAP, NEEDS_HEAP)                                                    \
+    QUESTION(heap_timeline, MODE_HEAP, NEEDS_HEAP)                                           \
+    QUESTION(heap_lines, MODE_HEAP, NEEDS_HEAP)                                              \
+    QUESTION(heap_flames, MODE_HEAP, NEEDS_HEAP)                                             \
+    QUESTION(heap_excerpts, MODE_HEAP, NEEDS_HEAP)                                           \
+    QUESTION(heap_sizes, MODE_HEAP, NEEDS_HEAP)                                              \
+    QUESTION(regions, EVERY_MODE, NEEDS_PROCESS)                                             \
+    QUESTION(memory, EVERY_MODE, NEEDS_PROCESS)                                              \
+    QUESTION(nodes, EVERY_MODE, NEEDS_PROCESS)                                               \
+    QUESTION(ranks, MODE_PROFILE, NEEDS_PROCESS)                                             \
+    QUESTION(heap_ranks, MODE_HEAP, NEEDS_HEAP)                                              \
+    QUESTION(verdict, MODE_PROFILE, NEEDS_NOTHING) /* Last, since they read the findings. */ \
+    QUESTION(heap_verdict, MODE_HEAP, NEEDS_NOTHING)
 
 typedef void question(const struct profile *profile, struct document *document);
 
-#define DECLARE_QUESTION(name, modes, needs_process) question answer_##name;
+#define DECLARE_QUESTION(name, modes, need) question answer_##name;
 QUESTIONS(DECLARE_QUESTION)
 
 // Answers them all.

@@ -66,9 +66,10 @@ static struct error *expect_one(const struct matches *matches, const char *thing
         return error_new("'%s' fits more than one %s. Name one of:%s", typed, thing, list);
     if (*list)
         return error_new("the run has no %s '%s'. Perhaps you meant:%s", thing, typed, list);
-    return error_new("the run has no %s '%s'. It knows only those in which time was spent; "
-                     "`assay show RUN %s` lists them",
-                     thing, typed, table);
+    return error_new(
+        "the run has no %s '%s'. It knows only those in which time was spent or memory allocated; "
+        "`assay show RUN %s` lists them",
+        thing, typed, table);
 }
 
 // As people see it, but for the "<>" that nobody would type.

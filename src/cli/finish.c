@@ -90,29 +90,22 @@ static struct error *merge_with_progress(const char *folder, const struct finish
     return merge_folder(folder, &merging, out);
 }
 
-static struct error *render(struct store *store, enum report_format format, const char *run_path,
-                            struct text *out)
-{
-    return report_render(store, &(struct report_options){.format = format, .run_path = run_path},
-                         out);
-}
-
-static struct error *write_page(struct store *store, const char *run_path, const char *page_path)
+static struct error *write_page(const struct report *report, const char *run_path,
+                                const char *page_path)
 {
     AUTO_TEXT struct text page = {0};
-    TRY(render(store, REPORT_HTML, run_path, &page));
+    report_render(report, &(struct report_options){REPORT_HTML, .run_path = run_path}, &page);
     struct error *error = file_write(page_path, page.bytes, page.length);
     if (error)
         unlink(page_path);
     return error;
 }
 
-static struct error *print_summary(struct store *store, const char *run_path)
+static void print_summary(const struct report *report, const char *run_path)
 {
     AUTO_TEXT struct text summary = {0};
-    TRY(render(store, REPORT_SUMMARY, run_path, &summary));
-    fprintf(stderr, "\n%s", text_string(&summary));
-    return NULL;
+    report_render(report, &(struct report_options){REPORT_SUMMARY, .run_path = run_path}, &summary);
+    fprintf(stderr, "\n%s\n", text_string(&summary));
 }
 
 static struct error *save(struct store *store, const char *name, const char *run_path)
@@ -130,18 +123,21 @@ static bool present(struct store *store, const char *name, const char *run_path,
 {
     AUTO_FREE char *page_path = string_format("%s" RUN_PAGE_SUFFIX, name);
     AUTO_FREE char *word = quote_for_shell(run_path);
+    AUTO_REPORT struct report *report = NULL;
+    if (!went_well(error_remedy(report_create(store, &report),
+                                "The run is safe: read it with `assay report %s`", word)))
+        return false;
     bool has_page = went_well(error_remedy(
-        write_page(store, run_path, page_path),
+        write_page(report, run_path, page_path),
         "The run is safe: make its page with `assay report %s --format html -o FILE`", word));
     if (is_quiet)
         return has_page;
-    bool has_summary = went_well(print_summary(store, run_path));
-    fputs("\n", stderr);
+    print_summary(report, run_path);
     if (has_page)
         say("wrote %s and %s. Next: assay view %s", run_path, page_path, word);
     else
         say("wrote %s. Next: assay report %s", run_path, word);
-    return has_page && has_summary;
+    return has_page;
 }
 
 bool finish_run(const char *folder, const char *name, const struct finish_options *options)

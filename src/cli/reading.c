@@ -1,8 +1,8 @@
 #include "cli/reading.h"
 
-#include "base/file.h"
 #include "cli/messages.h"
 
+#include <stdio.h>
 #include <sys/stat.h>
 
 struct error *top_parse(const char *words, size_t *top)
@@ -32,13 +32,36 @@ static bool is_same_file(const char *one, const char *other)
     return !stat(one, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
+static void write_to(const struct text *text, void *file)
+{
+    fwrite(text_string(text), 1, text->length, file);
+}
+
+// Says whether all of it was written.
+static bool render_to(const struct report *report, struct report_options options, FILE *file)
+{
+    AUTO_TEXT struct text rest = {0};
+    options.drain = write_to;
+    options.context = file;
+    report_render(report, &options, &rest);
+    write_to(&rest, file);
+    return fflush(file) == 0 && !ferror(file);
+}
+
 struct error *report_write(struct store *store, const struct report_options *options,
                            const char *path)
 {
     if (path && is_same_file(path, options->run_path))
         return error_new("%s is the run itself, and the report would replace it. Name another file",
                          path);
-    AUTO_TEXT struct text report = {0};
-    TRY(report_render(store, options, &report));
-    return path ? file_write(path, report.bytes, report.length) : print(text_string(&report));
+    AUTO_REPORT struct report *report = NULL;
+    TRY(report_create(store, &report));
+    if (!path)
+        return render_to(report, *options, stdout) ? NULL
+                                                   : error_errno("cannot write to standard output");
+    FILE *file = fopen(path, "we");
+    if (!file)
+        return error_errno("cannot write %s", path);
+    bool is_whole = render_to(report, *options, file);
+    return fclose(file) == 0 && is_whole ? NULL : error_errno("cannot write %s", path);
 }

@@ -11,8 +11,8 @@
 static const char help[] =
     "Usage: assay report RUN [options]\n"
     "\n"
-    "Says where the time of a run went. RUN is NAME.assay, or the folder NAME.assay.d of a\n"
-    "job that is still running.\n"
+    "Says where the time or the memory of a run went. RUN is NAME.assay, or the folder\n"
+    "NAME.assay.d of a job that is still running.\n"
     "\n"
     "  --format FORMAT    text (the default), summary, html, json or csv\n"
     "  -o, --output FILE  write to FILE; without --format, its ending chooses the format\n"

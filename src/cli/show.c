@@ -1,5 +1,6 @@
 // assay show: one table of a run, for some of its ranks and a window of its time.
 #include "analysis/detail.h"
+#include "analysis/heap_lines.h"
 #include "analysis/lookups.h"
 #include "analysis/names.h"
 #include "analysis/questions.h"
@@ -18,15 +19,40 @@ struct request {
     struct selection selection;
     size_t top;
     const char *argument;
+    bool has_measure;
+    enum heap_measure measure;
 };
 
 typedef struct error *lookup(const struct profile *profile, const struct request *request,
                              struct document *document);
 
+static struct error *show_functions(const struct profile *profile, const struct request *request,
+                                    struct document *document)
+{
+    if (profile->heap)
+        look_up_heap_functions(profile, request->measure, document);
+    else
+        answer_functions(profile, document);
+    return NULL;
+}
+
+static struct error *show_ranks(const struct profile *profile, const struct request *request,
+                                struct document *document)
+{
+    if (profile->heap)
+        look_up_heap_ranks(profile, request->measure, document);
+    else
+        answer_ranks(profile, document);
+    return NULL;
+}
+
 static struct error *show_tree(const struct profile *profile, const struct request *request,
                                struct document *document)
 {
-    look_up_tree(profile, request->top, document);
+    if (profile->heap)
+        look_up_heap_tree(profile, &(struct heap_look){request->measure, request->top}, document);
+    else
+        look_up_tree(profile, request->top, document);
     return NULL;
 }
 
@@ -35,7 +61,11 @@ static struct error *show_callers(const struct profile *profile, const struct re
 {
     AUTO_FREE bool *is_chosen = memory_zeroed(profile->functions.count, sizeof *is_chosen);
     TRY(choose_functions(profile, request->argument, is_chosen));
-    look_up_callers(profile, is_chosen, request->top, document);
+    if (profile->heap)
+        look_up_heap_callers(profile, is_chosen,
+                             &(struct heap_look){request->measure, request->top}, document);
+    else
+        look_up_callers(profile, is_chosen, request->top, document);
     return NULL;
 }
 
@@ -57,10 +87,12 @@ static bool lacks_lines(const struct profile *profile)
 static struct error *show_lines(const struct profile *profile, const struct request *request,
                                 struct document *document)
 {
-    (void)request;
-    if (lacks_lines(profile))
+    if (profile->heap)
+        look_up_heap_lines(profile, request->measure, document);
+    else if (lacks_lines(profile))
         return error_new("%s", no_lines);
-    answer_lines(profile, document);
+    else
+        answer_lines(profile, document);
     return NULL;
 }
 
@@ -71,7 +103,10 @@ static struct error *show_source(const struct profile *profile, const struct req
     if (lacks_lines(profile))
         return error_new("%s", no_lines);
     TRY(choose_source_file(profile, request->argument, &file));
-    look_up_source(profile, file, document);
+    if (profile->heap)
+        look_up_heap_source(profile, file, document);
+    else
+        look_up_source(profile, file, document);
     return NULL;
 }
 
@@ -91,19 +126,25 @@ static const struct table {
     question *answer;
     lookup *look_up;
     bool needs_call_paths;
+    unsigned modes; // Of the runs that have it.
 } tables[] = {
-    {"functions", "", "the functions that compute most", answer_functions, NULL, true},
-    {"lines", "", "the lines that compute most", NULL, show_lines, true},
-    {"tree", "", "the call tree, from the outermost functions in", NULL, show_tree, true},
+    {"functions", "", "the functions that compute or allocate most", NULL, show_functions, true,
+     EVERY_MODE},
+    {"lines", "", "the lines that compute or allocate most", NULL, show_lines, true, EVERY_MODE},
+    {"tree", "", "the call tree, from the outermost functions in", NULL, show_tree, true,
+     EVERY_MODE},
     {"callers", "NAME", "who calls this function, or this call, such as MPI_Send", NULL,
-     show_callers, true},
-    {"source", "FILE", "a source file, with the time of each line", NULL, show_source, true},
-    {"ranks", "", "how the ranks differ", answer_ranks, NULL, false},
-    {"nodes", "", "how the nodes differ", NULL, show_nodes, false},
-    {"mpi", "", "MPI calls, their call paths, and who sends to whom", answer_mpi, NULL, false},
-    {"files", "", "files, and the call paths that use them", answer_files, NULL, false},
+     show_callers, true, EVERY_MODE},
+    {"source", "FILE", "a source file, with the figures of each line", NULL, show_source, true,
+     EVERY_MODE},
+    {"ranks", "", "how the ranks differ", NULL, show_ranks, false, EVERY_MODE},
+    {"nodes", "", "how the nodes differ", NULL, show_nodes, false, EVERY_MODE},
+    {"mpi", "", "MPI calls, their call paths, and who sends to whom", answer_mpi, NULL, false,
+     MODE_PROFILE},
+    {"files", "", "files, and the call paths that use them", answer_files, NULL, false,
+     MODE_PROFILE},
     {"waiting", "", "where threads sleep, or wait for locks, threads and children", answer_waiting,
-     NULL, false},
+     NULL, false, MODE_PROFILE},
 };
 
 static struct error *print_help(void)
@@ -113,13 +154,15 @@ static struct error *print_help(void)
     for (const struct table *table = tables; table < tables + COUNT_OF(tables); table++)
         text_addf(&help, "  %s %-*s %s\n", table->name, (int)(12 - strlen(table->name)),
                   table->argument, table->purpose);
-    text_addf(&help,
-              "\n  --ranks SET   only these ranks, such as 0-3,7\n"
-              "  --from T      only from this time into the run, such as 90, 1.5s or 10m\n"
-              "  --to T        only until this time\n"
-              "  --top N       at most N rows (%d by default)\n"
-              "  -h, --help    show this help\n",
-              USUAL_ROWS);
+    text_addf(
+        &help,
+        "\n  --ranks SET   only these ranks, such as 0-3,7\n"
+        "  --from T      only from this time into the run, such as 90, 1.5s or 10m\n"
+        "  --to T        only until this time\n"
+        "  --by FIGURE   for `assay heap`: peak (the default), leaks, count, bytes or temporary\n"
+        "  --top N       at most N rows (%d by default)\n"
+        "  -h, --help    show this help\n",
+        USUAL_ROWS);
     return print(help.bytes);
 }
 
@@ -141,6 +184,15 @@ static struct error *find_table(const char *name, const struct table **out)
     return error_new("there is no table '%s'. Choose one of %s", name, names.bytes);
 }
 
+static struct error *parse_measure(const char *name, enum heap_measure *out)
+{
+    for (*out = 0; *out < HEAP_MEASURE_COUNT; ++*out)
+        if (heap_measures[*out].name && strcmp(name, heap_measures[*out].name) == 0)
+            return NULL;
+    return error_new("--by: there is no figure '%s'. Choose peak, leaks, count, bytes or temporary",
+                     name);
+}
+
 static struct error *parse_option(int option, struct request *request)
 {
     struct selection *selection = &request->selection;
@@ -153,6 +205,9 @@ static struct error *parse_option(int option, struct request *request)
         return error_wrap(seconds_parse(optarg, &selection->from_s), "--from");
     case 't':
         return error_wrap(seconds_parse(optarg, &selection->to_s), "--to");
+    case 'b':
+        request->has_measure = true;
+        return parse_measure(optarg, &request->measure);
     case 'n':
         return top_parse(optarg, &request->top);
     default:
@@ -163,9 +218,13 @@ static struct error *parse_option(int option, struct request *request)
 static struct error *parse_options(int argc, char **argv, struct request *request)
 {
     static const struct option options[] = {
-        {"ranks", required_argument, NULL, 'r'}, {"from", required_argument, NULL, 'f'},
-        {"to", required_argument, NULL, 't'},    {"top", required_argument, NULL, 'n'},
-        {"help", no_argument, NULL, 'h'},        {0},
+        {"ranks", required_argument, NULL, 'r'},
+        {"from", required_argument, NULL, 'f'},
+        {"to", required_argument, NULL, 't'},
+        {"top", required_argument, NULL, 'n'},
+        {"by", required_argument, NULL, 'b'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
     for (int option = 0; option != -1;) {
         TRY(option_next(argc, argv, ":h", options, &option));
@@ -204,6 +263,26 @@ static void describe_left_out(const struct profile *profile, struct text *out)
                       : "this table is empty.\nThe totals are in ranks, mpi, files and waiting");
 }
 
+static struct error *check_mode(const struct profile *profile, const struct table *table,
+                                const struct request *request)
+{
+    if (profile->mode == MODE_PROFILE)
+        return request->has_measure ? error_new("--by is for runs of `assay heap`, and this is one "
+                                                "of `assay profile`. Leave it out")
+                                    : NULL;
+    if (!(table->modes & profile->mode))
+        return error_new(
+            "a run of `assay heap` has no table '%s'. For that, run the job under `assay profile`",
+            table->name);
+    if (request->selection.has_window)
+        return error_new(
+            "a run of `assay heap` has its figures for the whole run, so --from and --to cannot "
+            "narrow them. `assay report` shows the largest lines over time");
+    if (!profile->heap && table->look_up != show_nodes)
+        return error_new("no allocations were recorded there. `assay report` says why");
+    return NULL;
+}
+
 static struct error *show_table(struct store *store, const struct table *table,
                                 const struct request *request)
 {
@@ -212,6 +291,7 @@ static struct error *show_table(struct store *store, const struct table *table,
     AUTO_TEXT struct text out = {0};
     TRY(check_ranks(store, &request->selection.ranks));
     TRY(profile_load(store, &request->selection, &profile));
+    TRY(check_mode(&profile, table, request));
     TRY(describe_selection(&profile, &out));
     if (table->needs_call_paths)
         describe_left_out(&profile, &out);
@@ -225,7 +305,10 @@ static struct error *show_table(struct store *store, const struct table *table,
     size_t before = out.length;
     render_text(&document, &(struct report_options){.top = request->top}, &out);
     if (out.length == before)
-        text_addf(&out, "Nothing was measured for '%s'.\n", table->name);
+        text_addf(&out,
+                  profile.heap ? "There is nothing to list in '%s' by that figure.\n"
+                               : "Nothing was measured for '%s'.\n",
+                  table->name);
     return print(out.bytes);
 }
 

@@ -53,10 +53,19 @@ static char *format_function(union cell cell)
     return string_format("%*s%s", indent, "", folded);
 }
 
+static char *format_bar(double share)
+{
+    static const char full[] = "########################";
+    return string_format("%5.1f%% %.*s", 100 * share, (int)lround(fmin(share, 1) * strlen(full)),
+                         full);
+}
+
 char *cell_format(enum unit unit, union cell cell)
 {
     if (!cell_is_known(unit, cell) || unit == UNIT_SPLIT)
         return string_copy("");
+    if (unit == UNIT_BAR)
+        return format_bar(cell.number);
     if (unit_is_number(unit))
         return format_number(unit, cell.number);
     AUTO_FREE char *bytes = unit == UNIT_WORDS      ? format_words(cell.words)
@@ -95,6 +104,27 @@ static char *drop_scopes(const char *formatted, size_t width)
     return keep_start(shorter, width);
 }
 
+// The function gives way before its line does.
+static char *shorten_site(const char *formatted, size_t width)
+{
+    enum { SHORTEST_FUNCTION = 8 };
+    int lead = strncmp(formatted, SITE_CALLER, strlen(SITE_CALLER)) == 0 ? strlen(SITE_CALLER) : 0;
+    if (width < (size_t)lead + SHORTEST_FUNCTION)
+        return keep_start(formatted, width);
+    const char *name = formatted + lead, *end = name + strlen(name), *place = strrchr(name, '(');
+    place = place && place > name && place[-1] == ' ' && end[-1] == ')' ? place - 1 : end;
+    AUTO_FREE char *shorter = NULL;
+    if (lead + SHORTEST_FUNCTION + unicode_width(place) > width) {
+        AUTO_FREE char *line = string_format("%.*s", (int)(end - place - 3), place + 2);
+        shorter = unicode_width(line) + lead > width ? keep_end(line, width - lead) : TAKE(line);
+        place = end;
+    } else {
+        AUTO_FREE char *function = string_format("%.*s", (int)(place - name), name);
+        shorter = drop_scopes(function, width - lead - unicode_width(place));
+    }
+    return string_format("%.*s%s%s", lead, formatted, shorter, place);
+}
+
 char *cell_shorten(enum unit unit, const char *formatted, size_t width)
 {
     if (unicode_width(formatted) <= width)
@@ -103,6 +133,8 @@ char *cell_shorten(enum unit unit, const char *formatted, size_t width)
         return string_format("%.*s", (int)width, dots);
     if (unit == UNIT_FUNCTION)
         return drop_scopes(formatted, width);
+    if (unit == UNIT_SITE)
+        return shorten_site(formatted, width);
     bool ends_matter = unit == UNIT_FILE || unit == UNIT_PLACE || unit == UNIT_STACK;
     return ends_matter ? keep_end(formatted, width) : keep_start(formatted, width);
 }
@@ -127,20 +159,22 @@ bool listing_has_gap(const struct section *section, size_t row)
            section_row(section, row)->number > section_row(section, row - 1)->number + 1;
 }
 
+double column_most(const struct section *section, size_t column)
+{
+    double most = 0;
+    for (size_t row = 0; row < section->row_count; row++)
+        most = fmax(most, section_row(section, row)[column].number);
+    return most;
+}
+
 double series_end_s(const struct section *section)
 {
-    double end_s = 0;
-    for (size_t row = 0; row < section->row_count; row++)
-        end_s = fmax(end_s, section_row(section, row)[SERIES_TO].number);
-    return end_s;
+    return column_most(section, SERIES_TO);
 }
 
 double series_most(const struct section *section)
 {
-    double most = 0;
-    for (size_t row = 0; row < section->row_count; row++)
-        most = fmax(most, section_row(section, row)[SERIES_MOST].number);
-    return most;
+    return column_most(section, SERIES_MOST);
 }
 
 double series_mean(const struct section *section)
@@ -153,6 +187,33 @@ double series_mean(const struct section *section)
         time_s += width_s;
     }
     return share_of(sum, time_s);
+}
+
+double stacked_total(const struct section *section, size_t row)
+{
+    double total = 0;
+    for (size_t i = STACKED_LAYERS; i < section->column_count; i++)
+        total += section_row(section, row)[i].number;
+    return total;
+}
+
+double stacked_top(const struct section *section)
+{
+    double top = fmax(column_most(section, STACKED_CURVE), column_most(section, STACKED_HIGHEST));
+    for (size_t row = 0; row < section->row_count; row++)
+        top = fmax(top, stacked_total(section, row));
+    return top;
+}
+
+bool stacked_shows(const struct section *section, size_t column)
+{
+    if (column != STACKED_HIGHEST)
+        return column_most(section, column) > 0;
+    double least_rise = stacked_top(section) / 100;
+    for (size_t row = 0; row < section->row_count; row++)
+        if (section_row(section, row)[column].number > stacked_total(section, row) + least_rise)
+            return true;
+    return false;
 }
 
 static bool needs_ranks(const struct document *document, const struct finding *finding)

@@ -14,10 +14,18 @@ bool column_is_shown(const struct section *section, size_t column);
 // Whether lines of a listing were left out before this row.
 bool listing_has_gap(const struct section *section, size_t row);
 
+// The highest of a column of numbers, or 0.
+double column_most(const struct section *section, size_t column);
+
 // Of a section over time: when it ends; and of a spread, its highest value and its mean.
 double series_end_s(const struct section *section);
 double series_most(const struct section *section);
 double series_mean(const struct section *section);
+
+// Of a stacked chart: the sum of a row's layers, the highest of all, and whether a column shows.
+double stacked_total(const struct section *section, size_t row);
+double stacked_top(const struct section *section);
+bool stacked_shows(const struct section *section, size_t column);
 
 // A finding's message, with its gain, and its ranks unless they go without saying.
 char *finding_format(const struct document *document, const struct finding *finding);

@@ -79,8 +79,11 @@ void render_csv(const struct document *document, const struct report_options *op
     text_add(out, "section,row,name,field,number,text\nverdict,0,,verdict,,");
     add_field(out, document->verdict);
     text_add(out, "\n");
-    VECTOR_EACH (section, &document->sections)
-        for (size_t row = 0; row < section_rows_within(*section, options->top); row++)
-            if ((*section)->form.key)
-                add_row(out, *section, row);
+    VECTOR_EACH (section, &document->sections) {
+        size_t rows = (*section)->form.key ? section_rows_within(*section, options->top) : 0;
+        for (size_t row = 0; row < rows; row++) {
+            add_row(out, *section, row);
+            report_drain(options, out);
+        }
+    }
 }

@@ -9,6 +9,8 @@
 
 EMBED(page_css, "report/page.css");
 
+enum { LONGEST_HEADLINE = 140 };
+
 void html_escape(struct text *out, const char *bytes)
 {
     AUTO_FREE char *printable = unicode_printable(bytes);
@@ -51,7 +53,8 @@ static void add_facts(struct text *out, const struct section *section)
 
 static bool is_over_time(const struct section *section)
 {
-    return section->form.layout == LAYOUT_BANDS || section->form.layout == LAYOUT_SPREAD;
+    enum layout layout = section->form.layout;
+    return layout == LAYOUT_BANDS || layout == LAYOUT_SPREAD || layout == LAYOUT_STACKED;
 }
 
 static void add_body(struct text *out, const struct section *section, size_t top)
@@ -70,6 +73,9 @@ static void add_body(struct text *out, const struct section *section, size_t top
         html_matrix(out, section);
         html_table(out, section, top);
         text_add(out, "</div>\n");
+        break;
+    case LAYOUT_FLAME:
+        html_flame(out, section);
         break;
     default:
         html_table(out, section, top);
@@ -90,6 +96,8 @@ static void add_section(struct text *out, const struct section *section, size_t 
         html_bands(out, section, end_s);
     else if (form->layout == LAYOUT_SPREAD)
         html_spread(out, section, end_s);
+    else if (form->layout == LAYOUT_STACKED)
+        html_stacked(out, section, end_s);
     else
         add_body(out, section, top);
     text_add(out, "</section>\n");
@@ -143,7 +151,8 @@ static void add_findings(struct text *out, const struct document *document)
 
 static void add_lead(struct text *out, const struct document *document)
 {
-    html_element(out, "h1", document->verdict);
+    html_element(out, strlen(document->verdict) > LONGEST_HEADLINE ? "h1 class=long" : "h1",
+                 document->verdict);
     text_add(out, "\n<dl class=facts>\n");
     VECTOR_EACH (section, &document->sections)
         if (section_is_shown(*section) && !(*section)->form.chapter)
@@ -169,10 +178,9 @@ void render_html(const struct document *document, const struct report_options *o
     html_element(out, "span", document->subject);
     text_addf(out, "<nav>%s</nav></header>\n<main>\n", text_string(&links));
     add_lead(out, document);
-    text_addf(out,
-              "%s</main>\n<footer>For callers, annotated source, chosen ranks or a window of "
-              "time: <code>assay show ",
-              text_string(&chapters));
+    text_addf(
+        out, "%s</main>\n<footer>For callers, annotated source and chosen ranks: <code>assay show ",
+        text_string(&chapters));
     html_escape(out, run);
     text_add(out, " --help</code></footer>\n</body>\n</html>\n");
 }

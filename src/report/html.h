@@ -10,6 +10,9 @@ void html_element(struct text *out, const char *tag, const char *bytes);
 // A number in the form that people read.
 void html_number(struct text *out, enum unit unit, double number);
 
+// A cell as people read it, in `width` letters at most.
+void html_shortened(struct text *out, enum unit unit, union cell cell, size_t width);
+
 // The stack's caller, which opens to show every frame.
 void html_stack(struct text *out, const struct frame *stack);
 void html_table(struct text *out, const struct section *section, size_t top);
@@ -21,5 +24,7 @@ void html_split(struct text *out, const struct section *section);
 // Charts over time, whose axis runs from 0 to `end_s`.
 void html_bands(struct text *out, const struct section *section, double end_s);
 void html_spread(struct text *out, const struct section *section, double end_s);
+void html_stacked(struct text *out, const struct section *section, double end_s);
 
 void html_matrix(struct text *out, const struct section *section);
+void html_flame(struct text *out, const struct section *section);

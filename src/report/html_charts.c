@@ -165,3 +165,74 @@ void html_spread(struct text *out, const struct section *section, double end_s)
     add_path(out, "curve", &(struct curve){section, end_s, mean}, NULL);
     close_plot(out, unit, top);
 }
+
+static const char *class_of_layer(size_t column)
+{
+    static const char *const classes[] = {"resident", "brief", "mapped", "rest", "l0",
+                                          "l1",       "l2",    "l3",     "l4",   "l5"};
+    return classes[(column - STACKED_CURVE) % COUNT_OF(classes)];
+}
+
+static void add_layers(struct text *out, const struct section *section, double end_s, double top)
+{
+    AUTO_FREE double *floor = memory_zeroed(section->row_count, sizeof *floor);
+    AUTO_FREE double *roof = memory_zeroed(section->row_count, sizeof *roof);
+    AUTO_FREE double *highest = heights_of(section, STACKED_HIGHEST, top);
+    const struct curve lower = {section, end_s, floor}, upper = {section, end_s, roof};
+    if (stacked_shows(section, STACKED_HIGHEST))
+        add_path(out, class_of_layer(STACKED_HIGHEST), &(struct curve){section, end_s, highest},
+                 &lower);
+    for (size_t column = STACKED_LAYERS; column < section->column_count; column++) {
+        if (!stacked_shows(section, column))
+            continue;
+        for (size_t i = 0; i < section->row_count; i++) {
+            floor[i] = roof[i];
+            roof[i] += section_row(section, i)[column].number / top;
+        }
+        add_path(out, class_of_layer(column), &upper, &lower);
+    }
+}
+
+// The curve leaves out the moments at which it was not measured.
+static void add_known_curve(struct text *out, const struct section *section, double end_s,
+                            double top)
+{
+    struct section known = {.form = section->form, .column_count = section->column_count};
+    for (size_t i = 0; i < section->row_count; i++) {
+        if (isnan(section_row(section, i)[STACKED_CURVE].number))
+            continue;
+        section_add_row(&known, section_row(section, i), known.column_count);
+        if (known.row_count > 1)
+            known.cells.items[known.cells.count - known.column_count + SERIES_FROM] =
+                section_row(&known, known.row_count - 2)[SERIES_TO];
+    }
+    AUTO_FREE double *heights = heights_of(&known, STACKED_CURVE, top);
+    if (known.row_count)
+        add_path(out, "curve resident", &(struct curve){&known, end_s, heights}, NULL);
+    free(known.cells.items);
+}
+
+void html_stacked(struct text *out, const struct section *section, double end_s)
+{
+    enum { LONGEST_TITLE = 60 };
+    const struct column *columns = section->form.columns;
+    // A chart of a small part of the run has an axis of its own.
+    end_s = series_end_s(section) < end_s / 2 ? series_end_s(section) : end_s;
+    double top = stacked_top(section);
+    text_add(out, "<div class=\"tall stacked\">");
+    open_plot(out, section->form.title, end_s);
+    add_layers(out, section, end_s, top);
+    add_known_curve(out, section, end_s, top);
+    close_plot(out, UNIT_BYTES, top);
+    text_add(out, "<p class=legend>");
+    for (size_t i = section->column_count; i-- > STACKED_CURVE;) {
+        if (!stacked_shows(section, i))
+            continue;
+        text_addf(out, "<span class=%s><i></i>", class_of_layer(i));
+        html_shortened(out, UNIT_SITE, TEXT(columns[i].title), LONGEST_TITLE);
+        text_add(out, " <small>up to ");
+        html_number(out, columns[i].unit, column_most(section, i));
+        text_add(out, "</small></span> ");
+    }
+    text_add(out, "</p></div>\n");
+}

@@ -6,21 +6,20 @@
 // These keep the page small whatever the program.
 enum { MOST_FRAMES = 32, LONGEST_CELL = 160, LONGEST_TEXT = 40, LONGEST_TOOLTIP = 1000 };
 
-static void add_shortened(struct text *out, enum unit unit, union cell cell, size_t width)
+void html_shortened(struct text *out, enum unit unit, union cell cell, size_t width)
 {
     AUTO_FREE char *formatted = cell_format(unit, cell);
     AUTO_FREE char *shorter = cell_shorten(unit, formatted, width);
     html_escape(out, shorter);
 }
 
-void html_stack(struct text *out, const struct frame *stack)
+// Ends a <summary>.
+static void add_frames(struct text *out, const struct frame *stack)
 {
-    text_add(out, "<details><summary>");
-    add_shortened(out, UNIT_STACK, STACK(stack), LONGEST_CELL);
     text_add(out, "</summary><ol>");
     for (size_t depth = 0; stack && depth < MOST_FRAMES; stack = stack->caller, depth++) {
         text_add(out, "<li>");
-        add_shortened(out, UNIT_FUNCTION, FUNCTION(stack->function, stack->label), LONGEST_CELL);
+        html_shortened(out, UNIT_FUNCTION, FUNCTION(stack->function, stack->label), LONGEST_CELL);
         if (stack->file) {
             AUTO_FREE char *place = name_of_place(stack);
             html_element(out, "small", place);
@@ -30,11 +29,27 @@ void html_stack(struct text *out, const struct frame *stack)
     text_addf(out, "%s</ol></details>", stack ? "<li>...</li>" : "");
 }
 
+void html_stack(struct text *out, const struct frame *stack)
+{
+    text_add(out, "<details><summary>");
+    html_shortened(out, UNIT_STACK, STACK(stack), LONGEST_CELL);
+    add_frames(out, stack);
+}
+
+static void add_site(struct text *out, union cell cell)
+{
+    text_addf(out, "<details%s><summary>", *cell.site == ' ' ? " class=caller" : "");
+    html_shortened(out, UNIT_SITE, cell, LONGEST_CELL);
+    add_frames(out, cell.site_stack);
+}
+
 static const char *class_of(enum unit unit)
 {
     switch (unit) {
     case UNIT_SHARE:
         return "share";
+    case UNIT_BAR:
+        return "drawn";
     case UNIT_SPLIT:
         return "split";
     case UNIT_CODE:
@@ -57,7 +72,7 @@ static void add_tooltip(struct text *out, enum unit unit, union cell cell)
     if (!whole)
         return;
     text_add(out, " title=\"");
-    add_shortened(out, UNIT_TEXT, TEXT(whole), LONGEST_TOOLTIP);
+    html_shortened(out, UNIT_TEXT, TEXT(whole), LONGEST_TOOLTIP);
     text_add(out, "\"");
 }
 
@@ -85,9 +100,13 @@ static void add_cell(struct text *out, const struct shown_column *column, union 
         html_bar(out, cell.split, column->longest_s);
     else if (unit == UNIT_STACK)
         html_stack(out, cell.stack);
+    else if (unit == UNIT_SITE)
+        add_site(out, cell);
+    else if (unit == UNIT_BAR)
+        html_number(out, UNIT_SHARE, cell.number);
     else
-        add_shortened(out, unit, cell, unit == UNIT_TEXT ? LONGEST_TEXT : LONGEST_CELL);
-    if (unit == UNIT_SHARE)
+        html_shortened(out, unit, cell, unit == UNIT_TEXT ? LONGEST_TEXT : LONGEST_CELL);
+    if (unit == UNIT_SHARE || unit == UNIT_BAR)
         text_addf(out, "<span><i style=\"width:%.1f%%\"></i></span>", 100 * fmin(cell.number, 1));
     text_add(out, "</td>");
 }

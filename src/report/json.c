@@ -1,4 +1,5 @@
-// One JSON object, as docs/json.md describes it.
+// One JSON object, as docs/json.md describes it. Lists are written a row at a time, since the
+// stacks of a large run can come to gigabytes.
 #include "base/numbering.h"
 #include "base/unicode.h"
 #include "report/renderers.h"
@@ -7,11 +8,28 @@
 
 enum { JSON_SCHEMA = 1 };
 
-// Stacks have most of their frames in common, so each frame is built once.
-struct frames {
-    struct numbering addresses;
-    json_t *objects;
+struct writer {
+    const struct document *document;
+    const struct report_options *options;
+    struct text *out;
+    // Stacks have most of their frames in common, so each frame is encoded once.
+    struct numbering frame_keys;
+    VECTOR(char *) frames;
 };
+
+static int add_to_text(const char *bytes, size_t length, void *out)
+{
+    text_add_bytes(out, bytes, length);
+    return 0;
+}
+
+// Takes the value over. Only ASCII, so that no control character of any range reaches a terminal.
+static void add_value(struct text *out, json_t *value)
+{
+    json_dump_callback(value, add_to_text, out,
+                       JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+    json_decref(value);
+}
 
 static json_t *string_of(const char *bytes)
 {
@@ -19,23 +37,28 @@ static json_t *string_of(const char *bytes)
     return json_string(valid);
 }
 
-static json_t *object_of_frame(struct frames *frames, const struct frame *frame)
+static const char *text_of_frame(struct writer *writer, const struct frame *frame)
 {
-    size_t number = numbering_add(&frames->addresses, &frame, sizeof frame);
-    if (number == json_array_size(frames->objects))
-        json_array_append_new(
-            frames->objects, json_pack("{so so so}", "function", string_of(frame->function), "file",
-                                       frame->file ? string_of(frame->file) : json_null(), "line",
-                                       frame->file ? json_integer(frame->line) : json_null()));
-    return json_array_get(frames->objects, number);
+    uintptr_t key[] = {(uintptr_t)frame->function, (uintptr_t)frame->file, frame->line};
+    size_t number = numbering_add(&writer->frame_keys, key, sizeof key);
+    if (number == writer->frames.count) {
+        struct text text = {0};
+        add_value(&text, json_pack("{so so so}", "function", string_of(frame->function), "file",
+                                   frame->file ? string_of(frame->file) : json_null(), "line",
+                                   frame->file ? json_integer(frame->line) : json_null()));
+        *VECTOR_ADD(&writer->frames) = text_take(&text);
+    }
+    return writer->frames.items[number];
 }
 
-static json_t *array_of_stack(struct frames *frames, const struct frame *frame)
+static void add_stack(struct writer *writer, const struct frame *frame)
 {
-    json_t *array = json_array();
-    for (; frame; frame = frame->caller)
-        json_array_append(array, object_of_frame(frames, frame));
-    return array;
+    text_add(writer->out, "[");
+    for (; frame; frame = frame->caller) {
+        text_add(writer->out, text_of_frame(writer, frame));
+        text_add(writer->out, frame->caller ? ", " : "");
+    }
+    text_add(writer->out, "]");
 }
 
 static json_t *array_of_words(char *const *words)
@@ -54,10 +77,8 @@ static json_t *object_of_split(const struct split *split)
     return object;
 }
 
-static json_t *value_of_cell(struct frames *frames, enum unit unit, union cell cell)
+static json_t *value_of_cell(enum unit unit, union cell cell)
 {
-    if (unit == UNIT_STACK)
-        return array_of_stack(frames, cell.stack);
     if (!cell_is_known(unit, cell))
         return json_null();
     switch (unit) {
@@ -78,64 +99,113 @@ static json_t *value_of_cell(struct frames *frames, enum unit unit, union cell c
     }
 }
 
-static json_t *object_of_row(struct frames *frames, const struct section *section, size_t row)
+// An object or a list that is being written.
+struct members {
+    int indent; // Of each member's line; 0 to keep them on one.
+    size_t count;
+};
+
+// Keys are assay's own, and need no escapes. A member of a list has none.
+static void begin_member(struct writer *writer, struct members *members, const char *key)
 {
-    json_t *object = json_object();
+    text_add(writer->out, !members->count++ ? "" : members->indent ? "," : ", ");
+    if (members->indent)
+        text_addf(writer->out, "\n%*s", members->indent, "");
+    if (key)
+        text_addf(writer->out, "\"%s\": ", key);
+}
+
+static void end_members(struct writer *writer, const struct members *members, char bracket)
+{
+    if (members->count && members->indent)
+        text_addf(writer->out, "\n%*s", members->indent - 1, "");
+    text_add_bytes(writer->out, &bracket, 1);
+}
+
+static void add_cells(struct writer *writer, struct members *members, const struct section *section,
+                      size_t row)
+{
     const union cell *cell = section_row(section, row);
-    for (const struct column *column = section->form.columns; column->unit; column++, cell++)
-        if (column->key && (cell_is_known(column->unit, *cell) || column->flags & KEEPS_NULL))
-            json_object_set_new(object, column->key, value_of_cell(frames, column->unit, *cell));
-    return object;
-}
-
-static json_t *value_of_section(struct frames *frames, const struct section *section, size_t top)
-{
-    if (section->form.layout == LAYOUT_SPLIT)
-        return object_of_split(section_row(section, 0)->split);
-    if (section->form.layout == LAYOUT_RECORD)
-        return object_of_row(frames, section, 0);
-    json_t *array = json_array();
-    for (size_t row = 0; row < section_rows_within(section, top); row++)
-        json_array_append_new(array, object_of_row(frames, section, row));
-    return array;
-}
-
-static void set_nested(json_t *object, const char *key, json_t *value)
-{
-    for (const char *dot; (dot = strchr(key, '.')); key = dot + 1) {
-        AUTO_FREE char *outer = string_format("%.*s", (int)(dot - key), key);
-        if (!json_object_get(object, outer))
-            json_object_set_new(object, outer, json_object());
-        object = json_object_get(object, outer);
+    for (const struct column *column = section->form.columns; column->unit; column++, cell++) {
+        if (!column->key || !(cell_is_known(column->unit, *cell) || column->flags & KEEPS_NULL))
+            continue;
+        begin_member(writer, members, column->key);
+        if (column->unit == UNIT_STACK)
+            add_stack(writer, cell->stack);
+        else
+            add_value(writer->out, value_of_cell(column->unit, *cell));
     }
-    // Several records may fill one object.
-    if (json_object_update(json_object_get(object, key), value) != 0)
-        json_object_set(object, key, value);
-    json_decref(value);
 }
 
-static int add_to_text(const char *bytes, size_t length, void *out)
+static void add_list(struct writer *writer, const struct section *section, int indent)
 {
-    text_add_bytes(out, bytes, length);
-    return 0;
+    struct members rows = {.indent = indent};
+    text_add(writer->out, "[");
+    for (size_t row = 0; row < section_rows_within(section, writer->options->top); row++) {
+        struct members cells = {0};
+        begin_member(writer, &rows, NULL);
+        text_add(writer->out, "{");
+        add_cells(writer, &cells, section, row);
+        end_members(writer, &cells, '}');
+        report_drain(writer->options, writer->out);
+    }
+    end_members(writer, &rows, ']');
+}
+
+// What follows `outer` in the section's key, or NULL if that begins otherwise.
+static const char *key_within(const struct section *section, const char *outer)
+{
+    const char *key = section->form.key;
+    size_t length = strlen(outer);
+    if (!key || strncmp(key, outer, length) != 0 || (length && key[length] && key[length] != '.'))
+        return NULL;
+    return key + length + (length && key[length]);
+}
+
+// An object has the cells of each record whose key is `outer`, and a member for each longer key.
+static void add_members(struct writer *writer, struct members *members, const char *outer)
+{
+    AUTO_NUMBERING struct numbering seen = {0};
+    VECTOR_EACH (section, &writer->document->sections) {
+        const char *rest = key_within(*section, outer);
+        if (rest && !*rest)
+            add_cells(writer, members, *section, 0);
+        size_t length = rest ? strcspn(rest, ".") : 0, known = seen.keys.count;
+        if (!length || numbering_add(&seen, rest, length) < known)
+            continue;
+        begin_member(writer, members, numbering_key(&seen, known));
+        if (rest[length] || (*section)->form.layout == LAYOUT_RECORD) {
+            const char *key = (*section)->form.key;
+            AUTO_FREE char *inner = string_format("%.*s", (int)(rest + length - key), key);
+            struct members nested = {.indent = members->indent + 1};
+            text_add(writer->out, "{");
+            add_members(writer, &nested, inner);
+            end_members(writer, &nested, '}');
+        } else if ((*section)->form.layout == LAYOUT_SPLIT) {
+            add_value(writer->out, object_of_split(section_row(*section, 0)->split));
+        } else {
+            add_list(writer, *section, members->indent + 1);
+        }
+    }
 }
 
 void render_json(const struct document *document, const struct report_options *options,
                  struct text *out)
 {
-    struct frames frames = {.objects = json_array()};
-    json_t *root = json_pack("{si}", "schema", JSON_SCHEMA);
-    if (*document->ranks)
-        json_object_set_new(root, "verdict", string_of(document->verdict));
-    VECTOR_EACH (section, &document->sections)
-        if ((*section)->form.key)
-            set_nested(root, (*section)->form.key,
-                       value_of_section(&frames, *section, options->top));
-    // Only ASCII, so that no control character of any range reaches a terminal.
-    json_dump_callback(root, add_to_text, out,
-                       JSON_INDENT(1) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+    struct writer writer = {document, options, .out = out};
+    struct members members = {.indent = 1};
+    text_add(out, "{");
+    begin_member(&writer, &members, "schema");
+    add_value(out, json_integer(JSON_SCHEMA));
+    if (*document->ranks) {
+        begin_member(&writer, &members, "verdict");
+        add_value(out, string_of(document->verdict));
+    }
+    add_members(&writer, &members, "");
+    end_members(&writer, &members, '}');
     text_add(out, "\n");
-    json_decref(root);
-    json_decref(frames.objects);
-    numbering_deinit(&frames.addresses);
+    VECTOR_EACH (frame, &writer.frames)
+        free(*frame);
+    free(writer.frames.items);
+    numbering_deinit(&writer.frame_keys);
 }

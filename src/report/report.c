@@ -16,18 +16,45 @@ static const struct {
     [REPORT_HTML] = {"html", render_html, 16},
 };
 
-struct error *report_render(struct store *store, const struct report_options *options,
-                            struct text *out)
+struct report {
+    struct selection whole_run;
+    struct profile profile;
+    struct document document;
+};
+
+struct error *report_create(struct store *store, struct report **out)
 {
-    const struct selection whole_run = {0};
-    AUTO_PROFILE struct profile profile = {0};
-    AUTO_DOCUMENT struct document document = {0};
-    TRY(profile_load(store, &whole_run, &profile));
-    TRY(questions_answer(&profile, &document));
+    AUTO_REPORT struct report *report = memory_zeroed(1, sizeof *report);
+    TRY(profile_load(store, &report->whole_run, &report->profile));
+    TRY(questions_answer(&report->profile, &report->document));
+    *out = TAKE(report);
+    return NULL;
+}
+
+void report_release(struct report **report)
+{
+    if (!*report)
+        return;
+    document_deinit(&(*report)->document);
+    profile_deinit(&(*report)->profile);
+    free(TAKE(*report));
+}
+
+void report_render(const struct report *report, const struct report_options *options,
+                   struct text *out)
+{
     struct report_options settled = *options;
     settled.top = options->top ? options->top : formats[options->format].usual_top;
-    formats[options->format].render(&document, &settled, out);
-    return NULL;
+    formats[options->format].render(&report->document, &settled, out);
+}
+
+void report_drain(const struct report_options *options, struct text *out)
+{
+    enum { BLOCK_BYTES = 1 << 16 };
+    if (!options->drain || out->length < BLOCK_BYTES)
+        return;
+    options->drain(out, options->context);
+    out->bytes[out->length = 0] = '\0';
 }
 
 static bool find_format(const char *name, enum report_format *out)

@@ -3,6 +3,8 @@
 
 #include "store/store.h"
 
+#define AUTO_REPORT AUTO(report_release)
+
 enum report_format {
     REPORT_SUMMARY, // One screen of text, for the end of a run.
     REPORT_TEXT,
@@ -15,11 +17,18 @@ struct report_options {
     enum report_format format;
     const char *run_path; // How the user names the run, for the commands that a report suggests.
     size_t top;           // Rows in each list; 0 for the format's default.
+    // If set, it may be called at any time to take away the start of a long report, all of `text`.
+    void (*drain)(const struct text *text, void *context);
+    void *context;
 };
 
+// A run's answers, ready to be rendered in any number of formats. The store must outlive it.
+struct report;
+struct error *report_create(struct store *store, struct report **out);
+void report_release(struct report **report);
 // Appends the report to `out`.
-struct error *report_render(struct store *store, const struct report_options *options,
-                            struct text *out);
+void report_render(const struct report *report, const struct report_options *options,
+                   struct text *out);
 
 struct error *report_format_of_name(const char *name, enum report_format *out);
 // The format that a file's ending stands for; text for an ending that stands for none.

@@ -9,6 +9,7 @@ enum { SUMMARY_WIDTH = 80, SUMMARY_LINES = 21 };
 
 // Of a rank's life. Every program reads a few small files, so those must count for more.
 static const double least_share = 0.002, least_share_of_file = 0.01, least_s = 0.001;
+static const double least_share_of_table = 0.01;
 
 // Tried in turn until one fits. Tables give way before findings do.
 static const struct budget {
@@ -67,17 +68,27 @@ static void add_split(const struct terminal *terminal, const struct split *split
     terminal_paragraph(terminal, text_string(&line), 0, 2);
 }
 
-// A row whose time is lost in the run's is left out, and so is a table that has no other.
+// The figure at which a column ends a table; 0 for a column that ends none.
+static double least_worth_a_row(const struct section *section, size_t column, double life_s)
+{
+    const struct column *form = &section->form.columns[column];
+    double share = section->form.activity == ACTIVITY_IO ? least_share_of_file : least_share;
+    if (form->unit == UNIT_SECONDS)
+        return fmax(least_s, share * life_s);
+    return form->flags & MUST_MATTER ? least_share_of_table : 0;
+}
+
+// A row that is lost in the whole is left out, and so is a table that has no other.
 static void add_table(struct terminal terminal, const struct section *section, double life_s,
                       bool has_space)
 {
-    double share = section->form.activity == ACTIVITY_IO ? least_share_of_file : least_share;
-    for (size_t i = 0; i < section->column_count; i++)
-        if (section->form.columns[i].unit == UNIT_SECONDS && is_in_summary(section, i))
-            for (size_t row = 0; terminal.top && row < section_rows_within(section, terminal.top);
-                 row++)
-                if (section_row(section, row)[i].number < fmax(least_s, share * life_s))
-                    terminal.top = row;
+    for (size_t i = 0; i < section->column_count; i++) {
+        double least = is_in_summary(section, i) ? least_worth_a_row(section, i, life_s) : 0;
+        for (size_t row = 0;
+             least && terminal.top && row < section_rows_within(section, terminal.top); row++)
+            if (section_row(section, row)[i].number < least)
+                terminal.top = row;
+    }
     if (!terminal.top)
         return;
     text_add(terminal.out, has_space ? "\n" : "");

@@ -25,3 +25,4 @@ void terminal_legend(const struct terminal *terminal, const struct section *sect
 void terminal_split(const struct terminal *terminal, const struct section *section);
 void terminal_bands(const struct terminal *terminal, const struct section *section);
 void terminal_spread(const struct terminal *terminal, const struct section *section);
+void terminal_stacked(const struct terminal *terminal, const struct section *section);

@@ -5,7 +5,13 @@
 
 #include <stdint.h>
 
-enum { LABEL_WIDTH = 14, BANDS_HEIGHT = 8, SPREAD_HEIGHT = 3, SHARE_WIDTH = 24 };
+enum {
+    LABEL_WIDTH = 14,
+    BANDS_HEIGHT = 8,
+    SPREAD_HEIGHT = 3,
+    STACKED_HEIGHT = 12,
+    SHARE_WIDTH = 24
+};
 
 char *terminal_bar(const struct split *split, double full_s, size_t width)
 {
@@ -136,4 +142,61 @@ void terminal_spread(const struct terminal *terminal, const struct section *sect
     for (size_t x = 0; x < plot.width; x++)
         plot.columns[x] = spread_column(&plot, section, x, top);
     plot_finish(&plot, label, terminal->out);
+}
+
+static char letter_of(size_t column)
+{
+    return column < STACKED_LAYERS + 2 ? "-^m."[column - STACKED_CURVE]
+                                       : (char)('A' + column - STACKED_LAYERS - 2);
+}
+
+// The curve is drawn over all else.
+static void draw_stack(char *letters, size_t height, const struct section *section,
+                       const union cell *row, double top)
+{
+    size_t y = 0;
+    double sum = 0;
+    for (size_t i = STACKED_LAYERS; i < section->column_count; i++)
+        for (sum += row[i].number; y < height && top * (y + 0.5) / height <= sum; y++)
+            letters[y] = letter_of(i);
+    for (; y < height && top * (y + 0.5) / height <= row[STACKED_HIGHEST].number; y++)
+        letters[y] = letter_of(STACKED_HIGHEST);
+    if (row[STACKED_CURVE].number > 0)
+        letters[(size_t)fmin(height * row[STACKED_CURVE].number / top, height - 1)] =
+            letter_of(STACKED_CURVE);
+}
+
+// It shows the fullest of the moments that it stands for.
+static char *stacked_column(const struct plot *plot, const struct section *section, size_t x,
+                            double top)
+{
+    const union cell *fullest = NULL;
+    for (size_t i = 0; i < section->row_count; i++) {
+        const union cell *row = section_row(section, i);
+        if (overlap_s(plot, x, row) > 0 &&
+            (!fullest || row[STACKED_HIGHEST].number >= fullest[STACKED_HIGHEST].number))
+            fullest = row;
+    }
+    char *letters = memory_zeroed(plot->height + 1, 1);
+    if (fullest && top > 0)
+        draw_stack(letters, plot->height, section, fullest, top);
+    return letters;
+}
+
+void terminal_stacked(const struct terminal *terminal, const struct section *section)
+{
+    const struct column *columns = section->form.columns;
+    struct plot plot = plot_for(terminal, section, STACKED_HEIGHT);
+    double top = stacked_top(section);
+    for (size_t x = 0; x < plot.width; x++)
+        plot.columns[x] = stacked_column(&plot, section, x, top);
+    plot_finish(&plot, format_bytes(top).text, terminal->out);
+    for (size_t i = STACKED_CURVE; i < section->column_count; i++) {
+        if (!stacked_shows(section, i))
+            continue;
+        AUTO_FREE char *most = cell_format(columns[i].unit, NUMBER(column_most(section, i)));
+        AUTO_FREE char *line =
+            string_format("  %c  up to %9s  %s", letter_of(i), most, columns[i].title);
+        terminal_paragraph(terminal, line, 0, 1);
+    }
 }

@@ -30,10 +30,11 @@ static void add_listing(const struct terminal *terminal, const struct section *s
 static void add_section(const struct terminal *terminal, const struct section *section)
 {
     static void (*const add_body[])(const struct terminal *, const struct section *) = {
-        [LAYOUT_TABLE] = terminal_table,   [LAYOUT_MATRIX] = terminal_table,
-        [LAYOUT_OUTLINE] = terminal_table, [LAYOUT_LISTING] = add_listing,
-        [LAYOUT_RECORD] = add_record,      [LAYOUT_SPLIT] = terminal_split,
-        [LAYOUT_BANDS] = terminal_bands,   [LAYOUT_SPREAD] = terminal_spread,
+        [LAYOUT_TABLE] = terminal_table,     [LAYOUT_MATRIX] = terminal_table,
+        [LAYOUT_OUTLINE] = terminal_table,   [LAYOUT_LISTING] = add_listing,
+        [LAYOUT_RECORD] = add_record,        [LAYOUT_SPLIT] = terminal_split,
+        [LAYOUT_BANDS] = terminal_bands,     [LAYOUT_SPREAD] = terminal_spread,
+        [LAYOUT_STACKED] = terminal_stacked,
     };
     const struct form *form = &section->form;
     AUTO_FREE char *heading = form->caption ? string_format("%s. %s", form->title, form->caption)
@@ -53,6 +54,6 @@ void render_text(const struct document *document, const struct report_options *o
     VECTOR_EACH (finding, &document->findings)
         terminal_finding(&terminal, document, finding, SIZE_MAX);
     VECTOR_EACH (section, &document->sections)
-        if (section_is_shown(*section))
+        if (section_is_shown(*section) && (*section)->form.layout != LAYOUT_FLAME)
             add_section(&terminal, *section);
 }

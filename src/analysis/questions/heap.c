@@ -3,6 +3,7 @@
 
 #include "analysis/questions.h"
 #include "base/file.h"
+#include "base/units.h"
 
 // clang-format off
 #define SPACE_COLUMNS                                \
@@ -118,11 +119,22 @@ static void add_figures(const struct profile *profile, struct document *document
         TEXT(highest->largest->allocator ? path_last_part(highest->largest->allocator) : NULL));
 }
 
+static void note_sampling(const struct heap *heap, struct document *document)
+{
+    document_add_finding(
+        document, (struct finding){
+                      .severity = SEVERITY_NOTE,
+                      .kind = "sampled",
+                      .message = document_format(document,
+                                                 "The heap's figures are estimates (~), from one "
+                                                 "allocation in about every %s (--sample).",
+                                                 format_bytes(heap->sample_bytes).text),
+                  });
+}
+
 void answer_heap(const struct profile *profile, struct document *document)
 {
     const struct heap *heap = profile->heap;
-    if (!heap)
-        return;
     const struct heap_process *largest = heap->allocated.highest->largest;
     SECTION_ADD_ROW(document_add_section(document, &method_form), NUMBER(largest->peak_error_bytes),
                     TEXT(largest->allocator), NUMBER(heap->allocated.is_estimate),
@@ -130,4 +142,6 @@ void answer_heap(const struct profile *profile, struct document *document)
     add_space(profile, &heap->allocated, "heap", document);
     add_space(profile, &heap->mapped, "heap.mapped", document);
     add_figures(profile, document);
+    if (heap->allocated.is_estimate)
+        note_sampling(heap, document);
 }

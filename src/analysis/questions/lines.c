@@ -2,6 +2,7 @@
 #include "analysis/detail.h"
 #include "analysis/questions.h"
 #include "analysis/source.h"
+#include "analysis/tally.h"
 
 static const struct form data_form = {
     .key = "lines",

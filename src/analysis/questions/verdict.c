@@ -256,13 +256,6 @@ static void add_place(struct text *out, const struct profile *profile, struct fo
         text_addf(out, ", going by %s alone", detailed);
 }
 
-static void add_first_sentence(struct text *out, const char *message)
-{
-    const char *end = strstr(message, ". ");
-    size_t length = end ? (size_t)(end - message) : strlen(message);
-    text_add_bytes(out, message, length - (!end && length && message[length - 1] == '.'));
-}
-
 // `failure` may be NULL.
 static void add_account(struct text *out, const struct profile *profile,
                         const struct finding *failure, struct document *document)
@@ -284,7 +277,7 @@ void answer_verdict(const struct profile *profile, struct document *document)
     const struct finding *worst = document->findings.items;
     const struct finding *failure = worst && worst->severity == SEVERITY_ERROR ? worst : NULL;
     if (failure) {
-        add_first_sentence(&out, failure->message);
+        finding_add_first_sentence(failure, &out);
         text_add(&out, "; ");
     }
     if (split_total(&profile->split) > 0)

@@ -1,0 +1,212 @@
+// Under which functions is memory allocated? As flame graphs, as trees and as a table.
+#include "analysis/heap_lines.h"
+#include "analysis/lookups.h"
+#include "analysis/questions.h"
+#include "analysis/tree.h"
+
+// These keep the page small whatever the program.
+enum { MOST_BOXES = 600, DEEPEST_UNFOLDED = 40 };
+static const double least_box_share = 0.003;
+
+// Of a library only the function that the program called is shown; and of code without lines,
+// neither the functions that have no names nor those that only pass a request on.
+static bool *paths_to_skip(const struct profile *profile)
+{
+    const struct heap_path *paths = profile->heap->paths;
+    bool *is_skipped = memory_zeroed(profile->paths.count, sizeof *is_skipped);
+    for (size_t i = 1; i < profile->paths.count; i++) {
+        const struct path *path = &profile->paths.items[i];
+        const struct heap_path *named = &paths[paths[i].named];
+        bool is_mark = !profile->functions.items[path->function].module;
+        bool says_little = paths[i].is_own ? paths[i].is_vague : !paths[path->parent].is_own;
+        is_skipped[i] =
+            path->is_start_up || (says_little && !is_mark && named != &paths[i] && named->is_own);
+    }
+    return is_skipped;
+}
+
+// Skips the inner calls of recursive functions too, if stacks would else be too deep to draw.
+static bool fold_if_deep(const struct profile *profile, bool *is_skipped)
+{
+    AUTO_FREE uint32_t *depths = memory_zeroed(profile->paths.count, sizeof *depths);
+    bool is_deep = false;
+    for (size_t i = 1; i < profile->paths.count && !is_deep; i++) {
+        depths[i] = depths[profile->paths.items[i].parent] + !is_skipped[i];
+        is_deep = depths[i] > DEEPEST_UNFOLDED;
+    }
+    bool has_folded = false;
+    for (size_t i = 1; i < profile->paths.count && is_deep; i++) {
+        has_folded |= profile->paths.items[i].is_recursive;
+        is_skipped[i] |= profile->paths.items[i].is_recursive;
+    }
+    return has_folded;
+}
+
+static const struct column flame_columns[] = {
+    [FLAME_DEPTH] = {NULL, "Depth", UNIT_INDEX, 0},
+    [FLAME_SHARE] = {NULL, "Share", UNIT_SHARE, 0},
+    [FLAME_AMOUNT] = {NULL, "Amount", UNIT_BYTES, 0},
+    [FLAME_FUNCTION] = {NULL, "Function", UNIT_FUNCTION, 0},
+    [FLAME_CALL] = {NULL, "Called at", UNIT_PLACE, 0},
+    [FLAME_IS_OWN] = {NULL, "The program's", UNIT_FLAG, 0},
+};
+
+static struct section *add_flame(const struct profile *profile, enum heap_measure measure,
+                                 const bool *is_skipped, struct document *document)
+{
+    const struct heap_space *space = &profile->heap->allocated;
+    struct column *columns =
+        document_copy_columns(document, flame_columns, COUNT_OF(flame_columns));
+    columns[FLAME_AMOUNT].unit = heap_measures[measure].unit;
+    const struct form form = {.chapter = "Flame graphs",
+                              .title = heap_measures[measure].title,
+                              .layout = LAYOUT_FLAME,
+                              .columns = columns};
+    struct section *section = heap_add_section(space, &form, document);
+    AUTO_TREE struct tree tree = tree_from_top(
+        profile, (struct tree_weights){.first = heap_under_paths(profile, measure)}, is_skipped);
+    tree_show_heaviest(&tree, MOST_BOXES, least_box_share * space->total.of[measure]);
+    for (size_t at = tree_next(&tree, 0); at; at = tree_next(&tree, at)) {
+        const struct branch *branch = &tree.branches.items[at];
+        const struct frame *frame = &branch->path->frame;
+        SECTION_ADD_ROW(section, NUMBER(branch->depth - 1),
+                        NUMBER(share_of(branch->weight, space->total.of[measure])),
+                        NUMBER(branch->weight), FUNCTION(frame->function, frame->label),
+                        STACK(branch->call),
+                        NUMBER(profile->heap->paths[branch->path - profile->paths.items].is_own));
+    }
+    return section;
+}
+
+void answer_heap_flames(const struct profile *profile, struct document *document)
+{
+    AUTO_FREE bool *is_skipped = paths_to_skip(profile);
+    bool has_folded = fold_if_deep(profile, is_skipped);
+    add_flame(profile, HEAP_PEAK, is_skipped, document)->form.caption = document_format(
+        document,
+        "Each function lies under its caller, as wide as its share with all that it calls. Grey is "
+        "a library's. Point at a box for its figures.%s",
+        has_folded ? " Recursion is folded: a stack shows each function once." : "");
+    add_flame(profile, heap_leak_measure(&profile->heap->allocated), is_skipped, document);
+    add_flame(profile, HEAP_ALLOCATIONS, is_skipped, document);
+    add_flame(profile, HEAP_TEMPORARY, is_skipped, document);
+}
+
+static enum heap_measure settle(const struct profile *profile, enum heap_measure measure)
+{
+    return measure == HEAP_UNFREED ? heap_leak_measure(&profile->heap->allocated) : measure;
+}
+
+static struct column column_of(enum heap_measure measure)
+{
+    return (struct column){NULL, heap_measures[measure].title, heap_measures[measure].unit, 0};
+}
+
+static enum heap_measure companion_of(enum heap_measure measure)
+{
+    return measure == HEAP_ALLOCATIONS ? HEAP_BYTES : HEAP_ALLOCATIONS;
+}
+
+static struct tree_weights weights_of(const struct profile *profile, enum heap_measure measure)
+{
+    return (struct tree_weights){heap_under_paths(profile, measure),
+                                 heap_under_paths(profile, companion_of(measure))};
+}
+
+static void add_outline(const struct profile *profile, struct tree *tree, struct form form,
+                        const char *place_title, const struct heap_look *look,
+                        struct document *document)
+{
+    enum heap_measure measure = settle(profile, look->measure);
+    const struct column columns[] = {{NULL, "Share", UNIT_SHARE, 0},
+                                     column_of(measure),
+                                     column_of(companion_of(measure)),
+                                     {NULL, "Function", UNIT_FUNCTION, 0},
+                                     {NULL, place_title, UNIT_PLACE, 0}};
+    form.layout = LAYOUT_OUTLINE;
+    form.columns = document_copy_columns(document, columns, COUNT_OF(columns));
+    struct section *section = tree_add_outline(tree, &form, look->rows, document);
+    if (profile->heap->allocated.is_estimate)
+        section_mark_estimates(section, document);
+}
+
+void look_up_heap_tree(const struct profile *profile, const struct heap_look *look,
+                       struct document *document)
+{
+    AUTO_FREE bool *is_skipped = paths_to_skip(profile);
+    AUTO_TREE struct tree tree =
+        tree_from_top(profile, weights_of(profile, settle(profile, look->measure)), is_skipped);
+    const struct form form = {.title = "Call tree",
+                              .caption = "Each function with its callees. Start-up code and the "
+                                         "insides of run-time libraries are left out."};
+    add_outline(profile, &tree, form, "Called at", look, document);
+}
+
+void look_up_heap_callers(const struct profile *profile, const bool *is_chosen,
+                          const struct heap_look *look, struct document *document)
+{
+    AUTO_TREE struct tree tree =
+        tree_of_callers(profile, weights_of(profile, settle(profile, look->measure)), is_chosen);
+    const struct form form = {.title = "Callers",
+                              .caption = "What the function and its callees allocate, shared out "
+                                         "among the ways to reach it."};
+    add_outline(profile, &tree, form, "Calls at", look, document);
+}
+
+struct function_row {
+    const struct function *function;
+    double own;
+    double with_callees;
+    double companion;
+};
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct function_row *a = left, *b = right;
+    int order = COMPARE(b->own, a->own);
+    order = order ? order : COMPARE(b->with_callees, a->with_callees);
+    return order ? order : COMPARE(a->function, b->function);
+}
+
+static struct function_row *sum_by_function(const struct profile *profile,
+                                            enum heap_measure measure)
+{
+    struct function_row *rows = memory_zeroed(profile->functions.count, sizeof *rows);
+    for (size_t i = 0; i < profile->functions.count; i++)
+        rows[i].function = &profile->functions.items[i];
+    VECTOR_EACH (site, &profile->heap->allocated.sites) {
+        uint32_t named = profile->heap->paths[site->path].named;
+        struct function_row *row = &rows[profile->paths.items[named].function];
+        row->own += site->amounts.of[measure];
+        row->companion += site->amounts.of[companion_of(measure)];
+    }
+    AUTO_FREE double *under = heap_under_paths(profile, measure);
+    for (size_t i = 1; i < profile->paths.count; i++)
+        if (!profile->paths.items[i].is_recursive)
+            rows[profile->paths.items[i].function].with_callees += under[i];
+    qsort(rows, profile->functions.count, sizeof *rows, largest_first);
+    return rows;
+}
+
+void look_up_heap_functions(const struct profile *profile, enum heap_measure measure,
+                            struct document *document)
+{
+    const struct heap_space *space = &profile->heap->allocated;
+    measure = settle(profile, measure);
+    const struct column columns[] = {{NULL, "Function", UNIT_FUNCTION, 0},
+                                     {NULL, "Share", UNIT_SHARE, 0},
+                                     column_of(measure),
+                                     {NULL, "With callees", heap_measures[measure].unit, 0},
+                                     column_of(companion_of(measure))};
+    const struct form form = {
+        .title = "Functions",
+        .caption = "What a library allocates counts at the function that called it.",
+        .columns = document_copy_columns(document, columns, COUNT_OF(columns))};
+    struct section *section = heap_add_section(space, &form, document);
+    AUTO_FREE struct function_row *rows = sum_by_function(profile, measure);
+    for (struct function_row *row = rows; row < rows + profile->functions.count && row->own > 0;
+         row++)
+        SECTION_ADD_ROW(section, FUNCTION(row->function->name, row->function->label),
+                        NUMBER(share_of(row->own, space->total.of[measure])), NUMBER(row->own),
+                        NUMBER(row->with_callees), NUMBER(row->companion));
+}

@@ -1,0 +1,161 @@
+// In a few sentences: what makes the peak, what leaks, and what is allocated over and over?
+#include "analysis/heap_lines.h"
+#include "analysis/questions.h"
+#include "base/unicode.h"
+#include "base/units.h"
+
+enum { LONGEST_NAME = 80 };
+
+// A line with less than this is one among many, and naming it would mislead.
+static const double least_telling_share = 0.1;
+static const double many_allocations = 1e6;
+
+struct speaker {
+    struct text out;
+    const struct profile *profile;
+    const char *about; // Goes before each figure of the heap.
+};
+
+static void add_name(struct speaker *speaker, const char *lead_in, uint32_t path)
+{
+    AUTO_FREE char *name = heap_name_of_path(speaker->profile, path);
+    size_t length = unicode_prefix(name, LONGEST_NAME);
+    text_addf(&speaker->out, "%s%.*s%s", lead_in, (int)length, name, name[length] ? "..." : "");
+}
+
+static void add_share(struct speaker *speaker, double share)
+{
+    if (share >= 0.995)
+        text_addf(&speaker->out, ", %sall", share < 1 ? "nearly " : "");
+    else
+        text_addf(&speaker->out, ", %s%.0f%%", speaker->about, 100 * share);
+}
+
+// An xmalloc is no answer, so its largest caller is named in its place.
+static void add_origin(struct speaker *speaker, const struct heap_space *space,
+                       enum heap_measure measure)
+{
+    const struct profile *profile = speaker->profile;
+    AUTO_VECTOR struct heap_ranking ranking = heap_lines_by(space, measure);
+    if (!ranking.rows.count)
+        return;
+    const struct heap_line *line = ranking.rows.items->line;
+    struct heap_caller top = {line->named, ranking.rows.items->amount};
+    if (profile->heap->paths[line->named].is_vague) {
+        struct heap_callers callers = heap_line_callers(profile, line, measure);
+        top = callers.count ? callers.all[0] : top;
+    }
+    if (top.amount < least_telling_share * space->total.of[measure]) {
+        text_add(&speaker->out, ", from many places");
+        return;
+    }
+    add_share(speaker, top.amount / space->total.of[measure]);
+    add_name(speaker, " from ", top.path);
+    const struct heap_site *site = heap_line_top(line, measure);
+    AUTO_FREE char *way = heap_way_of_site(profile, site);
+    if (way && profile->heap->paths[site->path].is_kept)
+        text_addf(&speaker->out, " %s", way);
+}
+
+static bool has_several_programs(const struct heap *heap)
+{
+    VECTOR_EACH (process, &heap->processes)
+        if (strcmp(process->program, heap->processes.items->program) != 0)
+            return true;
+    return false;
+}
+
+static void add_peak(struct speaker *speaker)
+{
+    const struct heap *heap = speaker->profile->heap;
+    const struct heap_process *largest = heap->allocated.highest->largest;
+    text_add(&speaker->out, "The heap");
+    if (has_several_programs(heap))
+        text_addf(&speaker->out, " of %s", largest->program);
+    text_addf(&speaker->out, " peaks at %s%s", speaker->about,
+              format_bytes(heap->allocated.total.of[HEAP_PEAK]).text);
+    if (speaker->profile->ranks.count > 1)
+        text_addf(&speaker->out, " on rank %d", largest->rank->number);
+    add_origin(speaker, &heap->allocated, HEAP_PEAK);
+    text_add(&speaker->out, ".");
+    if (!heap_maps_much(heap))
+        return;
+    text_addf(&speaker->out, " Apart from that, mmap holds up to %s.",
+              format_bytes(heap->mapped.total.of[HEAP_PEAK]).text);
+}
+
+static void add_unfreed(struct speaker *speaker)
+{
+    const struct heap *heap = speaker->profile->heap;
+    const double *total = heap->allocated.total.of;
+    bool is_running = false;
+    VECTOR_EACH (process, &heap->processes)
+        is_running |= process->is_running;
+    const char *over_ranks = speaker->profile->ranks.count > 1 ? " over all ranks" : "";
+    if (total[HEAP_HELD] > total[HEAP_LEAKED]) {
+        text_addf(&speaker->out, " It held %s%s%s when it was %s, which is not a leak.",
+                  speaker->about, format_bytes(total[HEAP_HELD]).text, over_ranks,
+                  is_running ? "last seen" : "cut short");
+    } else if (total[HEAP_LEAKED] > 0) {
+        text_addf(&speaker->out, " It never frees %s%s%s", speaker->about,
+                  format_bytes(total[HEAP_LEAKED]).text, over_ranks);
+        add_origin(speaker, &heap->allocated, HEAP_LEAKED);
+        text_add(&speaker->out, ".");
+    } else {
+        text_add(&speaker->out,
+                 *speaker->about ? " No leak was large enough to be sampled." : " Nothing leaks.");
+    }
+}
+
+static void add_churn(struct speaker *speaker)
+{
+    const struct heap *heap = speaker->profile->heap;
+    const double *total = heap->allocated.total.of;
+    bool has_churn = heap_has_churn(heap);
+    if (!has_churn && total[HEAP_ALLOCATIONS] < many_allocations)
+        return;
+    enum heap_measure measure = has_churn ? HEAP_TEMPORARY : HEAP_ALLOCATIONS;
+    text_addf(&speaker->out, " It makes %s%s %s", speaker->about, format_count(total[measure]).text,
+              has_churn ? "temporary allocations" : "allocations");
+    add_origin(speaker, &heap->allocated, measure);
+    text_add(&speaker->out, ".");
+}
+
+// Running out of memory comes before any other failure, and growth before the figures.
+static const struct finding *finding_to_lead(const struct document *document)
+{
+    const struct finding *lead = NULL;
+    VECTOR_EACH (finding, &document->findings) {
+        if (strcmp(finding->kind, "out_of_memory") == 0)
+            return finding;
+        if (!lead &&
+            (finding->severity == SEVERITY_ERROR || strcmp(finding->kind, "memory_growth") == 0))
+            lead = finding;
+    }
+    return lead;
+}
+
+void answer_heap_verdict(const struct profile *profile, struct document *document)
+{
+    const struct heap *heap = profile->heap;
+    struct speaker speaker = {.profile = profile,
+                              .about = heap && heap->sample_bytes ? "about " : ""};
+    const struct finding *lead = finding_to_lead(document);
+    if (lead) {
+        finding_add_first_sentence(lead, &speaker.out);
+        text_add(&speaker.out, ". ");
+    }
+    if (!heap) {
+        text_add(&speaker.out, "No allocations were recorded.");
+    } else if (!heap->allocated.total.of[HEAP_ALLOCATIONS] && !heap_maps_much(heap)) {
+        text_add(&speaker.out, heap->sample_bytes
+                                   ? "Too little was allocated for any of it to be sampled."
+                                   : "Nothing was allocated on the heap.");
+    } else {
+        add_peak(&speaker);
+        add_unfreed(&speaker);
+        if (!lead)
+            add_churn(&speaker);
+    }
+    document->verdict = document_own(document, text_take(&speaker.out));
+}
