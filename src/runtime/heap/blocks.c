@@ -1,5 +1,7 @@
-// Open addressing, in shards that grow one at a time. Taking a block just empties its slot, so a
-// search goes on past empty slots, as far as any block has ever had to go.
+// A hash table of cache lines, in shards that grow one at a time. A block's first line follows its
+// address, as if the heap were folded onto the table, so a program that goes through its heap in
+// order goes through the table in order too. If that line is full, the next ones are random.
+// Taking a block just empties its slot, so a search goes on as far as any block has had to go.
 //
 // To grow a shard, a thread takes the runtime's lock, marks the shard and copies it. The others
 // look at the shard's state again after each change of theirs, and if that has moved they make the
@@ -7,6 +9,7 @@
 // its memory but not its addresses.
 #include "runtime/heap/blocks.h"
 
+#include "runtime/index.h"
 #include "runtime/lock.h"
 #include "runtime/sys.h"
 
@@ -19,6 +22,11 @@
 
 enum {
     SHARD_BITS = 6,
+    STRIPE_BITS = 16, // So many bytes of the heap go to one shard, before the next has its turn,
+    SPAN_BITS = 7,    // and so many to one line: four of glibc's smallest blocks.
+    ARENA_BITS = 26,
+    LINE_SLOTS = 4,
+    LONGEST_WAY = 64,
     // One block in this many is counted, which spares the rest a write to what threads share.
     COUNTED_ONE_IN = 16,
     FULLEST_PERCENT = 60,
@@ -34,30 +42,34 @@ struct slot {
     uint64_t value;
 };
 
-enum { SLOTS_PER_PAGE = ARCH_PAGE_BYTES / sizeof(struct slot) };
+struct line {
+    struct slot slots[LINE_SLOTS];
+};
+
+enum { LINES_PER_PAGE = ARCH_PAGE_BYTES / sizeof(struct line) };
 
 struct shard {
     uint64_t state;   // The number of the table's first page, over its pages, over IS_GROWING.
-    uint32_t longest; // How far a block may lie from its own slot.
+    uint32_t longest; // How many lines past its first a block may lie.
     uint32_t counted;
 };
 
 static struct shard shards[1 << SHARD_BITS];
 
-struct slots {
-    struct slot *items;
-    uint64_t count;
+struct lines {
+    struct line *items;
+    uint32_t count;
 };
 
-static struct slots slots_of(uint64_t state)
+static struct lines lines_of(uint64_t state)
 {
-    return (struct slots){(struct slot *)((state >> LENGTH_BITS) * ARCH_PAGE_BYTES),
-                          (state % (1 << LENGTH_BITS) >> 1) * SLOTS_PER_PAGE};
+    return (struct lines){(struct line *)((state >> LENGTH_BITS) * ARCH_PAGE_BYTES),
+                          (state % (1 << LENGTH_BITS) >> 1) * LINES_PER_PAGE};
 }
 
-static uint64_t state_of(struct slots slots)
+static uint64_t state_of(struct lines lines)
 {
-    return (uintptr_t)slots.items / ARCH_PAGE_BYTES << LENGTH_BITS | slots.count / SLOTS_PER_PAGE
+    return (uintptr_t)lines.items / ARCH_PAGE_BYTES << LENGTH_BITS | lines.count / LINES_PER_PAGE
                                                                          << 1;
 }
 
@@ -79,25 +91,42 @@ static struct block block_in(struct slot slot)
     return (struct block){(struct heap_site *)((slot.value >> HIGH_SIZE_BITS) * 16), size};
 }
 
-static uint64_t hash_of(uintptr_t address)
+// Arenas begin at round addresses, which this keeps from sharing a shard and a line.
+static uint32_t arena_offset(uintptr_t address)
 {
-    uint64_t hash = (address << LOW_SIZE_BITS >> LOW_SIZE_BITS) * 0x9e3779b97f4a7c15;
-    return (hash ^ hash >> 32) * 0xff51afd7ed558ccd;
+    return (uint32_t)(address << LOW_SIZE_BITS >> (LOW_SIZE_BITS + ARENA_BITS)) * 0x9e3779b9 >> 8;
 }
 
 static struct shard *shard_of(uintptr_t address)
 {
-    return &shards[hash_of(address) >> (64 - SHARD_BITS)];
+    return &shards[((address >> STRIPE_BITS) + arena_offset(address)) % (1 << SHARD_BITS)];
 }
 
-static uint64_t home_of(uintptr_t address, struct slots slots)
+HOT struct line *line_of(uintptr_t address, uint32_t way, struct lines lines)
 {
-    return (unsigned __int128)(hash_of(address) << SHARD_BITS) * slots.count >> 64;
+    uint32_t stripe = (uint16_t)(address >> (STRIPE_BITS + SHARD_BITS)),
+             place = (stripe << STRIPE_BITS | (uint16_t)address) >> SPAN_BITS;
+    if (LIKELY(!way))
+        return &lines.items[(place + arena_offset(address)) % lines.count];
+    uint32_t hash = hash_words(hash_words(address << LOW_SIZE_BITS, way), 0);
+    return &lines.items[(uint64_t)hash * lines.count >> 32];
+}
+
+// A bit for each slot of the line that has this address, which is 0 for the empty ones.
+HOT unsigned slots_with(const struct line *line, uintptr_t address)
+{
+    unsigned found = 0;
+#pragma GCC unroll 4
+    for (int i = 0; i < LINE_SLOTS; i++)
+        found |= ((__atomic_load_n(&line->slots[i].key, __ATOMIC_ACQUIRE) ^
+                   address << LOW_SIZE_BITS) < 1 << LOW_SIZE_BITS)
+                 << i;
+    return found;
 }
 
 static bool is_counted(uintptr_t address)
 {
-    return (hash_of(address) >> 16) % COUNTED_ONE_IN == 0;
+    return address * 0x9e3779b97f4a7c15 < UINT64_MAX / COUNTED_ONE_IN;
 }
 
 static uint64_t state_now(const struct shard *shard)
@@ -112,39 +141,48 @@ void blocks_start(void)
 
 void blocks_prefetch(uintptr_t address)
 {
-    struct slots slots = slots_of(__atomic_load_n(&shard_of(address)->state, __ATOMIC_RELAXED));
-    __builtin_prefetch(slots.items + home_of(address, slots), 1);
+    struct lines lines = lines_of(__atomic_load_n(&shard_of(address)->state, __ATOMIC_RELAXED));
+    if (LIKELY(lines.count))
+        __builtin_prefetch(line_of(address, 0, lines), 1);
 }
 
-// Gives the longest way that a block had to go.
-static uint32_t copy_slots(struct slots from, struct slots to)
+// Into a table that no other thread knows yet. Gives the way that it had to go.
+static uint32_t copy_slot(struct slot slot, struct lines to)
+{
+    for (uint32_t way = 0;; way++) {
+        struct line *line = line_of(slot.key >> LOW_SIZE_BITS, way, to);
+        unsigned empty = slots_with(line, 0);
+        if (empty) {
+            line->slots[__builtin_ctz(empty)] = slot;
+            return way;
+        }
+    }
+}
+
+static uint32_t copy_lines(struct lines from, struct lines to)
 {
     uint32_t longest = 0;
-    for (const struct slot *old = from.items; old < from.items + from.count; old++) {
-        uint64_t key = __atomic_load_n(&old->key, __ATOMIC_ACQUIRE);
-        if (!key)
-            continue;
-        uint64_t at = home_of(key >> LOW_SIZE_BITS, to);
-        uint32_t way = 0;
-        for (; to.items[at].key; way++)
-            at = at + 1 == to.count ? 0 : at + 1;
-        to.items[at] = (struct slot){key, __atomic_load_n(&old->value, __ATOMIC_RELAXED)};
-        longest = way > longest ? way : longest;
-    }
+    for (const struct line *line = from.items; line < from.items + from.count; line++)
+        for (const struct slot *old = line->slots; old < line->slots + LINE_SLOTS; old++) {
+            struct slot slot = {.key = __atomic_load_n(&old->key, __ATOMIC_ACQUIRE)};
+            slot.value = __atomic_load_n(&old->value, __ATOMIC_RELAXED);
+            uint32_t way = slot.key ? copy_slot(slot, to) : 0;
+            longest = way > longest ? way : longest;
+        }
     return longest;
 }
 
 static bool move_to_larger_table(struct shard *shard)
 {
-    struct slots old = slots_of(shard->state);
-    uint64_t pages = old.count / SLOTS_PER_PAGE, bytes = (pages + pages / 2 + 1) * ARCH_PAGE_BYTES;
-    struct slots grown = {sys_map(bytes), bytes / sizeof(struct slot)};
+    struct lines old = lines_of(shard->state);
+    uint64_t pages = old.count / LINES_PER_PAGE, bytes = (pages + pages / 2 + 1) * ARCH_PAGE_BYTES;
+    struct lines grown = {sys_map(bytes), bytes / sizeof(struct line)};
     if (!grown.items)
         return false;
     SYS(madvise, grown.items, bytes, MADV_WIPEONFORK);
     SYS(madvise, grown.items, bytes, MADV_POPULATE_WRITE);
     __atomic_or_fetch(&shard->state, IS_GROWING, __ATOMIC_SEQ_CST);
-    __atomic_store_n(&shard->longest, copy_slots(old, grown), __ATOMIC_SEQ_CST);
+    __atomic_store_n(&shard->longest, copy_lines(old, grown), __ATOMIC_SEQ_CST);
     __atomic_store_n(&shard->state, state_of(grown), __ATOMIC_SEQ_CST);
     SYS(madvise, old.items, pages * ARCH_PAGE_BYTES, MADV_DONTNEED);
     return true;
@@ -169,17 +207,17 @@ COLD static uint64_t settled_state(const struct shard *shard)
 
 HOT struct slot take_from(struct shard *shard, uint64_t state, uintptr_t address)
 {
-    struct slots slots = slots_of(state);
-    uint64_t at = home_of(address, slots);
-    uint32_t left = __atomic_load_n(&shard->longest, __ATOMIC_ACQUIRE) + 1;
-    for (; LIKELY(slots.count && left); left--, at = at + 1 == slots.count ? 0 : at + 1) {
-        struct slot *slot = &slots.items[at];
-        uint64_t key = __atomic_load_n(&slot->key, __ATOMIC_ACQUIRE);
-        if ((key ^ address << LOW_SIZE_BITS) >> LOW_SIZE_BITS == 0) {
-            struct slot found = {key, __atomic_load_n(&slot->value, __ATOMIC_RELAXED)};
-            __atomic_exchange_n(&slot->key, 0, __ATOMIC_SEQ_CST);
-            return found;
-        }
+    struct lines lines = lines_of(state);
+    uint32_t longest = __atomic_load_n(&shard->longest, __ATOMIC_ACQUIRE);
+    for (uint32_t way = 0; LIKELY(lines.count && way <= longest); way++) {
+        struct line *line = line_of(address, way, lines);
+        unsigned own = slots_with(line, address);
+        if (UNLIKELY(!own))
+            continue;
+        struct slot *slot = &line->slots[__builtin_ctz(own)];
+        struct slot found = {.value = __atomic_load_n(&slot->value, __ATOMIC_RELAXED)};
+        found.key = __atomic_exchange_n(&slot->key, 0, __ATOMIC_SEQ_CST);
+        return found.key ? found : (struct slot){0};
     }
     return (struct slot){0};
 }
@@ -221,16 +259,23 @@ COLD static void lengthen_searches(struct shard *shard, uint32_t way)
     }
 }
 
-// Fails if the table is full.
+HOT bool put_in_line(struct line *line, struct slot entry)
+{
+    for (unsigned empty = slots_with(line, 0); LIKELY(empty); empty &= empty - 1) {
+        struct slot *slot = &line->slots[__builtin_ctz(empty)];
+        uint64_t old[] = {0, __atomic_load_n(&slot->value, __ATOMIC_RELAXED)};
+        if (LIKELY(arch_swap_pair(slot, old, entry.key, entry.value)))
+            return true;
+    }
+    return false;
+}
+
+// Fails if the table is all but full.
 HOT bool put_in(struct shard *shard, uint64_t state, uintptr_t address, struct slot entry)
 {
-    struct slots slots = slots_of(state);
-    uint64_t at = home_of(address, slots);
-    for (uint32_t way = 0; way < slots.count; way++, at = at + 1 == slots.count ? 0 : at + 1) {
-        struct slot *slot = &slots.items[at];
-        if (__atomic_load_n(&slot->key, __ATOMIC_RELAXED) ||
-            !arch_swap_pair(slot, (uint64_t[]){0, __atomic_load_n(&slot->value, __ATOMIC_RELAXED)},
-                            entry.key, entry.value))
+    struct lines lines = lines_of(state);
+    for (uint32_t way = 0; LIKELY(lines.count && way <= LONGEST_WAY); way++) {
+        if (UNLIKELY(!put_in_line(line_of(address, way, lines), entry)))
             continue;
         if (UNLIKELY(way > __atomic_load_n(&shard->longest, __ATOMIC_RELAXED)))
             lengthen_searches(shard, way);
@@ -262,7 +307,7 @@ bool blocks_add(uintptr_t address, struct block block)
         return false;
     if (UNLIKELY(is_counted(address)) &&
         __atomic_add_fetch(&shard->counted, 1, __ATOMIC_RELAXED) * (uint64_t)COUNTED_ONE_IN * 100 >
-            slots_of(state).count * FULLEST_PERCENT)
+            (uint64_t)lines_of(state).count * LINE_SLOTS * FULLEST_PERCENT)
         grow(shard, state);
     return true;
 }
