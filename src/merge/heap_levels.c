@@ -18,12 +18,6 @@ struct walk {
     const struct heap_lane *lane;
     double lane_bytes;
     double *site_bytes;
-    double recent_highest; // What the ring has told of since the last lasting RAW_LEVEL_HIGHEST.
-};
-
-struct level {
-    const struct raw_heap_level *raw;
-    bool is_recent;
 };
 
 static size_t instant_of(const struct course *course, uint64_t at_ns)
@@ -63,25 +57,15 @@ static void move_site(struct walk *walk, size_t place, size_t instant, double by
     walk->site_bytes[place] = bytes;
 }
 
-// A spike that both tables tell of is put where the finer one has it.
-static void take_highest(struct walk *walk, const struct level *level, size_t instant)
+static void take_level(struct walk *walk, const struct raw_heap_level *raw, size_t instant)
 {
-    double bytes = level->raw->bytes;
-    if (level->is_recent || bytes > walk->recent_highest)
-        raise_highest(walk->course, instant, bytes);
-    walk->recent_highest = level->is_recent ? MAX(walk->recent_highest, bytes) : 0;
-}
-
-static void take_level(struct walk *walk, const struct level *level, size_t instant)
-{
-    const struct raw_heap_level *raw = level->raw;
     if (raw->kind == RAW_LEVEL_SITE)
         move_site(walk, table_find(&walk->lane->tables->of[RAW_HEAP_SITES], raw->site), instant,
                   raw->bytes);
     else if (raw->kind == RAW_LEVEL_LANE)
         move_lane(walk, instant, raw->bytes);
     else if (raw->kind == RAW_LEVEL_HIGHEST)
-        take_highest(walk, level, instant);
+        raise_highest(walk->course, instant, raw->bytes);
 }
 
 // The lane ends as its sites stand, and holds nothing once its process is gone.
@@ -103,26 +87,24 @@ static void take_ending(struct walk *walk, size_t instant)
 
 static int by_time(const void *left, const void *right)
 {
-    const struct level *a = left, *b = right;
-    if (a->raw->at_ns != b->raw->at_ns)
-        return COMPARE(a->raw->at_ns, b->raw->at_ns);
-    return a->is_recent != b->is_recent ? b->is_recent - a->is_recent : COMPARE(a->raw, b->raw);
+    const struct raw_heap_level *a = left, *b = right;
+    return COMPARE(a->at_ns, b->at_ns);
 }
 
 static void follow_lane(struct course *course, const struct heap_lane *lane)
 {
-    AUTO_VECTOR VECTOR(struct level) levels = {0};
+    AUTO_VECTOR VECTOR(struct raw_heap_level) levels = {0};
     for (int table = RAW_HEAP_LEVELS; table <= RAW_HEAP_RECENT; table++)
         TABLE_EACH (struct raw_heap_level, raw, &lane->tables->of[table])
             if (raw->space == course->space)
-                *VECTOR_ADD(&levels) = (struct level){raw, table == RAW_HEAP_RECENT};
+                *VECTOR_ADD(&levels) = *raw;
     VECTOR_SORT(&levels, by_time);
     AUTO_FREE double *site_bytes =
         memory_zeroed(lane->tables->of[RAW_HEAP_SITES].ids.count + 1, sizeof *site_bytes);
     struct walk walk = {course, lane, .site_bytes = site_bytes};
     size_t instant = course->span.first;
     VECTOR_EACH (level, &levels) {
-        size_t next = instant_of(course, level->raw->at_ns);
+        size_t next = instant_of(course, level->at_ns);
         instant = MAX(instant, next);
         take_level(&walk, level, instant);
     }

@@ -14,7 +14,36 @@
 // The pages of each rank's file, in the order in which write_rank makes them.
 enum { HEADER, TEXTS, MODULES, LANE, NODES, COSTS, PEERS, READINGS, MOMENTS, PAGE_COUNT };
 
-static void write_rank(int rank, struct draft *agent)
+// Those of the heap follow.
+enum { HEAP_LANE = PAGE_COUNT, HEAP_NODES, HEAP_SITES, HEAP_LEVELS, HEAP_RECENT };
+
+static void add_heap(struct draft *app, uint32_t module)
+{
+    draft_heap_lane(app, 2.5)->sizes[7].allocations = 12;
+    uint32_t node = draft_node(app, draft_node(app, 0, module, 0x10), 0, RAW_MARK_UNKNOWN_CODE);
+    struct raw_heap_site site = {
+        .node = node, .live_bytes = 500, .allocations = 5, .allocated_bytes = 500};
+    uint32_t id = draft_heap_site(app, site);
+    site.allocations = 7;
+    site.node = draft_node(app, node, 0, RAW_MARK_GAP);
+    draft_heap_site(app, site);
+    for (int table = RAW_HEAP_LEVELS; table <= RAW_HEAP_RECENT; table++)
+        for (int kind = RAW_LEVEL_SITE; kind <= RAW_LEVEL_HIGHEST; kind++)
+            draft_heap_level(app, table, table == RAW_HEAP_LEVELS ? 1 : 2,
+                             (struct raw_heap_level){.site = id, .kind = kind, .bytes = 300});
+    app->process->heap.totals[RAW_SPACE_HEAP] = (struct raw_heap_total){1000, 1000, AT(2.5)};
+}
+
+static void add_regions(struct draft *app)
+{
+    app->lane = 1;
+    draft_region(app, "closed", (struct raw_region){.count = 3, .time_ns = NS(1)});
+    draft_region(app, "open", (struct raw_region){.count = 1, .depth = 1, .since_ns = NS(1)});
+    draft_switch(app, true, 1, 1);
+    draft_switch(app, false, 1.001, 1);
+}
+
+static void write_rank(int rank, struct draft *agent, bool is_of_heap)
 {
     struct draft app = draft_rank(rank, 2, 0);
     uint32_t module = draft_module(&app, "/gone/libassay.so", true);
@@ -29,20 +58,29 @@ static void write_rank(int rank, struct draft *agent)
     draft_reading(&app, (struct raw_totals){.at_ns = AT(0)});
     draft_reading(&app, totals);
     draft_moment(&app, cost, 1, 1);
+    if (is_of_heap) {
+        add_heap(&app, module);
+        add_regions(&app);
+    }
     draft_ending(&app, RAW_ENDING_EXIT, 0, 3);
     draft_poll(agent, &app, 1, 1000);
     draft_seen_ending(agent, &app, 3, 0);
     draft_write(&app, rank ? "1.raw" : "0.raw");
 }
 
-static void write_run(void)
+static void write_run_of(bool is_of_heap)
 {
     struct draft agent = draft_agent(3);
-    write_rank(0, &agent);
-    write_rank(1, &agent);
+    write_rank(0, &agent, is_of_heap);
+    write_rank(1, &agent, is_of_heap);
     draft_write(&agent, "agent.raw");
-    write_job((struct raw_job){0}, NULL);
+    write_job(is_of_heap ? (struct raw_job){.mode = "heap"} : (struct raw_job){0}, NULL);
     write_outcome(3, 0, 0);
+}
+
+static void write_run(void)
+{
+    write_run_of(false);
 }
 
 static struct text contents_of(const char *path)
@@ -55,7 +93,7 @@ static struct text contents_of(const char *path)
 // Writes a run, and overwrites part of a page of rank 1.
 static struct store *merged_with(int page, size_t offset, int byte, size_t length)
 {
-    write_run();
+    write_run_of(page >= PAGE_COUNT);
     AUTO_TEXT struct text file = contents_of("1.raw");
     memset(file.bytes + page * RAW_PAGE_BYTES + offset, byte, length);
     assert_succeeds(file_write("1.raw", file.bytes, file.length));
@@ -121,6 +159,63 @@ TEST(a_record_without_a_header_is_named_and_so_is_its_rank)
     assert_rows(run, SENDS, "0 7");
 }
 
+#define ALLOCATIONS "SELECT rank, allocations, unfreed_bytes FROM heap_ranks"
+
+TEST(a_site_that_cannot_be_true_is_dropped)
+{
+    AUTO_STORE struct store *run =
+        merged_with(HEAP_SITES, ITEM_FIELD(struct raw_heap_site, 0, allocated_bytes), 7, 8);
+    assert_only_note(run, "not_measured 1 %1.raw%counts of allocations%");
+    assert_rows(run, ALLOCATIONS, "0 12 1000; 1 7 500");
+}
+
+TEST(a_site_cannot_hold_more_than_it_allocated)
+{
+    AUTO_STORE struct store *run =
+        merged_with(HEAP_SITES, ITEM_FIELD(struct raw_heap_site, 0, live_bytes), 7, 3);
+    assert_only_note(run, "not_measured 1 %1.raw%counts of allocations%");
+    assert_rows(run, ALLOCATIONS, "0 12 1000; 1 12 1000");
+}
+
+TEST(lost_paths_keep_their_allocations)
+{
+    AUTO_STORE struct store *run = merged_with(HEAP_NODES, 0, 0, RAW_PAGE_BYTES);
+    assert_only_note(run, "not_measured 1 %1.raw%call paths%");
+    assert_rows(run, ALLOCATIONS, "0 12 1000; 1 12 1000");
+    assert_rows(run, "SELECT stack FROM heap_sites WHERE rank = 1", "[record damaged]");
+}
+
+TEST(garbled_sizes_are_dropped)
+{
+    AUTO_STORE struct store *run =
+        merged_with(HEAP_LANE, ITEM_FIELD(struct raw_heap_lane, 0, sizes[3]), 7, 8);
+    assert_only_note(run, "not_measured 1 %1.raw%sizes of allocations%");
+    assert_rows(run, "SELECT most_bytes, allocations FROM heap_sizes WHERE rank = 1", "128 12");
+}
+
+TEST(a_garbled_level_is_damage)
+{
+    AUTO_STORE struct store *run =
+        merged_with(HEAP_LEVELS, ITEM_FIELD(struct raw_heap_level, 1, bytes), 7, 2);
+    assert_only_note(run, "not_measured 1 %1.raw%heap over time%");
+}
+
+TEST(a_torn_item_of_the_ring_is_none)
+{
+    AUTO_STORE struct store *run =
+        merged_with(HEAP_RECENT, ITEM_FIELD(struct raw_heap_level, 1, bytes), 7, 2);
+    assert_no_note(run);
+    assert_rows(run, "SELECT DISTINCT bytes FROM heap_timeline WHERE rank = 1", "0; 300; 1000");
+}
+
+TEST(a_heap_profile_stays_one_without_its_job_file)
+{
+    write_run_of(true);
+    assert_int_equal(unlink(RAW_JOB_FILE), 0);
+    AUTO_STORE struct store *run = merged((struct merge_options){0});
+    assert_rows(run, ALLOCATIONS, "0 12 1000; 1 12 1000");
+}
+
 TEST(many_useless_files_make_few_notes)
 {
     write_run();
@@ -165,24 +260,35 @@ TEST(other_folders_and_newer_versions_are_refused_by_name)
     assert_refused(merge_folder("absent", &options, &run), "cannot read the folder absent");
     assert_refused(merge_folder(".", &options, &run), "holds no raw records");
     write_job((struct raw_job){.version = RAW_VERSION + 1}, NULL);
-    assert_refused(merge_folder(".", &options, &run), "./job has raw format version 2");
+    assert_refused(merge_folder(".", &options, &run), "./job has raw format version 3");
     struct draft app = draft_rank(0, 1, 0);
     app.pages.items[0]->version++;
     raw_seal(app.pages.items[0], RAW_PAGE_FIXED);
     draft_write(&app, "new.raw");
-    assert_refused(merge_folder(".", &options, &run), "./new.raw has raw format version 2");
+    assert_refused(merge_folder(".", &options, &run), "./new.raw has raw format version 3");
 }
 
 // Makes the checksums right again, so that the mutation reaches the code behind them.
 static void reseal(struct raw_page *page)
 {
     static const size_t fixed_bytes[RAW_TABLE_END] = {
-        [RAW_PROCESS] = RAW_PROCESS_FIXED,  [RAW_MODULES] = RAW_MODULE_FIXED,
-        [RAW_LANE] = RAW_LANE_FIXED,        [RAW_NODES] = RAW_NODE_FIXED,
-        [RAW_COSTS] = RAW_COST_FIXED,       [RAW_PEERS] = RAW_PEER_FIXED,
-        [RAW_READINGS] = RAW_READING_FIXED, [RAW_MOMENTS] = RAW_MOMENT_FIXED,
-        [RAW_AGENT] = RAW_AGENT_FIXED,      [RAW_POLLS] = RAW_POLL_FIXED,
+        [RAW_PROCESS] = RAW_PROCESS_FIXED,
+        [RAW_MODULES] = RAW_MODULE_FIXED,
+        [RAW_LANE] = RAW_LANE_FIXED,
+        [RAW_NODES] = RAW_NODE_FIXED,
+        [RAW_COSTS] = RAW_COST_FIXED,
+        [RAW_PEERS] = RAW_PEER_FIXED,
+        [RAW_READINGS] = RAW_READING_FIXED,
+        [RAW_MOMENTS] = RAW_MOMENT_FIXED,
+        [RAW_SWITCHES] = RAW_SWITCH_FIXED,
+        [RAW_REGIONS] = RAW_REGION_FIXED,
+        [RAW_AGENT] = RAW_AGENT_FIXED,
+        [RAW_POLLS] = RAW_POLL_FIXED,
         [RAW_ENDINGS] = RAW_ENDING_FIXED,
+        [RAW_HEAP_LANE] = RAW_HEAP_LANE_FIXED,
+        [RAW_HEAP_SITES] = RAW_HEAP_SITE_FIXED,
+        [RAW_HEAP_LEVELS] = RAW_HEAP_LEVEL_FIXED,
+        [RAW_HEAP_RECENT] = RAW_HEAP_LEVEL_FIXED,
     };
     page->version = RAW_VERSION;
     raw_seal(page, RAW_PAGE_FIXED);
@@ -210,10 +316,9 @@ static void mutate(struct text *file)
         file->length = seeded_below(file->length);
 }
 
-TEST(any_mutation_gives_a_consistent_run)
+static void merge_mutants(int count)
 {
-    write_run();
-    for (int round = 0; round < 400; round++) {
+    for (int round = 0; round < count; round++) {
         const char *path = round % 4 ? "1.raw" : "agent.raw";
         AUTO_TEXT struct text whole = contents_of(path);
         AUTO_TEXT struct text mutant = contents_of(path);
@@ -226,6 +331,18 @@ TEST(any_mutation_gives_a_consistent_run)
     }
 }
 
+TEST(any_mutation_gives_a_consistent_run)
+{
+    write_run();
+    merge_mutants(400);
+}
+
+TEST(any_mutation_gives_a_consistent_heap_profile)
+{
+    write_run_of(true);
+    merge_mutants(200);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -236,11 +353,19 @@ int main(void)
         IN_SCRATCH_FOLDER(garbled_totals_give_way_to_the_last_reading),
         IN_SCRATCH_FOLDER(a_garbled_ending_does_not_stretch_the_run),
         IN_SCRATCH_FOLDER(a_record_without_a_header_is_named_and_so_is_its_rank),
+        IN_SCRATCH_FOLDER(a_site_that_cannot_be_true_is_dropped),
+        IN_SCRATCH_FOLDER(a_site_cannot_hold_more_than_it_allocated),
+        IN_SCRATCH_FOLDER(lost_paths_keep_their_allocations),
+        IN_SCRATCH_FOLDER(garbled_sizes_are_dropped),
+        IN_SCRATCH_FOLDER(a_garbled_level_is_damage),
+        IN_SCRATCH_FOLDER(a_torn_item_of_the_ring_is_none),
+        IN_SCRATCH_FOLDER(a_heap_profile_stays_one_without_its_job_file),
         IN_SCRATCH_FOLDER(many_useless_files_make_few_notes),
         IN_SCRATCH_FOLDER(the_later_copy_of_a_page_counts),
         IN_SCRATCH_FOLDER(a_run_survives_its_job_and_outcome_files),
         IN_SCRATCH_FOLDER(other_folders_and_newer_versions_are_refused_by_name),
         IN_SCRATCH_FOLDER(any_mutation_gives_a_consistent_run),
+        IN_SCRATCH_FOLDER(any_mutation_gives_a_consistent_heap_profile),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

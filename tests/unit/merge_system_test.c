@@ -7,6 +7,10 @@ TEST(run_time_libraries_are_known_wherever_they_lie)
     assert_true(system_is_run_time("/lib64/libc-2.28.so"));
     assert_true(system_is_run_time("/sw/ompi/lib/libmpi_mpifh.so.40"));
     assert_true(system_is_run_time("/home/u/env/numpy.libs/libgfortran-040039e1.so.5.0.0"));
+    assert_true(system_is_run_time("/usr/lib/libjemalloc.so.2"));
+    assert_true(system_is_run_time("/usr/lib/libtcmalloc_minimal.so.4.5.10"));
+    assert_true(system_is_run_time("/sw/lib/libmimalloc-secure.so.2.0"));
+    assert_true(system_is_run_time("/usr/lib/llvm-14/lib/libc++.so.1.0"));
     assert_false(system_is_run_time("/home/u/libcfd.so"));
     assert_false(system_is_run_time("/home/u/libmpic.so"));
     assert_false(system_is_run_time("/usr/lib/liblammps.so.0"));
@@ -19,11 +23,20 @@ TEST(only_the_systems_own_headers_count)
     assert_false(system_has_source("/home/u/include/grid.h"));
 }
 
+TEST(the_cxx_library_is_known_by_its_names_in_any_binary)
+{
+    assert_true(system_has_function("std::vector<int, std::allocator<int> >::reserve"));
+    assert_true(system_has_function("operator new[]"));
+    assert_false(system_has_function("grid<std::complex<double> >::resize"));
+    assert_false(system_has_function("stdev"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(run_time_libraries_are_known_wherever_they_lie),
         cmocka_unit_test(only_the_systems_own_headers_count),
+        cmocka_unit_test(the_cxx_library_is_known_by_its_names_in_any_binary),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

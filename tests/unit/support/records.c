@@ -9,7 +9,11 @@ static const uint64_t job_start_ns = NS(1700000000);
 static struct raw_page *page_with_room(struct draft *draft, enum raw_table table, size_t item_bytes,
                                        size_t count)
 {
-    uint32_t lane = table >= RAW_LANE && table <= RAW_MOMENTS ? draft->lane : 0;
+    bool is_of_heap_lane = table >= RAW_HEAP_LANE && table <= RAW_HEAP_RECENT;
+    uint32_t lane =
+        is_of_heap_lane || table == RAW_REGIONS || (table >= RAW_LANE && table <= RAW_MOMENTS)
+            ? draft->lane
+            : 0;
     size_t capacity = RAW_PAGE_CAPACITY / item_bytes;
     struct raw_page *last = NULL;
     VECTOR_EACH (page, &draft->pages)
@@ -176,6 +180,48 @@ void draft_moment(struct draft *draft, uint32_t cost, double end_s, double weigh
     add(draft, RAW_MOMENTS, &moment, sizeof moment, RAW_MOMENT_FIXED);
 }
 
+void draft_region(struct draft *draft, const char *name, struct raw_region region)
+{
+    region.name = draft_text(draft, name);
+    add(draft, RAW_REGIONS, &region, sizeof region, RAW_REGION_FIXED);
+}
+
+void draft_switch(struct draft *draft, bool stops, double window_s, double recorded_s)
+{
+    struct raw_switch item = {.window_ns = NS(window_s), .recorded_ns = NS(recorded_s)};
+    add(draft, RAW_SWITCHES, &item, sizeof item, RAW_SWITCH_FIXED);
+    struct raw_pauses *pauses = &draft->process->pauses;
+    pauses->gate = stops ? item.recorded_ns << 1 | 1 : (item.window_ns - item.recorded_ns) << 1;
+    pauses->switched_ns = item.window_ns;
+    ++*(stops ? &pauses->stop_count : &pauses->start_count);
+}
+
+struct raw_heap_lane *draft_heap_lane(struct draft *draft, double changed_s)
+{
+    struct raw_heap_lane lane = {.changed_ns = {AT(changed_s), AT(changed_s)}};
+    draft->process->heap.state = RAW_HEAP_ON;
+    draft->lane = (draft->lane + 1) | RAW_HEAP_LANE_BIT;
+    add(draft, RAW_HEAP_LANE, &lane, sizeof lane, RAW_HEAP_LANE_FIXED);
+    return (struct raw_heap_lane *)draft->pages.items[draft->pages.count - 1]->items;
+}
+
+uint32_t draft_heap_site(struct draft *draft, struct raw_heap_site site)
+{
+    struct {
+        struct raw_heap_site site;
+        uint64_t runtimes_own[2];
+    } item = {site, {UINT64_MAX, UINT64_MAX}};
+    item.site.node_lane = site.node_lane ? site.node_lane : draft->lane;
+    return add(draft, RAW_HEAP_SITES, &item, sizeof item, RAW_HEAP_SITE_FIXED);
+}
+
+void draft_heap_level(struct draft *draft, enum raw_table table, double at_s,
+                      struct raw_heap_level level)
+{
+    level.at_ns = AT(at_s);
+    add(draft, table, &level, sizeof level, RAW_HEAP_LEVEL_FIXED);
+}
+
 void draft_poll(struct draft *agent, const struct draft *process, double at_s, uint64_t rss_bytes)
 {
     struct raw_poll poll = {.record = process->id, .at_ns = AT(at_s), .rss_bytes = rss_bytes};
@@ -203,7 +249,8 @@ void write_job_of(const char *command, struct raw_job job, const char *note)
         job.word_count++;
     job.note_count = note != NULL;
     job.owner.pid = ASSAY_PID;
-    memcpy(job.mode, "profile", sizeof "profile");
+    if (!*job.mode)
+        memcpy(job.mode, "profile", sizeof "profile");
     memcpy(job.host, "node", sizeof "node");
     AUTO_TEXT struct text file = {0};
     text_add_bytes(&file, &job, sizeof job);
@@ -253,5 +300,16 @@ struct store *merged(struct merge_options options)
                 " + sleep_s - (SELECT total(time_s) FROM cost WHERE thread = id))"
                 " > 1e-6 * (1 + compute_s + mpi_s + mpi_setup_s + io_s + sync_s + sleep_s)",
                 "");
+    assert_rows(store,
+                "SELECT * FROM heap_site WHERE min(allocations - 1, temporary, unfreed_bytes,"
+                " peak_bytes, allocations - temporary,"
+                " allocated_bytes - max(unfreed_bytes, peak_bytes)) < 0",
+                "");
+    assert_rows(store, "SELECT * FROM heap_level WHERE bytes < 0 OR highest_bytes < bytes", "");
+    assert_rows(
+        store,
+        "SELECT * FROM heap_line_level AS line LEFT JOIN heap_level AS total"
+        " USING(rank, space, instant) WHERE line.bytes NOT BETWEEN 1 AND ifnull(total.bytes, 0)",
+        "");
     return store;
 }

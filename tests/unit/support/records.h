@@ -40,6 +40,15 @@ uint32_t draft_cost(struct draft *draft, const char *name, struct raw_cost cost)
 void draft_peer(struct draft *draft, struct raw_peer peer);
 void draft_reading(struct draft *draft, struct raw_totals totals);
 void draft_moment(struct draft *draft, uint32_t cost, double end_s, double weight_s);
+void draft_region(struct draft *draft, const char *name, struct raw_region region);
+// Stops or starts the recording, when this much of the window has passed and been recorded.
+void draft_switch(struct draft *draft, bool stops, double window_s, double recorded_s);
+// Add it after the lanes of threads.
+struct raw_heap_lane *draft_heap_lane(struct draft *draft, double changed_s);
+// Its node is of the latest lane, unless it names another.
+uint32_t draft_heap_site(struct draft *draft, struct raw_heap_site site);
+void draft_heap_level(struct draft *draft, enum raw_table table, double at_s,
+                      struct raw_heap_level level);
 void draft_poll(struct draft *agent, const struct draft *process, double at_s, uint64_t rss_bytes);
 void draft_seen_ending(struct draft *agent, const struct draft *process, double at_s, int status);
 
