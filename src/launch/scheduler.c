@@ -61,6 +61,8 @@ static enum raw_cause cause_in(const char *answer)
 {
     if (strstr(answer, "TIMEOUT") || strstr(answer, "TimeLimit"))
         return RAW_CAUSE_TIME_LIMIT;
+    if (strstr(answer, "OUT_OF_MEMORY") || strstr(answer, "OutOfMemory"))
+        return RAW_CAUSE_OUT_OF_MEMORY;
     if (strstr(answer, "NODE_FAIL") || strstr(answer, "NodeDown"))
         return RAW_CAUSE_NODE_FAILURE;
     if (strcasestr(answer, "PREEMPTED"))
@@ -86,8 +88,7 @@ struct scheduler_answer scheduler_ask_after(const char *run_folder)
     if (!census.outside_agents)
         ask_slurm(&census, answer);
     enum raw_cause cause = cause_in(answer);
-    bool has_left = cause || strstr(answer, " FAILED") || strstr(answer, " COMPLETED") ||
-                    strstr(answer, " OUT_OF_MEMORY");
+    bool has_left = cause || strstr(answer, " FAILED") || strstr(answer, " COMPLETED");
     return (struct scheduler_answer){cause, has_left && !strstr(answer, "COMPLETING") &&
                                                 !census.agents_here};
 }

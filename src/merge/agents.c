@@ -1,6 +1,7 @@
 #include "merge/agents.h"
 
 #include "merge/damage.h"
+#include "merge/pools.h"
 
 #include <signal.h>
 
@@ -63,6 +64,43 @@ static void align_clocks(struct job *job)
                        job->hosts.items[process->host].skew_s);
 }
 
+static int by_time(const void *left, const void *right)
+{
+    return COMPARE(((const struct raw_poll *)left)->at_ns, ((const struct raw_poll *)right)->at_ns);
+}
+
+struct polls polls_of(const struct tables *agent)
+{
+    static const enum raw_table both[] = {RAW_POLLS, RAW_RECENT_POLLS};
+    struct polls polls = {0};
+    for (size_t i = 0; i < COUNT_OF(both); i++)
+        TABLE_EACH (struct raw_poll, poll, &agent->lanes.items[0].of[both[i]])
+            if (poll->rss_bytes) // One that is dying has none left.
+                *VECTOR_ADD(&polls.all) = *poll;
+    VECTOR_SORT(&polls.all, by_time);
+    return polls;
+}
+
+// The last poll says which pool a process was in, so they are taken from the last back.
+static void read_last_polls(struct job *job, const struct tables *agent, size_t first_pool,
+                            double look_s)
+{
+    AUTO_POLLS struct polls polls = polls_of(agent);
+    for (size_t n = polls.all.count; n--;) {
+        const struct raw_poll *poll = &polls.all.items[n];
+        struct process *process = job_process(job, poll->record);
+        if (!process)
+            continue;
+        if (!process->was_seen_to_end)
+            process->seen_s = MAX(process->seen_s, look_s);
+        if (!process->pool)
+            process->pool = pools_id(job, first_pool, poll->pool);
+        if (!process->recent_rss_bytes ||
+            process_moment_s(process, poll->at_ns) > process->seen_s - 1)
+            process->recent_rss_bytes = MAX(process->recent_rss_bytes, poll->rss_bytes);
+    }
+}
+
 static void read_agent(struct job *job, const struct record *record)
 {
     const struct raw_agent *agent = &record->agent;
@@ -83,11 +121,6 @@ static void read_agent(struct job *job, const struct record *record)
 
     AUTO_TABLES struct tables tables;
     tables_init(&tables, &job->folder, record);
-    TABLE_EACH (struct raw_poll, poll, &tables.lanes.items[0].of[RAW_POLLS]) {
-        struct process *process = job_process(job, poll->record);
-        if (process && !process->was_seen_to_end)
-            process->seen_s = MAX(process->seen_s, look_s);
-    }
     TABLE_EACH (struct raw_ending_seen, ending, &tables.lanes.items[0].of[RAW_ENDINGS]) {
         struct process *process = job_process(job, ending->record);
         if (!process)
@@ -97,6 +130,9 @@ static void read_agent(struct job *job, const struct record *record)
         if (process->wait_status == RAW_STATUS_UNKNOWN)
             process->wait_status = ending->wait_status;
     }
+    size_t first_pool = job->pools.count;
+    pools_read(job, &tables, host - job->hosts.items, agent_moment_s(job, agent, 0) - host->skew_s);
+    read_last_polls(job, &tables, first_pool, look_s);
     if (!job->options->job_is_running)
         damage_note_agent(job, record, &tables);
 }
@@ -131,9 +167,10 @@ void agents_read_memory(struct job *job, const struct bins *bins)
             continue;
         AUTO_TABLES struct tables tables;
         tables_init(&tables, &job->folder, record);
-        TABLE_EACH (struct raw_poll, poll, &tables.lanes.items[0].of[RAW_POLLS]) {
+        AUTO_POLLS struct polls polls = polls_of(&tables);
+        VECTOR_EACH (poll, &polls.all) {
             struct process *process = job_process(job, poll->record);
-            if (process && poll->rss_bytes) // One that is dying has none left.
+            if (process)
                 add_poll(process, poll, bins);
         }
     }

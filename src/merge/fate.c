@@ -206,10 +206,9 @@ static void add_failed_ranks(const struct job *job, struct note *note)
 }
 
 static const char *const causes[RAW_CAUSE_COUNT] = {
-    [RAW_CAUSE_TIME_LIMIT] = "reached its time limit",
-    [RAW_CAUSE_CANCELLED] = "was cancelled",
-    [RAW_CAUSE_PREEMPTED] = "was preempted",
-    [RAW_CAUSE_NODE_FAILURE] = "lost a node",
+    [RAW_CAUSE_TIME_LIMIT] = "reached its time limit", [RAW_CAUSE_CANCELLED] = "was cancelled",
+    [RAW_CAUSE_PREEMPTED] = "was preempted",           [RAW_CAUSE_NODE_FAILURE] = "lost a node",
+    [RAW_CAUSE_OUT_OF_MEMORY] = "ran out of memory",
 };
 
 static struct note *note_cause(struct job *job)
@@ -285,11 +284,26 @@ static void note_end_from_outside(struct job *job, const struct process *first, 
                                    format_seconds(job->wall_s).text));
 }
 
+// As against a kill that the job outlived, or one that came after its fate was sealed.
+static bool is_ended_by_oom(const struct job *job, const struct process *first)
+{
+    const struct oom *oom = &job->oom;
+    if (!oom->evidence || (first && has_crashed(first) && first->ended_s < oom->at_s))
+        return false;
+    if (oom->evidence != OOM_COUNTED || job->cause == RAW_CAUSE_OUT_OF_MEMORY ||
+        has_failed(job, oom->victim))
+        return true;
+    return !job->cause && !job->is_own_signal && !(first && has_crashed(first)) &&
+           fabs((first ? first->ended_s : job->wall_s) - oom->at_s) < LONGEST_SILENCE_S;
+}
+
 static void note_end(struct job *job)
 {
     const struct process *first = first_failure(job), *culprit = find_culprit(job, first);
     int signal = signal_of_command(job);
-    if (culprit) {
+    if (is_ended_by_oom(job, first)) {
+        job_note_losses(job, job->oom.at_s - LONGEST_SILENCE_S);
+    } else if (culprit) {
         job_note_losses(job, explained_from_s(job, culprit));
         note_failure(job, culprit);
     } else if (first && process_is_cut_off(job, first) && is_crash(signal) && !job->cause) {
@@ -313,6 +327,9 @@ static void note_crashed_children(struct job *job)
 
 void job_note_fate(struct job *job)
 {
+    job_find_oom(job);
+    if (job->oom.evidence)
+        job_note_oom(job);
     note_end(job);
     note_crashed_children(job);
     if (job->options->job_is_running)

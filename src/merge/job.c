@@ -112,6 +112,10 @@ void job_deinit(struct job *job)
         free(*word);
     VECTOR_EACH (process, &job->processes)
         free(process->rss_bytes);
+    VECTOR_EACH (pool, &job->pools)
+        free(pool->readings.items);
+    free(job->pools.items);
+    free(job->kills.items);
     free(job->command.items);
     free(job->processes.items);
     free(job->by_record);

@@ -33,6 +33,37 @@ struct host {
     uint32_t lost_processes;
 };
 
+struct pool_reading {
+    double at_s;
+    uint64_t used_bytes;
+};
+
+// The memory that one limit applies to. Its id is its place among the job's, plus one.
+struct pool {
+    size_t host;
+    uint32_t number; // In its agent's record.
+    enum raw_limit_source source;
+    bool counts_kills;
+    uint64_t limit_bytes;
+    uint64_t peak_bytes;
+    VECTOR(struct pool_reading) readings; // In order of time; there is at least one.
+};
+
+// As a raw_kills.
+struct kills {
+    size_t host;
+    double from_s;
+    double to_s;
+    uint32_t in_cgroups;
+    uint32_t on_node;
+};
+
+struct oom {
+    enum { OOM_NONE, OOM_INFERRED, OOM_SLURM, OOM_COUNTED } evidence;
+    const struct process *victim; // Unless the kill was counted, only the likeliest; or NULL.
+    double at_s;
+};
+
 // One program image of one process.
 struct process {
     const struct record *record;
@@ -57,7 +88,9 @@ struct process {
     int wait_status;
     double seen_s; // Its end, or else the agent's last look; negative if no agent saw it.
     uint64_t peak_rss_bytes;
-    uint64_t *rss_bytes; // For each bin, or NULL.
+    uint64_t recent_rss_bytes; // The most in its last second.
+    size_t pool;               // An id, or 0.
+    uint64_t *rss_bytes;       // For each bin, or NULL.
 };
 
 struct job {
@@ -80,6 +113,9 @@ struct job {
 
     struct numbering host_names;
     VECTOR(struct host) hosts;
+    VECTOR(struct pool) pools;
+    VECTOR(struct kills) kills;
+    struct oom oom;
     VECTOR(struct process) processes; // In order of their start.
     struct process **by_record;       // For each of the folder's records; NULL if it is no process.
     int rank_count;
@@ -103,6 +139,10 @@ void job_settle_lives(struct job *job);
 void job_assign_ranks(struct job *job);
 // fate.c: tells how the job ended, if that was not by itself.
 void job_note_fate(struct job *job);
+
+// oom.c: finds out whether the job ran out of memory, and tells of that. job_note_fate calls both.
+void job_find_oom(struct job *job);
+void job_note_oom(struct job *job);
 
 // losses.c: names the nodes whose records are cut short or incomplete. A failure explains the
 // silence of those that were heard from at `explained_from_s` or later, which is infinite if there

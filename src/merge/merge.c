@@ -8,8 +8,10 @@
 #include "merge/gaps.h"
 #include "merge/heap.h"
 #include "merge/instants.h"
+#include "merge/pools.h"
 #include "merge/ranks.h"
 #include "merge/regions.h"
+#include "merge/resident.h"
 
 #include <sys/wait.h>
 #include <time.h>
@@ -22,6 +24,7 @@ struct merge {
     struct bins bins;
     struct instants instants;
     struct heap heap;
+    struct resident resident;
     struct gaps gaps;
     char *mpi_library;
     double rate_hz; // The lowest that a rank's main process had, or 0.
@@ -85,6 +88,7 @@ static void merge_process(struct merge *merge, const struct process *process)
         bins_add_timeline(&merge->bins, &lane.timeline);
     }
     heap_store_process(&merge->heap, process, &tables, modules, id);
+    resident_store_process(&merge->resident, process, &tables, id);
     bins_add_process(&merge->bins, &pauses);
     if (process->is_main && process->raw.is_brief)
         STORE_RUN(merge->store, "INSERT OR IGNORE INTO brief_rank VALUES(?)",
@@ -112,6 +116,7 @@ static void merge_ranks(struct merge *merge)
         merge_process(merge, order.items[n]);
         if (n + 1 == order.count || order.items[n + 1]->rank != order.items[n]->rank) {
             bins_store_rank(&merge->bins, order.items[n]->rank, merge->store);
+            resident_store_rank(&merge->resident, order.items[n]->rank);
             heap_store_rank(&merge->heap, order.items[n]->rank);
         }
         if (options->progress)
@@ -174,6 +179,8 @@ static void store_job(struct job *job, struct store *store)
     bins_init(&merge.bins, job, store);
     instants_init(&merge.instants, &merge.bins, store);
     agents_read_memory(job, &merge.bins);
+    pools_store(job, &merge.instants, store);
+    resident_init(&merge.resident, job, &merge.instants, store);
     heap_init(&merge.heap, job, &merge.paths, &merge.instants);
     merge_ranks(&merge);
     heap_note_job(&merge.heap);
@@ -190,6 +197,7 @@ static void store_job(struct job *job, struct store *store)
     store_run_row(&merge);
 
     free(merge.mpi_library);
+    resident_deinit(&merge.resident);
     heap_deinit(&merge.heap);
     costs_deinit(&merge.costs);
     paths_deinit(&merge.paths);

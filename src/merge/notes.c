@@ -48,7 +48,8 @@ void notes_add_on_rank(struct notes *notes, int rank, const char *format, ...)
 static void store_note(const struct note *note, const char *words, int rank_count,
                        struct store *store)
 {
-    static const char *const kinds[] = {"crash", "killed", "not_measured", "not_measured"};
+    static const char *const kinds[] = {"crash", "out_of_memory", "killed", "not_measured",
+                                        "not_measured"};
     AUTO_FREE char *ranks = number_set_format(&note->ranks);
     AUTO_TEXT struct text message = {0};
     if (note->lacks_subject && *ranks && rank_count > 1)

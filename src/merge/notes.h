@@ -6,7 +6,7 @@
 #include "store/store.h"
 
 enum { NO_RANK = -1 };
-enum note_kind { NOTE_CRASH, NOTE_KILLED, NOTE_NOT_MEASURED, NOTE_DAMAGE };
+enum note_kind { NOTE_CRASH, NOTE_OUT_OF_MEMORY, NOTE_KILLED, NOTE_NOT_MEASURED, NOTE_DAMAGE };
 
 struct note {
     enum note_kind kind;

@@ -1,0 +1,139 @@
+#include "merge/resident.h"
+
+#include "base/file.h"
+#include "merge/agents.h"
+
+static struct resident_process *memory_of(const struct resident *resident,
+                                          const struct process *process)
+{
+    return &resident->processes[process - resident->job->processes.items];
+}
+
+// A poll stands until the next.
+static void add_poll(struct resident *resident, const struct process *process,
+                     const struct raw_poll *poll)
+{
+    const struct instants *instants = resident->instants;
+    struct resident_process *memory = memory_of(resident, process);
+    if (!memory->levels)
+        memory->levels = memory_zeroed(instants->count, sizeof *memory->levels);
+    size_t end = instants_of(instants, process).end;
+    for (size_t n = instants_next(instants, process_moment_s(process, poll->at_ns)); n < end; n++)
+        memory->levels[n] = (struct resident_level){poll->rss_bytes, poll->peak_rss_bytes};
+}
+
+static void read_agent(struct resident *resident, const struct record *record)
+{
+    AUTO_TABLES struct tables tables;
+    tables_init(&tables, &resident->job->folder, record);
+    AUTO_POLLS struct polls polls = polls_of(&tables);
+    VECTOR_EACH (poll, &polls.all) {
+        const struct process *process = job_process(resident->job, poll->record);
+        if (process && process->rank != NO_RANK)
+            add_poll(resident, process, poll);
+    }
+    const struct table *surveys = &tables.lanes.items[0].of[RAW_SURVEYS];
+    for (size_t n = surveys->ids.count; n--;) {
+        const struct raw_survey *survey = TABLE_ITEM(struct raw_survey, surveys, n);
+        const struct process *process = job_process(resident->job, survey->record);
+        if (!process || process->rank == NO_RANK || memory_of(resident, process)->survey.record)
+            continue;
+        memory_of(resident, process)->survey = *survey;
+        memory_of(resident, process)->arrays =
+            arrays_in(&resident->arrays, &tables, survey, resident->store);
+    }
+}
+
+void resident_init(struct resident *resident, const struct job *job,
+                   const struct instants *instants, struct store *store)
+{
+    *resident = (struct resident){
+        job, instants, store,
+        .processes = memory_zeroed(job->processes.count + 1, sizeof *resident->processes)};
+    VECTOR_EACH (record, &job->folder.records)
+        if (record->kind == RAW_AGENT)
+            read_agent(resident, record);
+}
+
+void resident_deinit(struct resident *resident)
+{
+    for (size_t n = 0; n < resident->job->processes.count; n++) {
+        free(resident->processes[n].levels);
+        free(resident->processes[n].arrays.all.items);
+    }
+    free(resident->processes);
+    arrays_deinit(&resident->arrays);
+}
+
+static void store_part(struct store *store, int64_t process, const char *part, int64_t bytes)
+{
+    STORE_RUN(store, "INSERT INTO survey_part VALUES(?, ?, ?)", SQL_INTEGER(process),
+              SQL_TEXT(part), SQL_INTEGER(bytes));
+}
+
+// glibc makes little more writable than it has handed out, so its absent pages are those of blocks
+// that were never touched. Other allocators reserve and purge whole regions, which leaves only the
+// difference known.
+static void store_heap_parts(struct store *store, int64_t id, const struct process *process,
+                             const struct raw_survey *survey, bool knows_allocator)
+{
+    uint64_t live = survey->heap_bytes, resident = survey->resident_bytes[RAW_PART_ALLOCATOR];
+    uint64_t untouched = live - MIN(live, resident);
+    if (knows_allocator)
+        untouched = MAX(untouched, MIN(live, survey->absent_bytes));
+    store_part(store, id, "heap", (int64_t)live);
+    store_part(store, id, process->raw.is_fork ? "inherited" : "slack",
+               (int64_t)(resident + untouched - live));
+    store_part(store, id, "untouched", (int64_t)-untouched);
+}
+
+static bool is_glibc(const char *path)
+{
+    const char *name = path_last_part(path ? path : "");
+    return strncmp(name, "libc.so", strlen("libc.so")) == 0 ||
+           strncmp(name, "libc-", strlen("libc-")) == 0;
+}
+
+static void store_survey(struct resident *resident, const struct process *process,
+                         struct tables *tables, int64_t id)
+{
+    static const char *const parts[RAW_PART_COUNT] = {
+        [RAW_PART_MAPPED] = "mapped", [RAW_PART_STATIC] = "static", [RAW_PART_SHARED] = "shared",
+        [RAW_PART_FILES] = "files",   [RAW_PART_STACKS] = "stacks", [RAW_PART_CODE] = "code",
+        [RAW_PART_ASSAY] = "assay",
+    };
+    const struct resident_process *memory = memory_of(resident, process);
+    bool knows_allocator =
+        !process->raw.is_fork && is_glibc(tables_text(tables, process->raw.heap.allocator));
+    STORE_RUN(resident->store, "INSERT INTO survey VALUES(?, ?, ?)", SQL_INTEGER(id),
+              SQL_REAL(process_moment_s(process, memory->survey.at_ns)),
+              SQL_INTEGER(knows_allocator));
+    store_heap_parts(resident->store, id, process, &memory->survey, knows_allocator);
+    for (int part = RAW_PART_ALLOCATOR + 1; part < RAW_PART_COUNT; part++)
+        store_part(resident->store, id, parts[part], (int64_t)memory->survey.resident_bytes[part]);
+    VECTOR_EACH (array, &memory->arrays.all)
+        STORE_RUN(resident->store, "INSERT OR IGNORE INTO survey_array VALUES(?, ?, ?)",
+                  SQL_INTEGER(id), SQL_INTEGER(array->id), SQL_INTEGER(array->resident_bytes));
+}
+
+void resident_store_process(struct resident *resident, const struct process *process,
+                            struct tables *tables, int64_t id)
+{
+    const struct resident_process *memory = memory_of(resident, process);
+    for (size_t n = 0; memory->levels && n < resident->instants->count; n++) {
+        resident->rank[n].bytes += memory->levels[n].bytes;
+        resident->rank[n].peak_bytes += memory->levels[n].peak_bytes;
+    }
+    if (memory->survey.record)
+        store_survey(resident, process, tables, id);
+}
+
+void resident_store_rank(struct resident *resident, int rank)
+{
+    for (size_t n = 0; n < resident->instants->count; n++)
+        if (resident->rank[n].bytes)
+            STORE_RUN(resident->store, "INSERT INTO resident_level VALUES(?, ?, ?, ?)",
+                      SQL_INTEGER(rank), SQL_INTEGER(n), SQL_INTEGER(resident->rank[n].bytes),
+                      SQL_INTEGER(resident->rank[n].peak_bytes));
+    memset(resident->rank, 0, sizeof resident->rank);
+}
