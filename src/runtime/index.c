@@ -4,26 +4,11 @@
 
 enum { FIRST_SLOT_COUNT = 128 };
 
-// The slot that holds the key, or the empty one where it belongs.
-static struct index_slot *slot_for(const struct index *index, uint64_t a, uint64_t b)
-{
-    for (uint64_t i = hash_words(a, b);; i++) {
-        struct index_slot *slot = &index->slots[i & (index->slot_count - 1)];
-        if (!slot->value || (slot->key[0] == a && slot->key[1] == b))
-            return slot;
-    }
-}
-
 void index_clear(struct index *index)
 {
     struct index old = *index;
     *index = (struct index){0};
     sys_unmap(old.slots, old.slot_count * sizeof *old.slots);
-}
-
-void *index_find(const struct index *index, uint64_t a, uint64_t b)
-{
-    return index->slot_count ? slot_for(index, a, b)->value : NULL;
 }
 
 static bool grow(struct index *index)
@@ -35,7 +20,7 @@ static bool grow(struct index *index)
         return false;
     for (const struct index_slot *slot = old.slots; slot != old.slots + old.slot_count; slot++)
         if (slot->value)
-            *slot_for(&grown, slot->key[0], slot->key[1]) = *slot;
+            *index_slot_for(&grown, slot->key[0], slot->key[1]) = *slot;
     // In this order a jump out of a signal handler leaves an index that is safe to use.
     index->slots = grown.slots;
     SIGNAL_FENCE();
@@ -49,6 +34,6 @@ bool index_add(struct index *index, uint64_t a, uint64_t b, void *value)
     if (index->count >= index->slot_count / 4 * 3 && !grow(index))
         return false;
     index->count++;
-    *slot_for(index, a, b) = (struct index_slot){{a, b}, value};
+    *index_slot_for(index, a, b) = (struct index_slot){{a, b}, value};
     return true;
 }

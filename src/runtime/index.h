@@ -23,7 +23,21 @@ static inline uint64_t hash_words(uint64_t a, uint64_t b)
     return hash ^ hash >> 32;
 }
 
+// The slot that holds the key, or the empty one where it belongs.
+static inline struct index_slot *index_slot_for(const struct index *index, uint64_t a, uint64_t b)
+{
+    for (uint64_t i = hash_words(a, b);; i++) {
+        struct index_slot *slot = &index->slots[i & (index->slot_count - 1)];
+        if (!slot->value || (slot->key[0] == a && slot->key[1] == b))
+            return slot;
+    }
+}
+
+static inline void *index_find(const struct index *index, uint64_t a, uint64_t b)
+{
+    return index->slot_count ? index_slot_for(index, a, b)->value : NULL;
+}
+
 void index_clear(struct index *index);
-void *index_find(const struct index *index, uint64_t a, uint64_t b);
 // The key must be new. Fails only if there is no memory.
 bool index_add(struct index *index, uint64_t a, uint64_t b, void *value);

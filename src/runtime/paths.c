@@ -1,5 +1,6 @@
 #include "runtime/paths.h"
 
+#include "runtime/sys.h"
 #include "runtime/texts.h"
 
 void paths_init(struct paths *paths, uint32_t lane, uint32_t most_nodes)
@@ -30,15 +31,31 @@ uint32_t paths_mark(struct paths *paths, enum raw_mark mark)
     return child_of(paths, 0, mark);
 }
 
+// In this order a jump out of a signal handler leaves a true path.
+static void remember(struct paths *paths, uint32_t depth, uint64_t frame, uint32_t node)
+{
+    paths->last_depth = depth;
+    SIGNAL_FENCE();
+    paths->last[depth].frame = frame;
+    paths->last[depth].id = node;
+    SIGNAL_FENCE();
+    paths->last_depth = depth + 1;
+}
+
 uint32_t paths_node(struct paths *paths, const struct unwinder *unwinder)
 {
     bool is_full = paths->node_index.count >= paths->most_nodes;
-    uint32_t node = 0;
-    for (uint32_t i = unwinder->frame_count; i-- > 0;) {
-        node = is_full ? known_child(paths, node, unwinder->frames[i])
-                       : child_of(paths, node, unwinder->frames[i]);
+    const uint64_t *outermost = unwinder->frames + unwinder->frame_count - 1;
+    uint32_t node = 0, depth = 0;
+    while (depth < paths->last_depth && depth < unwinder->frame_count &&
+           paths->last[depth].frame == *(outermost - depth))
+        node = paths->last[depth++].id;
+    for (; depth < unwinder->frame_count; depth++) {
+        uint64_t frame = *(outermost - depth);
+        node = is_full ? known_child(paths, node, frame) : child_of(paths, node, frame);
         if (!node)
             break;
+        remember(paths, depth, frame, node);
     }
     if (node || !is_full)
         return node;

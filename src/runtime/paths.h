@@ -12,6 +12,12 @@ struct paths {
     struct index node_index;
     struct index cost_index;
     uint32_t most_nodes;
+    // The last path, from the outermost frame in. The next one mostly begins as it does.
+    uint32_t last_depth;
+    struct {
+        uint64_t frame;
+        uint32_t id;
+    } last[MOST_FRAMES + 2];
 };
 
 // Once the tree has `most_nodes`, a new path keeps only its innermost frame.

@@ -11,8 +11,8 @@ enum {
     // Frames of varying size give one path any number of hashes.
     SPARE_HASHES = 1 << 15,
     HASHES_PER_SITE = 2,
-    // A compiler's stacks need several million. With its index, the tree then takes 500 MB.
-    MOST_NODES = 6 << 20,
+    // GCC needs half a million for one C++ file. With its index, a full tree takes 250 MB.
+    MOST_NODES = 3 << 20,
 };
 
 struct shape {
