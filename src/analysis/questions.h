@@ -32,6 +32,9 @@ enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP };
     QUESTION(heap_sizes, MODE_HEAP, NEEDS_HEAP)                                              \
     QUESTION(regions, EVERY_MODE, NEEDS_PROCESS)                                             \
     QUESTION(memory, EVERY_MODE, NEEDS_PROCESS)                                              \
+    QUESTION(limits, EVERY_MODE, NEEDS_PROCESS)                                              \
+    QUESTION(resident, MODE_HEAP, NEEDS_HEAP)                                                \
+    QUESTION(kill, EVERY_MODE, NEEDS_PROCESS)                                                \
     QUESTION(nodes, EVERY_MODE, NEEDS_PROCESS)                                               \
     QUESTION(ranks, MODE_PROFILE, NEEDS_PROCESS)                                             \
     QUESTION(heap_ranks, MODE_HEAP, NEEDS_HEAP)                                              \

@@ -1,0 +1,196 @@
+// How near is each node to its memory limit, what keeps growing, and when would that fill it?
+#include "analysis/growth.h"
+#include "analysis/heap.h"
+#include "analysis/questions.h"
+#include "base/units.h"
+
+enum { MOST_LINE_NOTES = 3 };
+
+static const struct form limits_form = {
+    .key = "memory.limits",
+    .chapter = "Memory",
+    .title = "Memory limits",
+    .caption = "All that was under the limit, be it another job's, but for cached files.",
+    .columns =
+        COLUMNS({"host", "Node", UNIT_TEXT, 0}, {"ranks", "Ranks", UNIT_TEXT, 0},
+                {"source", NULL, UNIT_TEXT, 0}, {NULL, "Share", UNIT_SHARE, 0},
+                {"peak_bytes", "Most used", UNIT_BYTES, 0}, {"limit_bytes", "Limit", UNIT_BYTES, 0},
+                {NULL, "Set by", UNIT_TEXT, 0}, {"growth_bytes_per_s", "Growth", UNIT_BYTE_RATE, 0},
+                {"full_after_s", NULL, UNIT_SECONDS, 0}, {NULL, "Full after", UNIT_TEXT, 0}),
+};
+
+static const struct form lines_form = {
+    .key = "memory.growing",
+    .chapter = "Memory",
+    .title = "Lines that keep growing",
+    .caption = "Summed over the ranks on which they do.",
+    .columns = COLUMNS({NULL, "Line", UNIT_TEXT, 0}, {"ranks", "Ranks", UNIT_TEXT, 0},
+                       {"bytes_per_s", "Growth", UNIT_BYTE_RATE, 0},
+                       {"held_bytes", "Reached", UNIT_BYTES, 0}, {"stack", NULL, UNIT_STACK, 0}),
+};
+
+struct limit {
+    const char *host;
+    const char *source;
+    const char *ranks;
+    bool is_node;
+    double limit_bytes;
+    double peak_bytes;
+    struct forecast forecast;
+};
+
+// A forecast has no more than two digits in it.
+static const char *roughly(double seconds, struct document *document)
+{
+    static const struct {
+        double from_s, unit_s;
+        const char *name;
+    } units[] = {{2 * 86400, 86400, "days"}, {5400, 3600, "h"}, {100, 60, "min"}, {0, 1, "s"}};
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        double amount = seconds / units[i].unit_s;
+        if (seconds >= units[i].from_s)
+            return document_format(document, "%.*f %s", amount < 10, amount, units[i].name);
+    }
+    return NULL;
+}
+
+static const char *ranks_under(const struct profile *profile, int64_t limit,
+                               struct document *document)
+{
+    AUTO_NUMBER_SET struct number_set ranks = {0};
+    AUTO_QUERY struct query *query = store_query(
+        profile->store, "SELECT rank FROM limit_rank WHERE memory_limit = ?", &SQL_INTEGER(limit));
+    while (query_next(query)) {
+        const struct rank *rank = profile_rank(profile, query_integer(query, 0));
+        if (rank)
+            number_set_add(&ranks, rank->number);
+    }
+    return document_own(document, number_set_format(&ranks));
+}
+
+static void add_limit(struct section *section, const struct limit *limit, struct document *document)
+{
+    const struct forecast *forecast = &limit->forecast;
+    SECTION_ADD_ROW(section, TEXT(limit->host), TEXT(limit->ranks), TEXT(limit->source),
+                    NUMBER(share_of(limit->peak_bytes, limit->limit_bytes)),
+                    NUMBER(limit->peak_bytes), NUMBER(limit->limit_bytes),
+                    TEXT(limit->is_node ? "its size" : "a cgroup"),
+                    NUMBER(forecast->bytes_per_s ? forecast->bytes_per_s : NAN),
+                    NUMBER(forecast->full_s), TEXT(roughly(forecast->full_s, document)));
+}
+
+// Gives the one that would be full first.
+static struct limit add_limits(const struct growth *growth, struct document *document)
+{
+    struct limit first = {.forecast.full_s = INFINITY};
+    struct section *section = NULL;
+    AUTO_QUERY struct query *query = store_query(
+        growth->profile->store,
+        "SELECT memory_limit.id, name, source, limit_bytes, peak_bytes FROM memory_limit"
+        " JOIN host ON host.id = host ORDER BY 1.0 * peak_bytes / limit_bytes DESC, 1",
+        NULL);
+    while (query_next(query)) {
+        struct limit limit = {
+            document_format(document, "%s", query_text(query, 1)),
+            document_format(document, "%s", query_text(query, 2)),
+            ranks_under(growth->profile, query_integer(query, 0), document),
+            strcmp(query_text(query, 2), "node") == 0,
+            query_amount(query, 3),
+            query_amount(query, 4),
+            growth_forecast(growth, query_integer(query, 0), query_amount(query, 3)),
+        };
+        section = section ? section : document_add_section(document, &limits_form);
+        add_limit(section, &limit, document);
+        if (limit.forecast.full_s < first.forecast.full_s)
+            first = limit;
+    }
+    return first;
+}
+
+// Empty if there is none, or the job did run out.
+static const char *forecast_words(const struct limit *first, struct document *document)
+{
+    VECTOR_EACH (finding, &document->findings)
+        if (strcmp(finding->kind, "out_of_memory") == 0)
+            return "";
+    if (!first->host)
+        return "";
+    return document_format(
+        document, " If that goes on%s, %s would reach %s %s about %s into the run.",
+        first->forecast.is_of_heap ? " and it is all used" : "", first->host,
+        first->is_node ? "the end of its" : "the memory limit of",
+        format_bytes(first->limit_bytes).text, roughly(first->forecast.full_s, document));
+}
+
+static const char *rate_words(double bytes_per_s, const struct number_set *ranks,
+                              struct document *document)
+{
+    size_t count = number_set_count(ranks);
+    return document_format(document, "%s/s%s", format_bytes(bytes_per_s).text,
+                           count > 1 ? document_format(document, " over %zu ranks", count) : "");
+}
+
+static void add_note(struct document *document, const char *message, const struct number_set *ranks,
+                     const struct frame *stack)
+{
+    document_add_finding(document,
+                         (struct finding){.severity = SEVERITY_NOTE,
+                                          .kind = "memory_growth",
+                                          .message = message,
+                                          .ranks = document_own(document, number_set_format(ranks)),
+                                          .stack = stack});
+}
+
+static void add_lines(const struct growth *growth, const char *forecast, struct document *document)
+{
+    struct section *section =
+        heap_add_section(&growth->profile->heap->allocated, &lines_form, document);
+    const struct holder *fastest = growth->lines.all.items;
+    VECTOR_EACH (line, &growth->lines.all) {
+        const char *place = holder_place(line, document);
+        SECTION_ADD_ROW(section, TEXT(place), TEXT(holder_ranks(line, document)),
+                        NUMBER(line->amount), NUMBER(line->held_bytes), STACK(line->stack));
+        if (line < fastest + MOST_LINE_NOTES && line->amount >= fastest->amount / 10)
+            add_note(document,
+                     document_format(document, "Memory from %s keeps growing, by %s.%s", place,
+                                     rate_words(line->amount, &line->ranks, document),
+                                     line == fastest ? forecast : ""),
+                     &line->ranks, line->stack);
+    }
+}
+
+static void note_resident(const struct growth *growth, const char *forecast,
+                          struct document *document)
+{
+    const struct profile *profile = growth->profile;
+    AUTO_NUMBER_SET struct number_set ranks = {0};
+    double rate = 0, heap_rate = 0;
+    for (size_t n = 0; n < profile->ranks.count; n++) {
+        if (growth->ranks[n].resident_rate)
+            number_set_add(&ranks, profile->ranks.items[n].number);
+        rate += growth->ranks[n].resident_rate;
+        heap_rate += growth->ranks[n].heap_rate;
+    }
+    const char *cause = profile->mode != MODE_HEAP ? " `assay heap` can name the line."
+                        : !profile->heap           ? ""
+                        : heap_rate > rate / 4
+                            ? " The heap grows too, but no one line does so steadily."
+                            : " The heap does not: it may be an array that is filled bit by bit, "
+                              "which ends when that is full.";
+    if (rate)
+        add_note(document,
+                 document_format(document, "Resident memory keeps growing, by %s.%s%s",
+                                 rate_words(rate, &ranks, document), forecast, cause),
+                 &ranks, NULL);
+}
+
+void answer_limits(const struct profile *profile, struct document *document)
+{
+    AUTO_GROWTH struct growth growth = growth_of(profile);
+    struct limit first = add_limits(&growth, document);
+    const char *forecast = forecast_words(&first, document);
+    if (growth.lines.all.count)
+        add_lines(&growth, forecast, document);
+    else
+        note_resident(&growth, forecast, document);
+}

@@ -1,0 +1,32 @@
+// Whether an amount of memory grows without end, as against rising at the start, in one step, or
+// only to fall again.
+#pragma once
+
+#include "base/vector.h"
+
+#define AUTO_LEVELS AUTO_VECTOR
+
+struct level {
+    double at_s;
+    double bytes;
+};
+
+struct levels {
+    VECTOR(struct level) all; // In order of time.
+};
+
+// The part of a program's life to judge: without its start, and without the frees at its end.
+struct window {
+    double from_s;
+    double to_s;
+};
+
+struct window trend_window(double start_s, double end_s);
+
+// Bytes a second, or 0 unless it grows in every part of the window, and by `least_bytes` in all.
+double trend_steady_rate(const struct levels *levels, struct window window, double least_bytes);
+// The same for an array that is filled steadily, and grows by a factor whenever it is full. A few
+// steps look the same, so this needs other evidence.
+double trend_doubling_rate(const struct levels *levels, struct window window, double least_bytes);
+// The most within the window, or 0.
+double levels_highest(const struct levels *levels, struct window window);
