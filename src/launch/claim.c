@@ -12,11 +12,6 @@
 #include <unistd.h>
 
 // The link's target is PID:NAMESPACE:START:HOST.
-static bool read_field(const char **cursor, uint64_t *out)
-{
-    return words_read_number(cursor, out) && *(*cursor)++ == ':';
-}
-
 bool claim_is_held(const char *path)
 {
     char target[256] = {0}, host[RAW_HOST_BYTES] = {0};
@@ -26,8 +21,8 @@ bool claim_is_held(const char *path)
     uint64_t pid;
     if (readlink(path, target, sizeof target - 1) < 0 || lstat(path, &status))
         return errno == EIO || errno == ESTALE; // Its holder may well be alive.
-    if (!read_field(&cursor, &pid) || !read_field(&cursor, &owner.pid_namespace) ||
-        !read_field(&cursor, &owner.start_ticks))
+    if (!words_read_field(&cursor, &pid) || !words_read_field(&cursor, &owner.pid_namespace) ||
+        !words_read_field(&cursor, &owner.start_ticks))
         return false;
     owner.pid = (int32_t)pid;
     snprintf(host, sizeof host, "%.*s", RAW_HOST_BYTES - 1, cursor);

@@ -7,6 +7,7 @@
 #include "launch/descriptors.h"
 #include "launch/job_folder.h"
 #include "launch/meeting.h"
+#include "launch/serving.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -131,23 +132,18 @@ static void dismiss_all_but_last(struct server *server)
 
 static void serve_once(struct server *server, int timeout_ms)
 {
-    AUTO_VECTOR VECTOR(struct pollfd) events = {0};
+    AUTO_WATCH_LIST struct watch_list watched = {0};
     size_t copy_count = server->copies.count;
     VECTOR_EACH (copy, &server->copies)
-        *VECTOR_ADD(&events) = (struct pollfd){.fd = copy->socket, .events = POLLIN};
-    int others[] = {server->listener, server->signals, agent_descriptor(server->run.agent)};
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        *VECTOR_ADD(&events) = (struct pollfd){.fd = others[i], .events = POLLIN};
-    poll(events.items, events.count, timeout_ms);
+        watch_list_add(&watched, copy->socket);
+    watch_list_add(&watched, server->listener);
+    serving_wait(&watched, server->run.agent, server->signals, timeout_ms);
     for (size_t i = copy_count; i--;)
-        if (events.items[i].revents)
+        if (watched.events.items[i].revents)
             hear(server, i);
-    if (events.items[copy_count].revents)
+    if (watched.events.items[copy_count].revents)
         admit(server);
-    for (int signal; (signal = signals_next(server->signals, NULL));)
-        if (signal_asks_to_end(signal))
-            agent_note_signal(server->run.agent, signal);
-    agent_step(server->run.agent);
+    serving_tend_agent(server->run.agent, server->signals);
     dismiss_all_but_last(server);
 }
 

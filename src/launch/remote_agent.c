@@ -6,6 +6,7 @@
 #include "launch/descriptors.h"
 #include "launch/job_folder.h"
 #include "launch/node_server.h"
+#include "launch/serving.h"
 #include "record/node.h"
 
 #include <fcntl.h>
@@ -90,17 +91,14 @@ static void hear(struct remote *remote, size_t index)
 
 static void await_events(struct remote *remote)
 {
-    AUTO_VECTOR VECTOR(struct pollfd) events = {0};
-    size_t caller_count = remote->callers.count;
+    AUTO_WATCH_LIST struct watch_list watched = {0};
     VECTOR_EACH (caller, &remote->callers)
-        *VECTOR_ADD(&events) = (struct pollfd){.fd = caller->socket, .events = POLLIN};
-    int others[] = {remote->listener, remote->signals,
-                    remote->agent ? agent_descriptor(remote->agent) : -1};
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        *VECTOR_ADD(&events) = (struct pollfd){.fd = others[i], .events = POLLIN};
-    poll(events.items, events.count, remote->agent ? agent_timeout_ms(remote->agent) : 1000);
-    for (size_t i = caller_count; i--;)
-        if (events.items[i].revents)
+        watch_list_add(&watched, caller->socket);
+    watch_list_add(&watched, remote->listener);
+    serving_wait(&watched, remote->agent, remote->signals,
+                 remote->agent ? agent_timeout_ms(remote->agent) : 1000);
+    for (size_t i = remote->callers.count; i--;)
+        if (watched.events.items[i].revents)
             hear(remote, i);
     admit(remote);
 }
@@ -147,11 +145,7 @@ static void serve(struct remote *remote)
     while (is_needed(remote) && !(remote->agent && is_job_over(remote))) {
         release_those_ending(remote);
         await_events(remote);
-        for (int signal; (signal = signals_next(remote->signals, NULL));)
-            if (remote->agent && signal_asks_to_end(signal))
-                agent_note_signal(remote->agent, signal);
-        if (remote->agent)
-            agent_step(remote->agent);
+        serving_tend_agent(remote->agent, remote->signals);
     }
 }
 

@@ -1,5 +1,7 @@
 #include "record/launchers.h"
 
+#include "record/words.h"
+
 #include <limits.h>
 
 const struct launcher_variables launcher_variables[] = {
@@ -15,19 +17,10 @@ const struct launcher_variables launcher_variables[] = {
 };
 const size_t launcher_count = sizeof launcher_variables / sizeof *launcher_variables;
 
-// What follows the prefix, or NULL if the string does not begin with it.
-static const char *after(const char *string, const char *prefix)
-{
-    for (; *prefix; prefix++, string++)
-        if (*string != *prefix)
-            return NULL;
-    return string;
-}
-
 const char *environment_value(char *const *environment, const char *name)
 {
     for (; name && environment && *environment; environment++) {
-        const char *rest = after(*environment, name);
+        const char *rest = words_after(*environment, name);
         if (rest && *rest == '=')
             return rest + 1;
     }
@@ -49,8 +42,9 @@ static int number_in(char *const *environment, const char *name)
 // one that is too large to be a real step's, or a terminal of their own.
 static bool is_slurm_shell(char *const *environment, const char *rank_variable)
 {
-    return after(rank_variable, "SLURM_") && (number_in(environment, "SLURM_STEP_ID") < 0 ||
-                                              environment_value(environment, "SLURM_PTY_PORT"));
+    return words_begin(rank_variable, "SLURM_") &&
+           (number_in(environment, "SLURM_STEP_ID") < 0 ||
+            environment_value(environment, "SLURM_PTY_PORT"));
 }
 
 struct launcher_rank launcher_rank_in(char *const *environment)
@@ -70,9 +64,9 @@ static bool is_named(const char *name, const char *launcher)
 {
     static const char *const suffixes[] = {"",         ".openmpi",  ".mpich", ".hydra", ".gforker",
                                            ".mvapich", ".mvapich2", ".lam",   ".real",  ".bin"};
-    const char *rest = after(name, launcher), *end = NULL;
+    const char *rest = words_after(name, launcher), *end = NULL;
     for (size_t i = 0; rest && i < sizeof suffixes / sizeof *suffixes; i++)
-        if ((end = after(rest, suffixes[i])) && !*end)
+        if ((end = words_after(rest, suffixes[i])) && !*end)
             return true;
     return false;
 }

@@ -39,15 +39,10 @@ void settings_format(const struct settings *settings, char out[SETTINGS_TEXT_BYT
     }
 }
 
-static bool read_number(const char **cursor, uint64_t *out)
-{
-    return words_read_number(cursor, out) && *(*cursor)++ == ':';
-}
-
 static bool read_string(const char **cursor, char out[SETTINGS_PATH_BYTES])
 {
     uint64_t length = 0;
-    if (!read_number(cursor, &length) || length >= SETTINGS_PATH_BYTES)
+    if (!words_read_field(cursor, &length) || length >= SETTINGS_PATH_BYTES)
         return false;
     struct words string = words_over(out, length + 1);
     words_add(&string, *cursor);
@@ -58,7 +53,7 @@ static bool read_string(const char **cursor, char out[SETTINGS_PATH_BYTES])
 bool settings_parse(const char *text, struct settings *out)
 {
     for (size_t i = 0; i < NUMBER_COUNT; i++)
-        if (!read_number(&text, (uint64_t *)((char *)out + number_offsets[i])))
+        if (!words_read_field(&text, (uint64_t *)((char *)out + number_offsets[i])))
             return false;
     for (size_t i = 0; i < STRING_COUNT; i++)
         if (!read_string(&text, (char *)out + string_offsets[i]))

@@ -44,6 +44,11 @@ bool words_read_number(const char **cursor, uint64_t *out)
     return *cursor != first;
 }
 
+bool words_read_field(const char **cursor, uint64_t *out)
+{
+    return words_read_number(cursor, out) && *(*cursor)++ == ':';
+}
+
 const char *words_last_part(const char *path)
 {
     const char *part = path;
@@ -53,9 +58,14 @@ const char *words_last_part(const char *path)
     return part;
 }
 
-bool words_begin(const char *string, const char *prefix)
+const char *words_after(const char *string, const char *prefix)
 {
     while (*prefix && *prefix == *string)
         prefix++, string++;
-    return !*prefix;
+    return *prefix ? NULL : string;
+}
+
+bool words_begin(const char *string, const char *prefix)
+{
+    return words_after(string, prefix);
 }

@@ -17,9 +17,13 @@ void words_add(struct words *words, const char *string);
 void words_add_number(struct words *words, uint64_t number);
 void words_add_hex(struct words *words, uint64_t number);
 
+// What follows the prefix, or NULL if the string does not begin with it.
+const char *words_after(const char *string, const char *prefix);
 bool words_begin(const char *string, const char *prefix);
 // What follows the last slash.
 const char *words_last_part(const char *path);
 
 // Reads a decimal number and moves the cursor past it.
 bool words_read_number(const char **cursor, uint64_t *out);
+// The same for a number and the colon after it.
+bool words_read_field(const char **cursor, uint64_t *out);

@@ -4,15 +4,18 @@
 
 #include <string.h>
 
-#define NUMBERS "2:3:4:5:6:7:" // All but the first.
+#define NUMBERS "2:3:4:5:6:7:8:" // All but the first.
 #define RANK_IN(...) launcher_rank_in((char *[]){__VA_ARGS__, NULL})
 
 TEST(settings_survive_the_environment)
 {
-    struct settings given = {1000,       512,      1,      7,
-                             UINT64_MAX, 3,        4,      "/a folder:with/odd\nletters",
-                             "/12:run",  "/assay", "0-3,7"},
+    struct settings given = {.folder = "/a folder:with/odd\nletters",
+                             .run_folder = "/12:run",
+                             .assay = "/assay",
+                             .ranks = "0-3,7"},
                     read = {0};
+    for (size_t i = 0; i < offsetof(struct settings, folder); i++)
+        ((unsigned char *)&given)[i] = 255 - i; // Each number gets a value of its own.
     char text[SETTINGS_TEXT_BYTES];
     settings_format(&given, text);
     assert_true(settings_parse(text, &read));
@@ -50,8 +53,8 @@ TEST(bad_settings_are_refused)
 TEST(mutated_settings_are_refused_or_read_back_the_same)
 {
     for (int i = 0; i < 5000; i++) {
-        AUTO_FREE char *text = seeded_mutation(
-            "250:1700000000000000000:99:4:5:512:1:6:/tmp/x2:/r2:/a3:0-3", "0123456789:/");
+        AUTO_FREE char *text =
+            seeded_mutation("1700000000000000000:" NUMBERS "6:/tmp/x2:/r2:/a3:0-3", "0123456789:/");
         struct settings first = {0}, second = {0};
         char again[SETTINGS_TEXT_BYTES];
         if (!settings_parse(text, &first))

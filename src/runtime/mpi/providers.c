@@ -1,5 +1,6 @@
 #include "runtime/mpi/providers.h"
 
+#include "record/words.h"
 #include "runtime/objects.h"
 #include "runtime/wrapper.h"
 
@@ -38,9 +39,7 @@ static bool holds(const struct dl_phdr_info *info, uintptr_t address)
 
 static bool is_named(const struct dl_phdr_info *info, const char *name)
 {
-    const char *path = info->dlpi_name, *file = path;
-    for (const char *c = path; *c; c++)
-        file = *c == '/' ? c + 1 : file;
+    const char *path = info->dlpi_name, *file = words_last_part(path);
     struct object object = object_described(info);
     uintptr_t soname = object_value(object, DT_SONAME);
     return !strcmp(name, path) || !strcmp(name, file) ||
