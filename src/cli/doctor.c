@@ -1,4 +1,5 @@
 #include "agent/agent.h"
+#include "agent/cgroup.h"
 #include "agent/node_folder.h"
 #include "agent/proc.h"
 #include "agent/process_file.h"
@@ -197,14 +198,38 @@ static enum verdict check_proc(struct text *out)
     return found(out, FINE, "gives memory, endings and the time spent waiting for a CPU");
 }
 
+static enum verdict check_memory_limit(struct text *out)
+{
+    AUTO_FREE char *mountinfo = proc_read("/proc/self", "mountinfo");
+    AUTO_FREE char *membership = proc_read("/proc/self", "cgroup");
+    AUTO(cgroup_mount_deinit) struct cgroup_mount mount = cgroup_mount_parse(mountinfo, "");
+    uint64_t node_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    AUTO(cgroup_place_deinit)
+    struct cgroup_place place = cgroup_place_find(&mount, membership, node_bytes);
+    struct quantity limit = format_bytes((double)place.limit_bytes);
+    if (!place.own_folder)
+        return found(out, LIMITED,
+                     "no memory cgroup can be seen, so a job's limit is taken to be the node's %s. "
+                     "In a container, mount /sys/fs/cgroup",
+                     limit.text);
+    if (place.limit_folder)
+        return found(out, FINE, "%s, set by the cgroup %s", limit.text, place.limit_folder);
+    return found(out, FINE, "the node's %s; no cgroup sets a lower one here", limit.text);
+}
+
 static const struct {
     const char *subject;
     enum verdict (*run)(struct text *out);
 } checks[] = {
-    {"runtime", check_runtime},     {"heap runtime", check_heap_runtime},
-    {"default rate", check_tick},   {"higher rates", check_perf},
-    {"clock", check_clock},         {"this folder", check_folder},
-    {"launchers", check_launchers}, {"/proc", check_proc},
+    {"runtime", check_runtime},
+    {"heap runtime", check_heap_runtime},
+    {"default rate", check_tick},
+    {"higher rates", check_perf},
+    {"clock", check_clock},
+    {"this folder", check_folder},
+    {"launchers", check_launchers},
+    {"/proc", check_proc},
+    {"memory limit", check_memory_limit},
 };
 
 static struct error *parse_arguments(int argc, char **argv, bool *wants_help)

@@ -1,5 +1,6 @@
 """The commands' own behaviour: names, options, exit statuses, and what a program inherits."""
 
+import itertools
 import os
 import resource
 import shutil
@@ -12,13 +13,14 @@ from harness import ASSAY
 from jobs import PROFILE, JobTest
 
 RESULT = ["run.assay", "run.html"]
+RUNTIME = "libassay-runtime.so"
 
 
 class Usage(JobTest):
     def test_help_and_version_go_to_standard_output(self):
         self.assertRegex(self.assay("--version").stdout, r"^assay \d+\.\d+\.\d+\n$")
         overview = self.assay("--help").stdout
-        for command in ("profile", "report", "show", "view", "merge", "doctor"):
+        for command in ("profile", "heap", "report", "show", "view", "merge", "doctor"):
             self.assertIn(f"\n  {command} ", overview)
             self.assertIn(f"assay {command}", self.assay(command, "--help").stdout)
 
@@ -37,6 +39,12 @@ class Usage(JobTest):
             (["profile", "--rate", "fast", "true"], "'fast' is not"),
             (["profile", "--start-after", "soon", "true"], "--start-after"),
             (["profile", "--start-after", "2", "--stop-after", "1", "true"], "must be later"),
+            (["profile", "--sample", "1M", "true"], "no option --sample"),
+            (["heap"], "as in `assay heap mpirun"),
+            (["heap", "--rate", "9", "true"], "no option --rate"),
+            (["heap", "--sample", "often", "true"], "--sample: 'often' is not a size"),
+            (["heap", "--sample", "63", "true"], "'63' is not from 64 bytes to 1 GiB"),
+            (["heap", "--sample", "1.1G", "true"], "'1.1G' is not from 64 bytes to 1 GiB"),
             (["merge"], "one folder"),
             (["merge", "absent"], "no folder of raw records named absent"),
             (["doctor", "now"], "takes no arguments"),
@@ -46,11 +54,15 @@ class Usage(JobTest):
                 self.assertIn(message, done.stderr)
                 self.assertEqual((done.stdout, self.results()), ("", []))
 
-    def test_doctor_tries_the_runtime(self):
-        self.assertRegex(self.assay("doctor").stdout, r"(?m)^ok +runtime ")
+    def test_doctor_tries_the_runtimes(self):
+        self.assertRegex(self.assay("doctor").stdout, r"(?m)^ok +runtime .*\nok +heap runtime ")
         copy = self.install("broken")
-        (self.folder / "broken/lib/assay/libassay-runtime.so").write_text("no library")
-        self.assertRegex(self.call(copy, "doctor", status=1).stdout, r"(?m)^broken +runtime ")
+        for folder, expected in (
+            ("heap", "ok +runtime .*\nbroken +heap"),
+            (".", "broken +runtime "),
+        ):
+            (self.folder / "broken/lib/assay" / folder / RUNTIME).write_text("no library")
+            self.assertRegex(self.call(copy, "doctor", status=1).stdout, f"(?m)^{expected}")
         shutil.rmtree(self.folder / "broken/lib")
         self.assertIn("side by side", self.call(copy, "profile", "true", status=125).stderr)
 
@@ -65,6 +77,25 @@ class Usage(JobTest):
         done = self.call("./link", "profile", "-qo", "run", self.build("meet_fate.c"))
         self.assertEqual(done.stderr, "")
         self.assert_work_is_kept()
+
+    def test_the_innermost_mode_has_its_runtime_in_its_place_and_no_other(self):
+        show = f"echo $LD_PRELOAD; grep -o '/lib/assay/.*{RUNTIME}' /proc/$$/maps | sort -u"
+        env = {"LD_PRELOAD": "libm.so.6 libdl.so.2", "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        for program in (ASSAY, self.install("my tools")):
+            for outer, inner in itertools.product(("", "profile", "heap"), ("profile", "heap")):
+                with self.subTest(program=program, outer=outer, inner=inner):
+                    around = [program, outer, "--no-merge"] if outer else []
+                    done = self.call(
+                        *around, program, inner, "--no-merge", "sh", "-c", show, env=env
+                    )
+                    preloads, *mapped = done.stdout.splitlines()
+                    folder = "heap/" if inner == "heap" else ""
+                    self.assertEqual(mapped, [f"/lib/assay/{folder}{RUNTIME}"])
+                    if outer and program != ASSAY:
+                        continue  # With a space in the path, both runtimes have the same entry.
+                    names = [os.path.basename(entry) for entry in preloads.split(":")]
+                    self.assertEqual(names.pop(0 if inner == "heap" else -1), RUNTIME)
+                    self.assertEqual(names, ["libm.so.6", "libdl.so.2"])
 
 
 class Names(JobTest):
