@@ -1,4 +1,5 @@
 """Jobs on several hosts, under Open MPI's mpirun and Hydra's mpiexec."""
+# ctest: long
 
 import json
 import os
@@ -6,14 +7,16 @@ import re
 import shlex
 import signal
 import unittest
+from pathlib import Path
 
 from clusters import BOUND_S, MINE, PROFILE, ClusterTest, forms, kill_at_once
-from harness import ASSAY, MPIS
+from harness import ASSAY, MPIS, WORKLOADS
 from hosts import HOME, LOGIN, SSH, Hosts, require
 from slurm import wait_until
 
 TWO_EACH = ["node1", "node1", "node2", "node2"]
 MOST_CALLS = 6  # As docs/clusters.md says.
+SETTINGS_NUMBERS = 8  # In ASSAY_JOB, as src/record/settings.c reads it.
 
 
 class HostsTest(ClusterTest):
@@ -29,6 +32,29 @@ class Recording(HostsTest):
                 with self.subTest(mpi=mpi, form=form):
                     self.clear()
                     self.assert_known_split(self.hosts.run(LOGIN, *command).stdout, TWO_EACH)
+
+    def test_heap_counts_are_exact_with_an_allocator_that_the_launcher_preloads(self):
+        storm = self.build(WORKLOADS / "alloc_storm.c")
+        heap = [ASSAY, "heap", "-q", "-o", "run"]
+        jemalloc = "LD_PRELOAD=libjemalloc.so.2"
+        for command in (
+            [*heap, *self.hosts.mpirun("openmpi"), "-x", jemalloc],
+            [*heap, *self.hosts.mpirun("mpich"), "-genv", jemalloc],
+            [*self.hosts.mpirun("mpich"), *heap, "env", jemalloc],
+        ):
+            with self.subTest(command):
+                self.clear()
+                printed = self.hosts.run(LOGIN, *command, storm, 5000).stdout
+                truth = (5000, int(re.search(r"bytes=(\d+)", printed)[1]))
+                figures = self.query(
+                    "SELECT sum(allocations), sum(allocated_bytes) FROM heap_sites"
+                    " WHERE function IN ('left', 'right') GROUP BY rank"
+                )
+                self.assertEqual(figures, [truth] * 2)
+                used = "SELECT count(*) FROM heap_process WHERE allocator LIKE '%jemalloc%'"
+                self.assertEqual(self.query(used), [(2,)])
+                self.assertEqual(self.hosts_of_ranks(), self.hosts.nodes)
+                self.assert_clean()
 
     def test_64_ranks_with_the_launcher_on_one_of_their_hosts(self):
         command = [*PROFILE, *self.hosts.mpirun("openmpi", 32), self.known_split("openmpi"), 1]
@@ -242,21 +268,24 @@ class Faults(HostsTest):
 
 class OddInput(ClusterTest):
     def test_odd_settings_harm_no_program(self):
-        runtime = os.path.join(os.path.dirname(ASSAY), "../lib/assay/libassay-runtime.so")
+        runtimes = list(Path(ASSAY).parents[1].glob("lib/assay/**/libassay-runtime.so"))
+        self.assertEqual(len(runtimes), 2)
         folder = f"{len(str(self.folder))}:{self.folder}"
         most = 2**64 - 1
+        numbers = "0:" * SETTINGS_NUMBERS
         for value in (
             "",
             ":" * 20,
             "9" * 100000,
-            "0:0:0:0:0:3000:/",
-            "0:0:0:0:0:1:/0:0:0:",
-            f"{most}:{most}:0:0:{most}:{folder}{folder}10:/bin/false3:-,-",
+            f"{numbers}3000:/",
+            f"{numbers}1:/0:0:0:",
+            f"{most}:" * SETTINGS_NUMBERS + f"{folder}{folder}10:/bin/false3:-,-",
         ):
-            with self.subTest(value[:50]):
-                env = {"LD_PRELOAD": runtime, "ASSAY_JOB": value}
-                done = self.call("sh", "-c", "/bin/echo fine; exit 3", env=env, status=3)
-                self.assertEqual((done.stdout, done.stderr), ("fine\n", ""))
+            for runtime in runtimes:
+                with self.subTest(value[:50], runtime=runtime):
+                    env = {"LD_PRELOAD": runtime, "ASSAY_JOB": value}
+                    done = self.call("sh", "-c", "/bin/echo fine; exit 3", env=env, status=3)
+                    self.assertEqual((done.stdout, done.stderr), ("fine\n", ""))
 
     def test_messages_spell_out_control_characters(self):
         done = self.assay("profile", "a\x1b[2J\x9b\u202eb", status=127)
