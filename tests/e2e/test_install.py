@@ -1,5 +1,6 @@
 """The installed tree, its man pages, completion and modulefile, the .deb, and a fresh clone."""
 # ctest: package
+# ctest: long
 
 import re
 import shutil
@@ -73,6 +74,7 @@ class TreeTest(InstalledTest):
             "assay profile -- mpirun.open": {"mpirun.openmpi"},
             "assay profile ./app --no-m": {"--no-m"},
             "assay profile --rate ": set(),
+            "assay heap --sample 512K mpirun.open": {"mpirun.openmpi"},
         }.items():
             with self.subTest(typed):
                 self.assertEqual(self.complete(typed), expected)
@@ -90,6 +92,7 @@ class TreeTest(InstalledTest):
         script = f"""
             . '{init}' && module use "$1" && module load assay || exit
             command -v assay
+            ls "$CPATH/assay.h" "$CPATH/assay.f90" >/dev/null || exit
             man -w assay-profile
             man -w man >/dev/null || exit
             . {BASH_COMPLETION} && _completion_loader assay; complete -p assay
@@ -137,7 +140,8 @@ class PackageTest(InstalledTest):
 
     def test_clone_of_the_last_commit(self):
         self.call("git", "clone", "--quiet", REPOSITORY.as_uri(), "clone")
-        self.call("cmake", "-S", "clone", "-B", "clone/build")
+        # Without optimisation, which is most of a build's time and finds no missing file.
+        self.call("cmake", "-S", "clone", "-B", "clone/build", "-DCMAKE_BUILD_TYPE=None")
         self.call("cmake", "--build", "clone/build", "--parallel", "2", timeout=400)
         prefix = self.install(Path("clone/build"))
         shutil.rmtree(self.folder / "clone")

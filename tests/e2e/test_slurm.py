@@ -1,4 +1,5 @@
 """Jobs under a real Slurm, which kills all that is left of a step the moment that it ends."""
+# ctest: long
 
 import shlex
 import unittest
