@@ -42,6 +42,7 @@ class InstalledTest(AssayTest):
     def assert_profiles_lammps(self, prefix):
         """Both forms of the command, as an unprivileged user."""
         assay = prefix / "bin/assay"
+        self.assertEqual(sorted(os.listdir(prefix / "include")), ["assay.f90", "assay.h"])
         shutil.copyfile(WORKLOADS / "lj.lammps", self.folder / "lj.lammps")
         (self.folder / "lj.lammps").chmod(0o644)
         lammps = ["lmp", "-in", "lj.lammps", "-log", "none", "-var", "cells", "10"]
@@ -58,3 +59,5 @@ class InstalledTest(AssayTest):
             forces = named(report["functions"], "LAMMPS_NS::PairLJCut::compute")
             self.assertGreater(forces["self_s"], 0)
             self.assertNotEqual((self.folder / f"{name}.html").stat().st_uid, 0)
+        self.call_as_user(assay, "heap", "-o", "heap", *launcher, *lammps, "-var", "steps", "10")
+        self.assertGreater(self.report("heap")["heap"]["peak_bytes"], 1 << 20)

@@ -1,5 +1,6 @@
 """The tarball, on this machine's C library and on glibc 2.28."""
 # ctest: package
+# ctest: long
 
 import json
 import os
@@ -45,12 +46,14 @@ class TarballTest(InstalledTest):
         self.assert_profiles_lammps(self.prefix)
 
     def test_needs_only_glibc_2_28_and_names_its_libraries(self):
-        runtime = self.prefix / "lib/assay/libassay-runtime.so"
-        self.assertLessEqual(self.dynamic(runtime, "NEEDED"), GLIBC)
-        self.assertEqual(self.dynamic(runtime, "RPATH|RUNPATH"), set())
+        runtimes = list(self.prefix.glob("lib/assay/**/libassay-runtime.so"))
+        self.assertEqual(len(runtimes), 2)
+        for runtime in runtimes:
+            self.assertLessEqual(self.dynamic(runtime, "NEEDED"), GLIBC)
+            self.assertEqual(self.dynamic(runtime, "RPATH|RUNPATH"), set())
         bundled = list((self.prefix / "lib/assay/bundled").iterdir())
         needed = set()
-        for file in self.program, runtime, *bundled:
+        for file in self.program, *runtimes, *bundled:
             needed |= self.dynamic(file, "NEEDED")
             for folders in self.dynamic(file, "RPATH|RUNPATH"):
                 self.assertRegex(folders, r"^\$ORIGIN[^:]*$", file)
