@@ -21,13 +21,14 @@ struct heap_amounts {
 
 // What a call path is to the allocations at its end. The numbers are of this path or its callers.
 struct heap_path {
-    uint32_t site;  // Where the stack begins once the plumbing, such as operator new, is left out.
-    uint32_t named; // The frame that names it: the user's line, or else the most telling function.
-    uint32_t entry; // What that frame called, or 0.
-    bool has_line;  // `named` is a line of the user's.
-    bool is_own;    // This frame is the program's, and not working for MPI or the loader.
-    bool is_vague;  // This frame says little: it has no name, or only passes a request on.
-    bool is_kept;   // A run-time library allocates here for its own use.
+    uint32_t site;   // Where the stack begins once the plumbing, such as operator new, is left out.
+    uint32_t named;  // The frame that names it: the user's line, or else the most telling function.
+    uint32_t entry;  // What that frame called, or 0.
+    bool has_line;   // `named` is a line of the user's.
+    bool is_own;     // This frame is the program's, and not working for MPI or the loader.
+    bool is_vague;   // This frame says little: it has no name, or only passes a request on.
+    bool is_loading; // The loader is starting the libraries, before the program.
+    bool is_kept;    // A run-time library allocates here for its own use.
 };
 
 struct heap_site {

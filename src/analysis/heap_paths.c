@@ -1,16 +1,16 @@
 // Which frame of a call path answers for an allocation, and which frames are mere plumbing.
 #include "analysis/heap.h"
-#include "analysis/names.h"
 #include "base/file.h"
+#include "store/naming.h"
 
 #include <strings.h>
 
 enum function_trait {
     ALLOCATES = 1,   // operator new, or the allocator itself.
     IS_STANDARD = 2, // The C++ library's containers and the like.
-    PASSES_ON = 4,   // Named like xmalloc, PyMem_Realloc or Memory::create.
-    IS_UNNAMED = 8,
-    TAKES_OVER = 16, // MPI or the loader: whatever it calls is working for it.
+    IS_VAGUE = 4,    // It has no name, or one such as xmalloc.
+    IS_LOADER = 8,
+    IS_MPI = 16,
     HANDS_OVER = 32, // What it allocates is its caller's to free.
 };
 
@@ -27,7 +27,7 @@ static bool begins_with(const char *name, const char *const *starts)
 static bool contains(const char *name, const char *const *parts)
 {
     for (; *parts; parts++)
-        if (strcasestr(name, *parts))
+        if (strstr(name, *parts))
             return true;
     return false;
 }
@@ -40,15 +40,16 @@ static bool hands_over(const char *name)
                     ANY_OF("strdup", "strndup", "wcsdup", "asprintf", "getline", "getdelim",
                            "realpath", "canonicalize_file", "getcwd", "current_dir_name", "fopen",
                            "fdopen", "popen", "opendir", "scandir", "memstream", "getaddrinfo",
-                           "regcomp", "backtrace_symbols", "cxa_demangle", "mpi_alloc_mem"));
+                           "regcomp", "backtrace_symbols", "cxa_demangle", "MPI_Alloc_mem"));
 }
 
 static unsigned traits_of_library(const char *name, const char *module)
 {
     unsigned traits = hands_over(name) ? HANDS_OVER : 0;
-    if (strncasecmp(name + (*name == 'P' || *name == 'p'), "mpi_", strlen("mpi_")) == 0 ||
-        begins_with(module, ANY_OF("ld-", "ld64")))
-        traits |= TAKES_OVER;
+    if (strncasecmp(name + (*name == 'P' || *name == 'p'), "mpi_", strlen("mpi_")) == 0)
+        traits |= IS_MPI;
+    if (begins_with(module, ANY_OF("ld-", "ld64")))
+        traits |= IS_LOADER;
     if (begins_with(name, ANY_OF("reallocarray", "__libc_reallocarray")))
         traits |= ALLOCATES;
     if (strstr(name, "+0x") && begins_with(module, ANY_OF("libstdc++", "libc++")))
@@ -56,20 +57,13 @@ static unsigned traits_of_library(const char *name, const char *module)
     return traits;
 }
 
-// Parameters and return types name other things, so it is the folded name that tells.
 static unsigned traits_of_name(const char *name)
 {
-    if (!strstr(name, "std::") &&
-        !contains(name, ANY_OF("__gnu_cxx", "alloc", "memalign", "memory::")))
-        return 0;
-    AUTO_FREE char *folded = name_folded(name);
+    enum naming naming = naming_of(name);
     // These two set up the library's own state.
-    if (begins_with(folded, ANY_OF("std::", "__gnu_cxx::")))
-        return begins_with(folded, ANY_OF("std::ios_base::", "std::locale::")) ? 0 : IS_STANDARD;
-    return contains(folded,
-                    ANY_OF("malloc", "calloc", "realloc", "memalign", "allocator", "memory::"))
-               ? PASSES_ON
-               : 0;
+    if (naming == NAMING_STANDARD)
+        return begins_with(name, ANY_OF("std::ios_base::", "std::locale::")) ? 0 : IS_STANDARD;
+    return naming == NAMING_VAGUE ? IS_VAGUE : 0;
 }
 
 static unsigned traits_of(const struct function *function)
@@ -80,8 +74,7 @@ static unsigned traits_of(const struct function *function)
     if (begins_with(name, ANY_OF("operator new")) ||
         begins_with(module, ANY_OF("libjemalloc", "libtcmalloc", "libmimalloc", "libtbbmalloc")))
         return ALLOCATES;
-    return (strstr(name, "+0x") ? IS_UNNAMED : traits_of_name(name)) |
-           (function->is_system ? traits_of_library(name, module) : 0);
+    return traits_of_name(name) | (function->is_system ? traits_of_library(name, module) : 0);
 }
 
 // How well a frame would name an allocation. Of equals, the innermost does.
@@ -91,8 +84,8 @@ enum grade { GRADE_NONE, GRADE_LIBRARY, GRADE_VAGUE, GRADE_FUNCTION, GRADE_LINE 
 struct descent {
     uint32_t outside_plumbing; // The innermost frame that is none.
     uint8_t grade;             // Of the frame that names it.
-    bool is_taken_over;
-    bool is_handed_over; // By the outermost of the library's frames at its end.
+    bool is_taken_over;        // By MPI or the loader: whatever they call is working for them.
+    bool is_handed_over;       // By the outermost of the library's frames at its end.
 };
 
 struct frame_kind {
@@ -128,12 +121,13 @@ static void descend(const struct profile *profile, uint32_t at, struct frame_kin
     struct heap_path *path = &paths[at];
     struct descent descent = descents[frame->parent];
     descent.is_taken_over =
-        !kind.is_users_line && (descent.is_taken_over || kind.traits & TAKES_OVER);
+        !kind.is_users_line && (descent.is_taken_over || kind.traits & (IS_MPI | IS_LOADER));
     descent.outside_plumbing = kind.is_plumbing ? descent.outside_plumbing : at;
     descent.is_handed_over = caller->is_own ? kind.traits & HANDS_OVER : descent.is_handed_over;
     path->is_own =
         kind.is_users_line || (frame->is_own && !kind.is_plumbing && !descent.is_taken_over);
-    path->is_vague = kind.traits & (PASSES_ON | IS_UNNAMED | ALLOCATES);
+    path->is_loading = frame->parent ? caller->is_loading : kind.traits & IS_LOADER;
+    path->is_vague = kind.traits & (IS_VAGUE | ALLOCATES);
     path->site = paths[descent.outside_plumbing].is_own ? descent.outside_plumbing : at;
     path->is_kept = !paths[path->site].is_own && !descent.is_handed_over &&
                     profile->functions.items[frame->function].module;
