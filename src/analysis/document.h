@@ -154,7 +154,8 @@ struct finding {
 
 // A zeroed document is empty.
 struct document {
-    const char *subject; // The program's name.
+    bool is_for_people_alone; // Long lists that only programs read may be left out.
+    const char *subject;      // The program's name.
     const char *verdict;
     const char *ranks;               // Those that were recorded; empty if nothing was measured.
     VECTOR(struct finding) findings; // The most important first.

@@ -161,18 +161,28 @@ static char *name_of_standard(const char *folded)
     return string_format("std::%.*s", (int)strcspn(name, "<:"), name);
 }
 
+// Neither PMPI_Init nor __strdup is the name that the user wrote.
+static const char *as_written(const char *name)
+{
+    if (strncmp(name, "PMPI_", strlen("PMPI_")) == 0)
+        return name + 1;
+    return strncmp(name, "__", 2) == 0 ? name + 2 : name;
+}
+
 char *heap_way_of_site(const struct profile *profile, const struct heap_site *site)
 {
     const struct heap_path *path = &profile->heap->paths[site->whole_path];
+    if (path->is_loading && !path->has_line)
+        return string_copy("at start-up");
     const char *entry = path->entry ? profile->paths.items[path->entry].frame.function : NULL;
-    if (!entry || strstr(entry, "+0x") ||
+    if (!entry || *entry == '[' || strstr(entry, "+0x") ||
         strncmp(entry, "operator new", strlen("operator new")) == 0)
         return NULL;
     AUTO_FREE char *folded = name_folded(entry);
     bool is_standard = strncmp(folded, "std::", strlen("std::")) == 0 && name_without_scope(folded);
     AUTO_FREE char *name = is_standard ? name_of_standard(folded) : name_brief(entry);
-    bool is_passing = path->entry > path->site || profile->heap->paths[path->entry].is_vague;
-    // The profiling interface's name is not the one that the user wrote.
+    const struct heap_path *called = &profile->heap->paths[path->entry];
+    bool is_passing = path->entry > path->site || (called->is_own && called->is_vague);
     return string_format("%s %s", is_passing ? "through" : "in",
-                         name + (strncmp(name, "PMPI_", strlen("PMPI_")) == 0));
+                         called->is_own ? name : as_written(name));
 }

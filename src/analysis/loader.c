@@ -31,16 +31,22 @@ uint32_t loader_follow(struct loader *loader, const struct id_map *map, const st
     if (query_is_null(query, column))
         return 0;
     int64_t id = query_integer(query, column);
+    if (id >= 1 && (uint64_t)id <= map->dense_count)
+        return map->indexes.items[id - 1];
     size_t number = numbering_find(&map->ids, &id, sizeof id);
     loader->profile->broken_links += number == NUMBERING_NONE;
-    return number == NUMBERING_NONE ? 0 : map->indexes.items[number];
+    return number == NUMBERING_NONE ? 0 : map->indexes.items[map->dense_count + number];
 }
 
 // The id is the row's first column.
 static void map_row(struct id_map *map, const struct query *query, size_t index)
 {
     int64_t id = query_integer(query, 0);
-    if (numbering_add(&map->ids, &id, sizeof id) == map->indexes.count)
+    if (!map->ids.keys.count && (uint64_t)id == map->dense_count + 1)
+        map->dense_count++;
+    else
+        numbering_add(&map->ids, &id, sizeof id);
+    if (map->dense_count + map->ids.keys.count > map->indexes.count)
         *VECTOR_ADD(&map->indexes) = index;
 }
 

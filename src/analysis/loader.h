@@ -6,7 +6,8 @@
 
 // Turns the ids of a table into indexes of the profile.
 struct id_map {
-    struct numbering ids;
+    size_t dense_count;   // The first rows, whose ids run from 1 with no gaps and need no search.
+    struct numbering ids; // Of the rest.
     VECTOR(uint32_t) indexes;
 };
 

@@ -13,7 +13,8 @@ static bool starts_with(const char *string, const char *start)
 static size_t operator_length(const char *name, const char *at)
 {
     static const char word[] = "operator";
-    if (!starts_with(at, word) || (at > name && (isalnum((unsigned char)at[-1]) || at[-1] == '_')))
+    if (*at != *word || !starts_with(at, word) ||
+        (at > name && (isalnum((unsigned char)at[-1]) || at[-1] == '_')))
         return 0;
     static const char *const signs[] = {"()", "<=>", "<<", ">>", "->", "<", ">"};
     for (size_t i = 0; i < COUNT_OF(signs); i++)
@@ -62,12 +63,12 @@ static const char *after_return_type(const char *folded)
 char *name_folded(const char *function)
 {
     static const char anonymous[] = "(anonymous namespace)::";
-    if (*function == '[' || *function == '<')
+    if (*function == '[' || *function == '<' || !strpbrk(function, "<("))
         return string_copy(function);
     AUTO_TEXT struct text out = {0};
     for (const char *at = function; *at;) {
         size_t kept = operator_length(function, at);
-        if (starts_with(at, anonymous)) {
+        if (*at == '(' && starts_with(at, anonymous)) {
             at += strlen(anonymous);
         } else if (*at == '<' || *at == '(') {
             const char *after = after_brackets(at);

@@ -124,7 +124,7 @@ static bool present(struct store *store, const char *name, const char *run_path,
     AUTO_FREE char *page_path = string_format("%s" RUN_PAGE_SUFFIX, name);
     AUTO_FREE char *word = quote_for_shell(run_path);
     AUTO_REPORT struct report *report = NULL;
-    if (!went_well(error_remedy(report_create(store, &report),
+    if (!went_well(error_remedy(report_create(store, true, &report),
                                 "The run is safe: read it with `assay report %s`", word)))
         return false;
     bool has_page = went_well(error_remedy(

@@ -55,7 +55,8 @@ struct error *report_write(struct store *store, const struct report_options *opt
         return error_new("%s is the run itself, and the report would replace it. Name another file",
                          path);
     AUTO_REPORT struct report *report = NULL;
-    TRY(report_create(store, &report));
+    bool is_for_programs = options->format == REPORT_JSON || options->format == REPORT_CSV;
+    TRY(report_create(store, !is_for_programs, &report));
     if (!path)
         return render_to(report, *options, stdout) ? NULL
                                                    : error_errno("cannot write to standard output");

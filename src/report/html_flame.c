@@ -35,7 +35,7 @@ static void add_box(struct text *out, const struct section *section, const union
     // Outer scopes give way first, at about 150 letters to the page.
     if (share >= least_labelled_share)
         html_shortened(out, UNIT_FUNCTION, row[FLAME_FUNCTION],
-                       (size_t)fmin(LONGEST_LABEL, fmax(24, 150 * share)));
+                       (size_t)fmin(LONGEST_LABEL, fmax(12, 150 * share)));
     text_add(out, "</div>\n");
 }
 

@@ -22,9 +22,10 @@ struct report {
     struct document document;
 };
 
-struct error *report_create(struct store *store, struct report **out)
+struct error *report_create(struct store *store, bool is_for_people_alone, struct report **out)
 {
     AUTO_REPORT struct report *report = memory_zeroed(1, sizeof *report);
+    report->document.is_for_people_alone = is_for_people_alone;
     TRY(profile_load(store, &report->whole_run, &report->profile));
     TRY(questions_answer(&report->profile, &report->document));
     *out = TAKE(report);

@@ -3,6 +3,19 @@
 #include "base/unicode.h"
 #include "report/cells.h"
 
+#include <ctype.h>
+
+// Whether the space stands between a figure and its unit.
+static bool is_within_quantity(const char *space)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "us", "ms", "s"};
+    size_t length = strcspn(space + 1, " ,.;:/)");
+    for (size_t i = 0; i < COUNT_OF(units) && isdigit((unsigned char)space[-1]); i++)
+        if (length == strlen(units[i]) && strncmp(space + 1, units[i], length) == 0)
+            return true;
+    return false;
+}
+
 void terminal_paragraph(const struct terminal *terminal, const char *bytes, size_t indent,
                         size_t most_lines)
 {
@@ -17,6 +30,8 @@ void terminal_paragraph(const struct terminal *terminal, const char *bytes, size
         }
         size_t length = unicode_prefix(rest, width);
         const char *space = rest[length] ? memrchr(rest, ' ', length + 1) : NULL;
+        if (space && space > rest && is_within_quantity(space))
+            space = memrchr(rest, ' ', space - rest);
         if (space && space > rest + strspn(rest, " "))
             length = space - rest;
         text_addf(terminal->out, "%*s%.*s\n", (int)margin, "", (int)length, rest);

@@ -55,9 +55,12 @@ static struct table table_of(const struct terminal *terminal, const struct secti
                              size_t rows)
 {
     struct table table = {0};
+    // A summary has no room for a column that is empty in the rows that it shows.
+    struct section seen = *section;
+    seen.row_count = terminal->is_summary ? rows : section->row_count;
     for (size_t i = 0; i < section->column_count; i++) {
         const struct column *form = &section->form.columns[i];
-        if (!column_is_shown(section, i) || (terminal->is_summary && !(form->flags & IN_SUMMARY)))
+        if (!column_is_shown(&seen, i) || (terminal->is_summary && !(form->flags & IN_SUMMARY)))
             continue;
         struct laid_column *column = VECTOR_ADD(&table.columns);
         *column = (struct laid_column){.index = i, .unit = form->unit};

@@ -87,6 +87,8 @@ static void add_space(const struct profile *profile, const struct heap_space *sp
     SECTION_ADD_ROW(section, SPACE_CELLS(total), NUMBER(largest->rank->number),
                     TEXT(largest->program), NUMBER(space->highest->peak_s),
                     NUMBER(total[HEAP_KEPT]), NUMBER(total[HEAP_HELD]));
+    if (document->is_for_people_alone)
+        return;
     section = document_add_section(document, &sites_form);
     section->form.key = document_format(document, "%s.sites", key);
     add_sites(profile, space, section);

@@ -78,10 +78,16 @@ static void add_peak(struct speaker *speaker)
         text_addf(&speaker->out, " on rank %d", largest->rank->number);
     add_origin(speaker, &heap->allocated, HEAP_PEAK);
     text_add(&speaker->out, ".");
-    if (!heap_maps_much(heap))
-        return;
-    text_addf(&speaker->out, " Apart from that, mmap holds up to %s.",
+}
+
+static void add_mapped(struct speaker *speaker)
+{
+    const struct heap *heap = speaker->profile->heap;
+    text_addf(&speaker->out, " Apart from that, mmap holds up to %s",
               format_bytes(heap->mapped.total.of[HEAP_PEAK]).text);
+    if (has_several_programs(heap))
+        text_addf(&speaker->out, " in %s", heap->mapped.highest->largest->program);
+    text_add(&speaker->out, ".");
 }
 
 static void add_unfreed(struct speaker *speaker)
@@ -93,11 +99,11 @@ static void add_unfreed(struct speaker *speaker)
         is_running |= process->is_running;
     const char *over_ranks = speaker->profile->ranks.count > 1 ? " over all ranks" : "";
     if (total[HEAP_HELD] > total[HEAP_LEAKED]) {
-        text_addf(&speaker->out, " It held %s%s%s when it was %s, which is not a leak.",
+        text_addf(&speaker->out, " The job held %s%s%s when it was %s, which is not a leak.",
                   speaker->about, format_bytes(total[HEAP_HELD]).text, over_ranks,
                   is_running ? "last seen" : "cut short");
     } else if (total[HEAP_LEAKED] > 0) {
-        text_addf(&speaker->out, " It never frees %s%s%s", speaker->about,
+        text_addf(&speaker->out, " The job never frees %s%s%s", speaker->about,
                   format_bytes(total[HEAP_LEAKED]).text, over_ranks);
         add_origin(speaker, &heap->allocated, HEAP_LEAKED);
         text_add(&speaker->out, ".");
@@ -153,8 +159,10 @@ void answer_heap_verdict(const struct profile *profile, struct document *documen
                                    : "Nothing was allocated on the heap.");
     } else {
         add_peak(&speaker);
+        if (heap_maps_much(heap))
+            add_mapped(&speaker);
         add_unfreed(&speaker);
-        if (!lead)
+        if (!lead || lead->severity != SEVERITY_ERROR)
             add_churn(&speaker);
     }
     document->verdict = document_own(document, text_take(&speaker.out));
