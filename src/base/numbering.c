@@ -9,6 +9,18 @@ uint64_t hash_bytes(const void *bytes, size_t length)
     return hash ^ hash >> 32;
 }
 
+// Most keys are a few words, and a word at a time is several times faster than hash_bytes.
+static uint32_t hash_key(const void *key, size_t length)
+{
+    uint64_t hash = 0, word;
+    for (; length >= sizeof word; length -= sizeof word, key = (const char *)key + sizeof word) {
+        memcpy(&word, key, sizeof word);
+        hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+        hash ^= hash >> 32;
+    }
+    return (hash ^ hash_bytes(key, length)) * 0x9e3779b97f4a7c15 >> 32;
+}
+
 void numbering_deinit(struct numbering *numbering)
 {
     free(numbering->keys.items);
@@ -52,7 +64,7 @@ size_t numbering_add(struct numbering *numbering, const void *key, size_t length
 {
     if (2 * numbering->keys.count >= numbering->slot_count)
         grow(numbering);
-    uint32_t hash = hash_bytes(key, length);
+    uint32_t hash = hash_key(key, length);
     uint32_t *slot = slot_for(numbering, key, length, hash);
     if (!*slot) {
         *VECTOR_ADD(&numbering->keys) =
@@ -72,6 +84,6 @@ size_t numbering_add_string(struct numbering *numbering, const char *key)
 size_t numbering_find(const struct numbering *numbering, const void *key, size_t length)
 {
     uint32_t found =
-        numbering->slots ? *slot_for(numbering, key, length, hash_bytes(key, length)) : 0;
+        numbering->slots ? *slot_for(numbering, key, length, hash_key(key, length)) : 0;
     return found ? found - 1 : NUMBERING_NONE;
 }
