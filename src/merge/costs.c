@@ -146,8 +146,8 @@ static void share_out_compute(struct thread *thread)
             paths_add_compute(thread->costs->paths, row->key.path, row->time_s);
         }
     double rest_s = compute_s - samples * sample_s;
-    const char *mark =
-        thread->lane->process->raw.is_brief ? thread->costs->paths->brief_mark : "[not sampled]";
+    const char *mark = thread->lane->process->raw.is_brief ? paths_brief_mark(thread->costs->paths)
+                                                           : "[not sampled]";
     if (rest_s > 1e-9) {
         struct row *rest =
             row_for(thread, 0, is_damaged(thread) ? MARK_DAMAGED : mark, RAW_SAMPLE, NULL);

@@ -19,8 +19,11 @@ uint32_t heap_lines_find(struct heap_lines *lines, const struct paths *paths,
                          const struct heap_site *site)
 {
     const struct path *path = &paths->all.items[site->path - 1];
-    uint32_t function = path->own_function ? path->own_function : path->function;
-    uint32_t key[] = {path->file, path->file ? path->line : function};
+    uint32_t function = path->telling_function ? path->telling_function
+                        : path->own_function   ? path->own_function
+                                               : path->function;
+    uint32_t key[] = {path->line_is_users ? path->file : 0,
+                      path->line_is_users ? path->line : function};
     size_t n = numbering_add(&lines->keys, key, sizeof key);
     struct heap_line *line = n == lines->all.count ? VECTOR_ADD(&lines->all) : &lines->all.items[n];
     double bytes = MAX(site->of[HEAP_PEAK_BYTES], site->of[HEAP_UNFREED_BYTES]);

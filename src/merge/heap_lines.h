@@ -31,7 +31,7 @@ struct lines_frame {
     const double *total_bytes; // For each instant.
 };
 
-// The number of the line that answers for the site.
+// The number of the line that answers for the site. Without a line of the user's, a function does.
 uint32_t heap_lines_find(struct heap_lines *lines, const struct paths *paths,
                          const struct heap_site *site);
 // From this instant on, the line holds so many bytes more.

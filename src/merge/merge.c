@@ -174,8 +174,7 @@ static void store_job(struct job *job, struct store *store)
 {
     struct merge merge = {job, store, .paths.store = store, .costs.store = store};
     merge.costs.paths = &merge.paths;
-    merge.paths.brief_mark =
-        job_is_of_heap(job) ? "[callers not recorded]" : "[left out by --ranks]";
+    merge.paths.is_of_heap = job_is_of_heap(job);
     bins_init(&merge.bins, job, store);
     instants_init(&merge.instants, &merge.bins, store);
     agents_read_memory(job, &merge.bins);

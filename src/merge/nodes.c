@@ -1,13 +1,17 @@
 #include "merge/nodes.h"
 
-enum { CALLERS_KEPT = 3 };
+#include <sys/param.h>
+
+enum { CALLERS_KEPT = 2 };
 
 // The nodes that a short path keeps, among a node and its callers. Each is an id, or 0.
 struct anchors {
     uint32_t line;
+    uint32_t telling;
     uint32_t own;    // The innermost own function,
     uint32_t callee; // and what that called.
     enum line_kind line_kind;
+    uint32_t below; // The short path of the callees that add no anchor, once that is known.
 };
 
 int64_t *nodes_modules(struct paths *paths, struct tables *tables)
@@ -67,7 +71,7 @@ static struct node node_under(struct nodes *nodes, struct node parent, uint64_t 
         [RAW_MARK_GAP] = "[frames missing]",
     };
     if (frame == RAW_MARK_BRIEF)
-        return marked(nodes, parent, nodes->paths->brief_mark);
+        return marked(nodes, parent, paths_brief_mark(nodes->paths));
     if (frame == address_of(frame))
         return marked(nodes, parent,
                       marks[frame && frame < COUNT_OF(marks) ? frame : RAW_MARK_UNKNOWN_CODE]);
@@ -129,10 +133,14 @@ static void find_anchors(struct nodes *nodes)
             anchors.line = id;
             anchors.line_kind = site.line_kind;
         }
-        if (site.is_own)
+        if (site.standing == FUNCTION_TELLING)
+            anchors.telling = id;
+        if (site.standing >= FUNCTION_OWN) {
             anchors.own = id;
-        if (site.is_own || !anchors.callee)
-            anchors.callee = site.is_own || !site.count ? 0 : id;
+            anchors.callee = 0;
+        } else if (!anchors.callee && site.count) {
+            anchors.callee = id;
+        }
         nodes->anchors[place] = anchors;
     }
 }
@@ -142,18 +150,15 @@ static int by_id(const void *a, const void *b)
     return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-uint32_t nodes_resolve_short(struct nodes *nodes, uint32_t id)
+static struct node short_node(struct nodes *nodes, struct anchors anchors)
 {
-    if (!node_with(nodes, id))
-        return nodes_resolve(nodes, id).path;
-    if (!nodes->anchors)
-        find_anchors(nodes);
-    struct anchors anchors = anchors_of(nodes, id);
-    uint32_t kept[3 + CALLERS_KEPT] = {anchors.line, anchors.callee, anchors.own}, last = 0;
-    for (size_t n = 3; n < COUNT_OF(kept) && node_with(nodes, kept[n - 1]); n++)
+    uint32_t kept[4 + CALLERS_KEPT] = {anchors.line, anchors.callee, anchors.own,
+                                       anchors.telling ? anchors.telling : anchors.own};
+    for (size_t n = 4; n < COUNT_OF(kept) && node_with(nodes, kept[n - 1]); n++)
         kept[n] = node_with(nodes, kept[n - 1])->parent;
     qsort(kept, COUNT_OF(kept), sizeof *kept, by_id); // Callers have the lower ids.
     struct node node = {0};
+    uint32_t last = 0;
     for (size_t n = 0; n < COUNT_OF(kept); n++) {
         const struct raw_node *raw = node_with(nodes, kept[n]);
         if (!raw || kept[n] == last)
@@ -163,5 +168,22 @@ uint32_t nodes_resolve_short(struct nodes *nodes, uint32_t id)
         node = node_under(nodes, node, raw->frame);
         last = kept[n];
     }
-    return last == id ? node.path : marked(nodes, node, MARK_LEFT_OUT).path;
+    return node;
+}
+
+uint32_t nodes_resolve_short(struct nodes *nodes, uint32_t id)
+{
+    if (!nodes->anchors)
+        find_anchors(nodes);
+    struct anchors anchors = anchors_of(nodes, id);
+    uint32_t innermost = MAX(anchors.line, MAX(anchors.own, anchors.callee));
+    if (!innermost)
+        return nodes_resolve(nodes, id).path;
+    if (innermost == id)
+        return short_node(nodes, anchors).path;
+    // Thousands of sites may lie under one call, as they do under MPI_Init.
+    uint32_t *below = &nodes->anchors[table_find(nodes->raw, innermost)].below;
+    if (!*below)
+        *below = marked(nodes, short_node(nodes, anchors), MARK_LEFT_OUT).path;
+    return *below;
 }

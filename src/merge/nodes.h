@@ -30,6 +30,7 @@ struct nodes nodes_over(struct paths *paths, struct tables *tables, const int64_
                         const struct lane_tables *lane);
 void nodes_deinit(struct nodes *nodes);
 struct node nodes_resolve(struct nodes *nodes, uint32_t id);
-// The path with only the frames that tell whose it is: its answering line, and its innermost own
-// function with that one's callee and nearest callers. MARK_LEFT_OUT stands for the others.
+// The path with only the frames that tell whose it is: its answering line, its innermost own
+// function and that one's callee, and its telling function with the nearest callers. MARK_LEFT_OUT
+// stands for the others.
 uint32_t nodes_resolve_short(struct nodes *nodes, uint32_t id);

@@ -1,6 +1,6 @@
 #include "merge/paths.h"
 
-#include "merge/system.h"
+#include "store/naming.h"
 
 #include <sys/param.h>
 
@@ -21,8 +21,10 @@ void paths_deinit(struct paths *paths)
 
 static uint32_t function_id(struct paths *paths, const char *name, struct function function)
 {
-    AUTO_FREE char *key = string_format("%u %s", function.module, name);
-    size_t n = numbering_add_string(&paths->function_keys, key);
+    AUTO_TEXT struct text key = {0};
+    text_add_bytes(&key, &function.module, sizeof function.module);
+    text_add(&key, name);
+    size_t n = numbering_add(&paths->function_keys, key.bytes, key.length);
     if (n == paths->functions.count) {
         *VECTOR_ADD(&paths->functions) = function;
         STORE_RUN(paths->store, "INSERT INTO function VALUES(?, ?, ?)", SQL_INTEGER(n + 1),
@@ -35,6 +37,8 @@ static enum line_kind line_kind_of(const struct paths *paths, const struct place
 {
     if (!place->file)
         return LINE_NONE;
+    if (paths->is_of_heap && paths->functions.items[place->function - 1].standing == FUNCTION_NEW)
+        return LINE_SYSTEMS;
     return paths->sources.files.items[place->file - 1].is_system ? LINE_SYSTEMS : LINE_USERS;
 }
 
@@ -53,7 +57,9 @@ static struct path path_under(const struct paths *paths, uint32_t parent, const 
     path.function = place->function;
     if (function->module && !paths->modules.all.items[function->module - 1].is_run_time)
         path.program_function = place->function;
-    if (function->is_own)
+    if (function->standing == FUNCTION_TELLING)
+        path.telling_function = place->function;
+    if (function->standing >= FUNCTION_OWN)
         path.own_function = place->function;
     return path;
 }
@@ -75,6 +81,16 @@ static uint32_t path_id(struct paths *paths, uint32_t parent, const struct place
     return n + 1;
 }
 
+static enum standing standing_of(const struct module *module, const char *name)
+{
+    if (strncmp(name, "operator new", strlen("operator new")) == 0)
+        return FUNCTION_NEW;
+    enum naming naming = naming_of(name);
+    if (module->is_run_time || naming == NAMING_STANDARD)
+        return FUNCTION_LIBRARY;
+    return naming == NAMING_VAGUE ? FUNCTION_OWN : FUNCTION_TELLING;
+}
+
 static struct site resolve(struct paths *paths, uint32_t module_id, uint64_t address)
 {
     struct module *module = &paths->modules.all.items[module_id - 1];
@@ -82,7 +98,7 @@ static struct site resolve(struct paths *paths, uint32_t module_id, uint64_t add
     struct site site = {.first = paths->places.count, .count = frames.all.count};
     VECTOR_EACH (frame, &frames.all) {
         struct function function = {module_id, frames.is_unnamed, frames.lacks_dwarf,
-                                    !module->is_run_time && !system_has_function(frame->function)};
+                                    standing_of(module, frame->function)};
         struct place place = {
             function_id(paths, frame->function, function),
             .line = frame->line,
@@ -93,7 +109,7 @@ static struct site resolve(struct paths *paths, uint32_t module_id, uint64_t add
                                           module->is_run_time, binary_modified_ns(module->binary));
         *VECTOR_ADD(&paths->places) = place;
         site.line_kind = MAX(site.line_kind, line_kind_of(paths, &place));
-        site.is_own |= function.is_own;
+        site.standing = MAX(site.standing, function.standing);
     }
     return site;
 }
@@ -119,7 +135,8 @@ int64_t paths_add_address(struct paths *paths, int64_t parent, int64_t module, u
 
 int64_t paths_add_name(struct paths *paths, int64_t parent, const char *name)
 {
-    struct place place = {.function = function_id(paths, name, (struct function){0})};
+    struct place place = {
+        .function = function_id(paths, name, (struct function){.standing = FUNCTION_LIBRARY})};
     return path_id(paths, parent, &place);
 }
 

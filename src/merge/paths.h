@@ -14,19 +14,27 @@ struct place {
 
 enum line_kind { LINE_NONE, LINE_SYSTEMS, LINE_USERS };
 
+// How much a function says of whose allocation it makes.
+enum standing {
+    FUNCTION_NEW,     // operator new, even if it is the user's.
+    FUNCTION_LIBRARY, // Of a run-time library, or a copy of such code; or a mark.
+    FUNCTION_OWN,     // The program's, but with no name, or a mere wrapper of malloc.
+    FUNCTION_TELLING,
+};
+
 // What one address stands for: places, the outermost first.
 struct site {
     uint32_t first;
     uint32_t count;
-    enum line_kind line_kind; // The best among them.
-    bool is_own;              // One of them is in a function that `is_own`.
+    enum line_kind line_kind; // These two are the best among them.
+    enum standing standing;
 };
 
 struct function {
     uint32_t module;
     bool is_unnamed;
     bool lacks_dwarf;
-    bool is_own; // Neither of a run-time library, nor a copy of the C++ library's code.
+    enum standing standing;
 };
 
 struct path {
@@ -36,12 +44,13 @@ struct path {
     uint32_t line;
     uint32_t function;
     uint32_t program_function; // The innermost that is not of a run-time library.
-    uint32_t own_function;     // The innermost that `is_own`.
+    uint32_t own_function;     // The innermost that is at least FUNCTION_OWN,
+    uint32_t telling_function; // and that is FUNCTION_TELLING.
 };
 
 struct paths {
     struct store *store;
-    const char *brief_mark; // Stands for the callers in a process that `is_brief`.
+    bool is_of_heap;
     struct modules modules;
     struct sources sources;
     struct numbering function_keys, address_keys, path_keys;
@@ -52,6 +61,12 @@ struct paths {
 };
 
 void paths_deinit(struct paths *paths);
+
+// What stands for the callers in a process that `is_brief`.
+static inline const char *paths_brief_mark(const struct paths *paths)
+{
+    return paths->is_of_heap ? "[callers not recorded]" : "[left out by --ranks]";
+}
 
 // It has no places for assay's own code.
 struct site paths_site(struct paths *paths, int64_t module, uint64_t address);

@@ -3,7 +3,6 @@
 #include "base/file.h"
 
 #include <fnmatch.h>
-#include <string.h>
 
 static bool matches(const char *string, const char *const *patterns, size_t count)
 {
@@ -36,14 +35,4 @@ bool system_has_source(const char *path)
         "*/lib/gcc/*",    "*/lib64/gcc/*", "*/lib/clang/*", "*/sysroot/usr/include/*",
     };
     return matches(path, folders, COUNT_OF(folders));
-}
-
-bool system_has_function(const char *name)
-{
-    static const char *const starts[] = {"std::", "__gnu_cxx::", "__cxxabiv1::", "operator new",
-                                         "_gfortran"};
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
-            return true;
-    return false;
 }

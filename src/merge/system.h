@@ -8,5 +8,3 @@
 bool system_is_run_time(const char *module_path);
 // A header of the system or of a compiler.
 bool system_has_source(const char *path);
-// A function of a language's library, which a template or a static link may put in any binary.
-bool system_has_function(const char *name);

@@ -23,20 +23,11 @@ TEST(only_the_systems_own_headers_count)
     assert_false(system_has_source("/home/u/include/grid.h"));
 }
 
-TEST(the_cxx_library_is_known_by_its_names_in_any_binary)
-{
-    assert_true(system_has_function("std::vector<int, std::allocator<int> >::reserve"));
-    assert_true(system_has_function("operator new[]"));
-    assert_false(system_has_function("grid<std::complex<double> >::resize"));
-    assert_false(system_has_function("stdev"));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(run_time_libraries_are_known_wherever_they_lie),
         cmocka_unit_test(only_the_systems_own_headers_count),
-        cmocka_unit_test(the_cxx_library_is_known_by_its_names_in_any_binary),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -47,7 +47,8 @@ CREATE TABLE heap_level(
 ) WITHOUT ROWID;
 
 -- The same for a rank's largest lines, and for those that grow. All paths with the same answering
--- line count as one, and `path` is the one that held most. There is no row for 0.
+-- line of the user's, or else the same function (naming.h), count as one, and `path` is the one that held most.
+-- There is no row for 0.
 CREATE TABLE heap_line_level(
     rank INTEGER NOT NULL,
     space TEXT NOT NULL,
