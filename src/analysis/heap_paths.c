@@ -129,8 +129,9 @@ static void descend(const struct profile *profile, uint32_t at, struct frame_kin
     path->is_loading = frame->parent ? caller->is_loading : kind.traits & IS_LOADER;
     path->is_vague = kind.traits & (IS_VAGUE | ALLOCATES);
     path->site = paths[descent.outside_plumbing].is_own ? descent.outside_plumbing : at;
-    path->is_kept = !paths[path->site].is_own && !descent.is_handed_over &&
-                    profile->functions.items[frame->function].module;
+    bool is_mark = !profile->functions.items[frame->function].module;
+    path->is_kept =
+        is_mark ? caller->is_kept : !paths[path->site].is_own && !descent.is_handed_over;
     enum grade grade = grade_of(kind, path);
     if (grade >= descent.grade) {
         descent.grade = grade;

@@ -1,5 +1,6 @@
 #include "base/units.h"
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -61,7 +62,7 @@ static struct quantity with_decimals(double value, int decimals, const char *uni
 
 static struct quantity with_three_digits(double value, const char *unit)
 {
-    return with_decimals(value, value < 9.995 ? 2 : value < 99.95 ? 1 : 0, unit);
+    return with_decimals(value, fabs(value) < 9.995 ? 2 : fabs(value) < 99.95 ? 1 : 0, unit);
 }
 
 struct quantity format_seconds(double seconds)
@@ -79,7 +80,7 @@ struct quantity format_bytes(double bytes)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB"};
     size_t unit = 0;
-    for (; bytes >= 1023.5 && unit + 1 < COUNT_OF(units); unit++)
+    for (; fabs(bytes) >= 1023.5 && unit + 1 < COUNT_OF(units); unit++)
         bytes /= 1024;
     return unit ? with_three_digits(bytes, units[unit]) : with_decimals(bytes, 0, units[0]);
 }

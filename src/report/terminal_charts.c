@@ -150,17 +150,32 @@ static char letter_of(size_t column)
                                        : (char)('A' + column - STACKED_LAYERS - 2);
 }
 
-// The curve is drawn over all else.
-static void draw_stack(char *letters, size_t height, const struct section *section,
-                       const union cell *row, double top)
+// The layer that fills most of the range.
+static size_t layer_within(const struct section *section, const union cell *row, double low,
+                           double high)
 {
-    size_t y = 0;
-    double sum = 0;
-    for (size_t i = STACKED_LAYERS; i < section->column_count; i++)
-        for (sum += row[i].number; y < height && top * (y + 0.5) / height <= sum; y++)
-            letters[y] = letter_of(i);
-    for (; y < height && top * (y + 0.5) / height <= row[STACKED_HIGHEST].number; y++)
-        letters[y] = letter_of(STACKED_HIGHEST);
+    size_t best = STACKED_LAYERS;
+    double floor = 0, best_part = 0;
+    for (size_t i = STACKED_LAYERS; i < section->column_count; floor += row[i++].number) {
+        double part = fmin(high, floor + row[i].number) - fmax(low, floor);
+        best = part > best_part ? i : best;
+        best_part = fmax(part, best_part);
+    }
+    return best;
+}
+
+// The curve is drawn over all else.
+static void draw_stack(char *letters, size_t height, const struct section *section, size_t at,
+                       double top)
+{
+    const union cell *row = section_row(section, at);
+    double step = top / height, total = stacked_total(section, at);
+    for (size_t y = 0; y < height; y++) {
+        if (step * (y + 0.5) <= total)
+            letters[y] = letter_of(layer_within(section, row, step * y, step * (y + 1)));
+        else if (step * (y + 0.5) <= row[STACKED_HIGHEST].number)
+            letters[y] = letter_of(STACKED_HIGHEST);
+    }
     if (row[STACKED_CURVE].number > 0)
         letters[(size_t)fmin(height * row[STACKED_CURVE].number / top, height - 1)] =
             letter_of(STACKED_CURVE);
@@ -170,15 +185,17 @@ static void draw_stack(char *letters, size_t height, const struct section *secti
 static char *stacked_column(const struct plot *plot, const struct section *section, size_t x,
                             double top)
 {
-    const union cell *fullest = NULL;
+    size_t fullest = 0;
+    double most = -1;
     for (size_t i = 0; i < section->row_count; i++) {
         const union cell *row = section_row(section, i);
-        if (overlap_s(plot, x, row) > 0 &&
-            (!fullest || row[STACKED_HIGHEST].number >= fullest[STACKED_HIGHEST].number))
-            fullest = row;
+        if (overlap_s(plot, x, row) > 0 && row[STACKED_HIGHEST].number >= most) {
+            most = row[STACKED_HIGHEST].number;
+            fullest = i;
+        }
     }
     char *letters = memory_zeroed(plot->height + 1, 1);
-    if (fullest && top > 0)
+    if (most >= 0 && top > 0)
         draw_stack(letters, plot->height, section, fullest, top);
     return letters;
 }

@@ -195,6 +195,7 @@ class OtherRuns(HeapReportTest):
             ([("fill(std::vector<int, std::allocator<int> >&)", "tool"), NEW], 100),
         ):
             run.add(1, main + frames, 1, size, 0, 0, size)
+        run.add(1, [*main, ("PMPI_Init", "mpi"), ("[frames left out]", None)], 1, 9, 0, 9, 0)
         run.add(1, [("ld+0x10", "ld"), ("init", "udev")], 1, 50, 0, 50, 50)
         run.write(self.folder / "run.assay")
         self.assertIn("57% from parse. Nothing leaks.", self.report()["verdict"])

@@ -2,6 +2,7 @@
 #include "analysis/names.h"
 #include "base/unicode.h"
 #include "report/cells.h"
+#include "store/naming.h"
 #include "support/unit.h"
 
 static void assert_gives(char *result, const char *expected)
@@ -61,12 +62,43 @@ TEST(bad_bytes_are_replaced_and_controls_spelt_out)
     assert_int_equal(unicode_width("aé漢"), 4);
 }
 
+TEST(a_site_gives_up_its_function_before_its_line)
+{
+    static const char site[] = SITE_CALLER "Grid::refine_everything (grid.cpp:12)";
+    assert_gives(cell_shorten(UNIT_SITE, site, 40), SITE_CALLER "refine_everything (grid.cpp:12)");
+    assert_gives(cell_shorten(UNIT_SITE, site, 30), SITE_CALLER "refine... (grid.cpp:12)");
+    assert_gives(cell_shorten(UNIT_SITE, site, 20), SITE_CALLER "grid.cpp:12");
+}
+
+TEST(only_a_functions_own_name_says_whether_it_tells)
+{
+    static const struct {
+        const char *function;
+        enum naming naming;
+    } cases[] = {
+        {"Pair::allocate()", NAMING_TELLS},
+        {"std::vector<int, std::allocator<int> > make<int>(std::allocator<int>) const",
+         NAMING_TELLS},
+        {"(anonymous namespace)::fill(void* (*)(size_t), malloc_zone*)", NAMING_TELLS},
+        {"python3+0x1a40", NAMING_VAGUE},
+        {"PyMem_Realloc", NAMING_VAGUE},
+        {"double* ns::Memory::create<double>(double*&, int)", NAMING_VAGUE},
+        {"void std::vector<int>::_M_range_insert<int*>(int*, int*)", NAMING_STANDARD},
+        {"std::map<int, int>::operator[](int const&)", NAMING_STANDARD},
+        {"std::ostream& std::operator<< <char>(std::ostream&, char const*)", NAMING_STANDARD},
+        {"std::ostream& operator<< <int>(std::ostream&, Grid<int> const&)", NAMING_TELLS},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        if (naming_of(cases[i].function) != cases[i].naming)
+            fail_msg("%s", cases[i].function);
+}
+
 TEST(any_name_can_be_shortened_to_any_width)
 {
-    char *name = string_copy("void ns::Vec<漢, (1>2)>::operator<<(int) const");
+    char *name = string_copy("void ns::Vec<漢, (1>2)>::operator<<(int) const (漢.c:1)");
     for (int round = 0; round < 3000; round++) {
         AUTO_FREE char *mutant = seeded_mutation(name, "<>():{} \x1b\xe6");
-        enum unit unit = round % 2 ? UNIT_FUNCTION : UNIT_FILE;
+        enum unit unit = (enum unit[]){UNIT_FUNCTION, UNIT_FILE, UNIT_SITE}[round % 3];
         AUTO_FREE char *brief = name_brief(mutant);
         assert_true(strlen(brief) <= strlen(mutant));
         AUTO_FREE char *formatted = cell_format(unit, TEXT(mutant));
@@ -85,6 +117,8 @@ int main(void)
         cmocka_unit_test(a_brief_name_keeps_one_scope),
         cmocka_unit_test(shortening_keeps_what_says_most),
         cmocka_unit_test(bad_bytes_are_replaced_and_controls_spelt_out),
+        cmocka_unit_test(a_site_gives_up_its_function_before_its_line),
+        cmocka_unit_test(only_a_functions_own_name_says_whether_it_tells),
         cmocka_unit_test(any_name_can_be_shortened_to_any_width),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

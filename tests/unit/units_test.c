@@ -103,6 +103,7 @@ TEST(writes_sizes_in_binary_units)
 {
     assert_string_equal(format_bytes(0).text, "0 B");
     assert_string_equal(format_bytes(1023).text, "1023 B");
+    assert_string_equal(format_bytes(-122880).text, "-120 KiB");
     assert_string_equal(format_bytes(1536).text, "1.50 KiB");
     assert_string_equal(format_bytes((1 << 20) - 1).text, "1.00 MiB");
     assert_string_equal(format_bytes(240 << 20).text, "240 MiB");

@@ -104,9 +104,6 @@ static void add_figures(const struct profile *profile, struct document *document
     const struct heap *heap = profile->heap;
     const double *total = heap->allocated.total.of;
     const struct heap_rank *highest = heap->allocated.highest;
-    bool some_ended = false;
-    VECTOR_EACH (process, &heap->processes)
-        some_ended |= !process->is_cut_short;
     // A smaller error would not show in three digits.
     double error_bytes = highest->largest->peak_error_bytes;
     bool shows_error = !heap->allocated.is_estimate && error_bytes > total[HEAP_PEAK] / 1000;
@@ -115,7 +112,8 @@ static void add_figures(const struct profile *profile, struct document *document
         NUMBER(shows_error ? total[HEAP_PEAK] + error_bytes : NAN),
         NUMBER(profile->ranks.count > 1 ? highest->largest->rank->number : NAN),
         NUMBER(highest->peak_s), NUMBER(total[HEAP_ALLOCATIONS]), NUMBER(total[HEAP_TEMPORARY]),
-        NUMBER(total[HEAP_BYTES]), NUMBER(some_ended ? total[HEAP_LEAKED] : NAN),
+        NUMBER(total[HEAP_BYTES]),
+        NUMBER(total[HEAP_HELD] > 0 ? unless_zero(total[HEAP_LEAKED]) : total[HEAP_LEAKED]),
         NUMBER(unless_zero(total[HEAP_KEPT])), NUMBER(unless_zero(total[HEAP_HELD])),
         NUMBER(unless_zero(heap->mapped.total.of[HEAP_PEAK])),
         TEXT(highest->largest->allocator ? path_last_part(highest->largest->allocator) : NULL));
