@@ -40,12 +40,23 @@ static struct levels read_levels(struct store *store, const char *sql, const str
     "SELECT at_s, " column " FROM " table " JOIN instant ON id = instant WHERE " condition \
     " ORDER BY instant"
 
-static double resident_rate(struct store *store, const char *sql, int number, struct window window)
+// A container that doubles makes the peaks jump, and an early peak hides all later ones.
+static double resident_rate(struct store *store, int number, struct window window)
 {
-    AUTO_LEVELS struct levels levels = read_levels(store, sql, &SQL_INTEGER(number));
-    return trend_steady_rate(
-        &levels, window,
-        fmax(least_resident_bytes, least_resident_share * levels_highest(&levels, window)));
+    AUTO_LEVELS struct levels peaks = read_levels(
+        store, LEVELS_OF("peak_bytes", "resident_level", "rank = ?"), &SQL_INTEGER(number));
+    AUTO_LEVELS struct levels levels =
+        read_levels(store, LEVELS_OF("bytes", "resident_level", "rank = ?"), &SQL_INTEGER(number));
+    double least_bytes =
+        fmax(least_resident_bytes, least_resident_share * levels_highest(&levels, window));
+    double rate = trend_steady_rate(&peaks, &peaks, window, least_bytes);
+    return rate ? rate : trend_steady_rate(&levels, NULL, window, least_bytes);
+}
+
+static struct levels read_highs(struct store *store, int number, const char *space)
+{
+    return read_levels(store, LEVELS_OF("highest_bytes", "heap_level", "rank = ? AND space = ?"),
+                       (const struct value[]){SQL_INTEGER(number), SQL_TEXT(space)});
 }
 
 static double least_for_line(const struct rank_growth *rank)
@@ -53,19 +64,12 @@ static double least_for_line(const struct rank_growth *rank)
     return fmax(least_line_bytes, least_line_share * rank->heap_bytes);
 }
 
-// A container that doubles makes the peaks jump, and an early peak hides all later ones.
 static void judge_totals(struct store *store, int number, struct rank_growth *rank)
 {
-    rank->resident_rate = resident_rate(
-        store, LEVELS_OF("peak_bytes", "resident_level", "rank = ?"), number, rank->window);
-    if (!rank->resident_rate)
-        rank->resident_rate = resident_rate(store, LEVELS_OF("bytes", "resident_level", "rank = ?"),
-                                            number, rank->window);
-    AUTO_LEVELS struct levels heap =
-        read_levels(store, LEVELS_OF("bytes", "heap_level", "rank = ? AND space = 'heap'"),
-                    &SQL_INTEGER(number));
+    rank->resident_rate = resident_rate(store, number, rank->window);
+    AUTO_LEVELS struct levels heap = read_highs(store, number, "heap");
     rank->heap_bytes = levels_highest(&heap, rank->window);
-    rank->heap_rate = trend_steady_rate(&heap, rank->window, least_for_line(rank));
+    rank->heap_rate = trend_steady_rate(&heap, &heap, rank->window, least_for_line(rank));
 }
 
 // A line has no row where it holds nothing, so the rank's own rows give the moments.
@@ -78,7 +82,8 @@ static void judge_line(struct growth *growth, int number, const char *space, int
         " LEFT JOIN heap_line_level AS line ON (line.rank, line.space, path, line.instant)"
         " = (?1, ?2, ?3, id) WHERE total.rank = ?1 AND total.space = ?2 ORDER BY total.instant",
         (const struct value[]){SQL_INTEGER(number), SQL_TEXT(space), SQL_INTEGER(path)});
-    double rate = trend_steady_rate(&levels, rank->window, least_for_line(rank));
+    AUTO_LEVELS struct levels highs = read_highs(growth->profile->store, number, space);
+    double rate = trend_steady_rate(&levels, &highs, rank->window, least_for_line(rank));
     if (!rate && rank->resident_rate)
         rate = trend_doubling_rate(&levels, rank->window, least_for_line(rank));
     struct holder *line =

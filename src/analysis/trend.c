@@ -62,18 +62,52 @@ static double rate_along(const struct level corners[PARTS], double part_s)
 
 // An array that is copied to a larger one swings between one and two times its size, so either edge
 // of the swings may be the one that was seen well. The other must not be flat.
-double trend_steady_rate(const struct levels *levels, struct window window, double least_bytes)
+static double rate_of_edges(const struct envelope *edges, double part_s)
+{
+    const struct level *floors = edges->floor, *ceilings = edges->ceiling;
+    double floor_gain = floors[PARTS - 1].bytes - floors[0].bytes;
+    double ceiling_gain = ceilings[PARTS - 1].bytes - ceilings[0].bytes;
+    double rate = ceiling_gain > floor_gain / 4 ? rate_along(floors, part_s) : 0;
+    if (rate <= 0 && floor_gain > ceiling_gain / 8)
+        rate = rate_along(ceilings, part_s);
+    bool has_stopped = ceilings[PARTS - 1].bytes - floors[PARTS - 1].bytes < rate * part_s / 4;
+    return has_stopped ? 0 : fmax(rate, 0);
+}
+
+// The least, since one part may have a step in it.
+static double swing_of(const struct envelope *edges)
+{
+    double bytes = INFINITY;
+    for (size_t part = 0; part < PARTS; part++)
+        bytes = fmin(bytes, edges->ceiling[part].bytes - edges->floor[part].bytes);
+    return bytes;
+}
+
+// Set-up may have needed more than the early steps, so a rise over any part will do.
+static bool highs_agree(const struct levels *highs, struct window window, double gain_bytes,
+                        double swing_bytes)
+{
+    struct envelope edges = {0};
+    if (!find_envelope(highs, window, &edges) ||
+        2 * gain_bytes < fmin(swing_bytes, swing_of(&edges)))
+        return false;
+    for (size_t part = 0; part + 1 < PARTS; part++)
+        if (edges.ceiling[PARTS - 1].bytes - edges.ceiling[part].bytes >= gain_bytes / 8)
+            return true;
+    return false;
+}
+
+double trend_steady_rate(const struct levels *levels, const struct levels *highs,
+                         struct window window, double least_bytes)
 {
     double window_s = window.to_s - window.from_s;
     struct envelope edges = {0};
     if (window_s < shortest_window_s || !find_envelope(levels, window, &edges))
         return 0;
-    double floor_gain = edges.floor[PARTS - 1].bytes - edges.floor[0].bytes;
-    double ceiling_gain = edges.ceiling[PARTS - 1].bytes - edges.ceiling[0].bytes;
-    double rate = ceiling_gain > floor_gain / 4 ? rate_along(edges.floor, window_s / PARTS) : 0;
-    if (rate <= 0 && floor_gain > ceiling_gain / 8)
-        rate = rate_along(edges.ceiling, window_s / PARTS);
-    return rate * window_s >= least_bytes ? fmax(rate, 0) : 0;
+    double rate = rate_of_edges(&edges, window_s / PARTS), gain_bytes = rate * window_s;
+    bool is_real = highs ? highs_agree(highs, window, gain_bytes, swing_of(&edges))
+                         : gain_bytes >= 1.5 * swing_of(&edges);
+    return is_real && gain_bytes >= least_bytes ? rate : 0;
 }
 
 double trend_doubling_rate(const struct levels *levels, struct window window, double least_bytes)

@@ -24,7 +24,10 @@ struct window {
 struct window trend_window(double start_s, double end_s);
 
 // Bytes a second, or 0 unless it grows in every part of the window, and by `least_bytes` in all.
-double trend_steady_rate(const struct levels *levels, struct window window, double least_bytes);
+// Swings that are seen in step with themselves look like growth, so `highs` should be true highs
+// of this memory or of a whole that it is part of. Without them, growth must dwarf the swings.
+double trend_steady_rate(const struct levels *levels, const struct levels *highs,
+                         struct window window, double least_bytes);
 // The same for an array that is filled steadily, and grows by a factor whenever it is full. A few
 // steps look the same, so this needs other evidence.
 double trend_doubling_rate(const struct levels *levels, struct window window, double least_bytes);

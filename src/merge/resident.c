@@ -77,10 +77,11 @@ static void store_part(struct store *store, int64_t process, const char *part, i
 static void store_heap_parts(struct store *store, int64_t id, const struct process *process,
                              const struct raw_survey *survey, bool knows_allocator)
 {
+    static const uint64_t spare_bytes = 160 << 10; // M_TOP_PAD, and some pages of the loader's.
     uint64_t live = survey->heap_bytes, resident = survey->resident_bytes[RAW_PART_ALLOCATOR];
     uint64_t untouched = live - MIN(live, resident);
-    if (knows_allocator)
-        untouched = MAX(untouched, MIN(live, survey->absent_bytes));
+    if (knows_allocator && survey->absent_bytes > spare_bytes)
+        untouched = MAX(untouched, MIN(live, survey->absent_bytes - spare_bytes));
     store_part(store, id, "heap", (int64_t)live);
     store_part(store, id, process->raw.is_fork ? "inherited" : "slack",
                (int64_t)(resident + untouched - live));

@@ -6,6 +6,7 @@
 
 enum { LAST_S = 60, MOST_ROWS_FOR_PEOPLE = 12 };
 
+static const double least_share = 0.001;
 static const char chapter[] = "Out of memory";
 
 static const struct form kill_form = {
@@ -20,7 +21,7 @@ static const struct form holders_form = {
     .key = "memory.kill.holders",
     .chapter = chapter,
     .title = "Who held the memory",
-    .caption = "What each line held at the kill, over the ranks that shared the limit.",
+    .caption = "What each line held as the ranks that shared the limit were killed.",
     .columns = COLUMNS({NULL, "Line", UNIT_TEXT, 0}, {"ranks", "Ranks", UNIT_TEXT, 0},
                        {NULL, "Share", UNIT_SHARE, 0}, {"held_bytes", "Held", UNIT_BYTES, 0},
                        {"top_rank", "Most on rank", UNIT_INDEX, 0}, {"stack", NULL, UNIT_STACK, 0}),
@@ -95,11 +96,12 @@ static double add_holders(const struct profile *profile, const struct holders *h
         total += holder->amount;
     struct section *section = heap_add_section(&profile->heap->allocated, &holders_form, document);
     VECTOR_EACH (holder, &holders->all)
-        SECTION_ADD_ROW(section, TEXT(holder_place(holder, document)),
-                        TEXT(holder_ranks(holder, document)),
-                        NUMBER(share_of(holder->amount, total)), NUMBER(holder->amount),
-                        NUMBER(number_set_count(&holder->ranks) > 1 ? holder->top_rank : NAN),
-                        STACK(holder->stack));
+        if (holder == holders->all.items || holder->amount >= least_share * total)
+            SECTION_ADD_ROW(section, TEXT(holder_place(holder, document)),
+                            TEXT(holder_ranks(holder, document)),
+                            NUMBER(share_of(holder->amount, total)), NUMBER(holder->amount),
+                            NUMBER(number_set_count(&holder->ranks) > 1 ? holder->top_rank : NAN),
+                            STACK(holder->stack));
     return total;
 }
 
@@ -172,6 +174,12 @@ static struct minute read_minute(const struct profile *profile, const struct kil
             *VECTOR_ADD(&minute.all) = (struct moment){
                 query_integer(query, 0), query_amount(query, 1),  query_measure(query, 2),
                 query_measure(query, 3), query_measure(query, 4), NAN};
+    // By the time that the victim is seen to have ended, it has given its memory back.
+    VECTOR_EACH (moment, &minute.all) {
+        struct moment *last = &minute.all.items[minute.all.count - 1];
+        if (moment->at_s >= kill->at_s - 1)
+            last->used_bytes = fmax(last->used_bytes, moment->used_bytes);
+    }
     return minute;
 }
 

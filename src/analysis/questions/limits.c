@@ -79,7 +79,15 @@ static void add_limit(struct section *section, const struct limit *limit, struct
                     NUMBER(forecast->full_s), TEXT(roughly(forecast->full_s, document)));
 }
 
-// Gives the one that would be full first.
+static bool has_run_out(const struct document *document)
+{
+    VECTOR_EACH (finding, &document->findings)
+        if (strcmp(finding->kind, "out_of_memory") == 0)
+            return true;
+    return false;
+}
+
+// Gives the one that would be full first. What has happened needs no forecast.
 static struct limit add_limits(const struct growth *growth, struct document *document)
 {
     struct limit first = {.forecast.full_s = INFINITY};
@@ -99,6 +107,8 @@ static struct limit add_limits(const struct growth *growth, struct document *doc
             query_amount(query, 4),
             growth_forecast(growth, query_integer(query, 0), query_amount(query, 3)),
         };
+        if (has_run_out(document))
+            limit.forecast.full_s = NAN;
         section = section ? section : document_add_section(document, &limits_form);
         add_limit(section, &limit, document);
         if (limit.forecast.full_s < first.forecast.full_s)
@@ -107,12 +117,9 @@ static struct limit add_limits(const struct growth *growth, struct document *doc
     return first;
 }
 
-// Empty if there is none, or the job did run out.
+// Empty if there is none.
 static const char *forecast_words(const struct limit *first, struct document *document)
 {
-    VECTOR_EACH (finding, &document->findings)
-        if (strcmp(finding->kind, "out_of_memory") == 0)
-            return "";
     if (!first->host)
         return "";
     return document_format(
@@ -159,6 +166,15 @@ static void add_lines(const struct growth *growth, const char *forecast, struct 
     }
 }
 
+static const char *cause_words(const struct profile *profile, double rate, double heap_rate)
+{
+    if (!profile->heap)
+        return profile->mode == MODE_HEAP ? "" : " `assay heap` can name the line.";
+    return heap_rate > rate / 4 ? " So does the heap, but no one line does so steadily."
+                                : " The heap does not keep pace, so this may be an array that is "
+                                  "filled bit by bit, which ends when it is full.";
+}
+
 static void note_resident(const struct growth *growth, const char *forecast,
                           struct document *document)
 {
@@ -171,16 +187,11 @@ static void note_resident(const struct growth *growth, const char *forecast,
         rate += growth->ranks[n].resident_rate;
         heap_rate += growth->ranks[n].heap_rate;
     }
-    const char *cause = profile->mode != MODE_HEAP ? " `assay heap` can name the line."
-                        : !profile->heap           ? ""
-                        : heap_rate > rate / 4
-                            ? " The heap grows too, but no one line does so steadily."
-                            : " The heap does not: it may be an array that is filled bit by bit, "
-                              "which ends when that is full.";
     if (rate)
         add_note(document,
                  document_format(document, "Resident memory keeps growing, by %s.%s%s",
-                                 rate_words(rate, &ranks, document), forecast, cause),
+                                 rate_words(rate, &ranks, document), forecast,
+                                 cause_words(profile, rate, heap_rate)),
                  &ranks, NULL);
 }
 

@@ -228,6 +228,11 @@ void draft_poll(struct draft *agent, const struct draft *process, double at_s, u
     add(agent, RAW_POLLS, &poll, sizeof poll, RAW_POLL_FIXED);
 }
 
+uint32_t draft_add(struct draft *draft, enum raw_table table, void *item, size_t bytes)
+{
+    return add(draft, table, item, bytes, bytes);
+}
+
 void draft_seen_ending(struct draft *agent, const struct draft *process, double at_s, int status)
 {
     struct raw_ending_seen seen = {.wait_status = status, .record = process->id, .at_ns = AT(at_s)};

@@ -50,6 +50,9 @@ uint32_t draft_heap_site(struct draft *draft, struct raw_heap_site site);
 void draft_heap_level(struct draft *draft, enum raw_table table, double at_s,
                       struct raw_heap_level level);
 void draft_poll(struct draft *agent, const struct draft *process, double at_s, uint64_t rss_bytes);
+// Adds an item of which no part changes, to a table of lane 0. Gives its id.
+#define DRAFT_ADD(draft, table, ...) draft_add(draft, table, &(__VA_ARGS__), sizeof(__VA_ARGS__))
+uint32_t draft_add(struct draft *draft, enum raw_table table, void *item, size_t bytes);
 void draft_seen_ending(struct draft *agent, const struct draft *process, double at_s, int status);
 
 // The command is "./app". What is 0 in `job` gets its usual value; `note` may be NULL.
