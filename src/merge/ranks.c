@@ -61,6 +61,7 @@ static void count_ranks(struct job *job)
 
 struct rank {
     bool has_mpi;
+    bool has_start;             // One of its processes called assay_start.
     const struct process *main; // The latest so far.
 };
 
@@ -75,16 +76,24 @@ static struct rank *rank_of(struct ranks *ranks, const struct process *process)
     return n == ranks->all.count ? VECTOR_ADD(&ranks->all) : &ranks->all.items[n];
 }
 
+// Under --start-stopped, a script that runs the program is never recorded.
+static bool is_passed_over(const struct process *process, const struct rank *rank)
+{
+    const struct raw_pauses *pauses = &process->raw.pauses;
+    return !rank->has_mpi && rank->has_start && pauses->began_stopped && !pauses->start_count;
+}
+
 // A rank has one main thread at a time, or its split would add up to more than the job's time. So
 // where ranks repeat, as after MPI_Comm_spawn, the one that came first keeps the part.
 static bool is_main(const struct process *process, const struct rank *rank)
 {
     const struct process *earlier = process->earlier_image;
-    if (rank->has_mpi && !started_mpi(process))
+    if ((rank->has_mpi && !started_mpi(process)) || is_passed_over(process, rank))
         return false;
     if (earlier && earlier == rank->main)
         return true;
-    if (!rank->has_mpi && process->parent && process->parent->rank == process->rank)
+    if (!rank->has_mpi && process->parent && process->parent->rank == process->rank &&
+        !is_passed_over(process->parent, rank))
         return false;
     return !rank->main ||
            (rank->main->ended_s <= process->start_s && (rank->has_mpi || !process->raw.is_fork));
@@ -156,8 +165,11 @@ void job_assign_ranks(struct job *job)
 
     struct ranks ranks = {0};
     AUTO_NUMBER_SET struct number_set recorded = {0};
-    VECTOR_EACH (process, &job->processes)
-        rank_of(&ranks, process)->has_mpi |= started_mpi(process);
+    VECTOR_EACH (process, &job->processes) {
+        struct rank *rank = rank_of(&ranks, process);
+        rank->has_mpi |= started_mpi(process);
+        rank->has_start |= process->raw.pauses.start_count != 0;
+    }
     VECTOR_EACH (process, &job->processes) {
         if (process->rank == NO_RANK)
             continue;

@@ -9,18 +9,21 @@ static const struct form stopped_form = {
     .columns = COLUMNS({"count", NULL, UNIT_COUNT, 0}, {"time_s", NULL, UNIT_SECONDS, 0}),
 };
 
-// A rank's main processes follow one another, and its others run beside them.
+// A rank's main processes follow one another, and its others run beside them. Those of the
+// others that made no call, such as a script around the program, are of no interest.
 static const char ranks_sql[] =
     "SELECT rank, max(total(stopped_s * is_main), max(stopped_s)), total(stop_count),"
     " total(start_count), max(began_stopped), max(started_needlessly) FROM ("
     " SELECT *, id IN (SELECT process FROM thread WHERE role = 'main') AS is_main"
-    " FROM pause JOIN process ON id = pause.process) GROUP BY rank";
+    " FROM pause JOIN process ON id = pause.process)"
+    " WHERE is_main OR stop_count OR start_count OR started_needlessly GROUP BY rank";
 
 struct pauses {
     struct number_set stopped_ranks;
     struct number_set never_started_ranks;
     struct number_set needless_ranks;
-    double stopped_s; // Summed over ranks.
+    double stopped_s; // Summed over the stopped ranks, as is the next.
+    double recorded_s;
     double stop_count;
     bool began_stopped;
 };
@@ -36,8 +39,10 @@ static void read_pauses(const struct profile *profile, struct pauses *pauses)
         pauses->stopped_s += query_amount(query, 1);
         pauses->stop_count += query_amount(query, 2);
         pauses->began_stopped |= began_stopped;
-        if (query_amount(query, 1) > 0)
+        if (query_amount(query, 1) > 0) {
             number_set_add(&pauses->stopped_ranks, rank->number);
+            pauses->recorded_s += split_total(&rank->split);
+        }
         if (began_stopped && query_amount(query, 3) == 0)
             number_set_add(&pauses->never_started_ranks, rank->number);
         if (query_integer(query, 5))
@@ -72,10 +77,10 @@ static void add_stopped_time(const struct profile *profile, const struct pauses 
                                                : "--start-stopped";
     note(document, &pauses->stopped_ranks,
          document_format(document,
-                         "Recording was stopped by %s for %s of the %s run%s. Times, counts and "
-                         "bytes are of the rest alone.",
+                         "Recording was stopped by %s for %s, and ran for %s%s. Times, counts "
+                         "and bytes are of the recorded part alone.",
                          cause, format_seconds(pauses->stopped_s / count).text,
-                         format_seconds(profile->wall_s).text, where));
+                         format_seconds(pauses->recorded_s / count).text, where));
 }
 
 void answer_pauses(const struct profile *profile, struct document *document)
