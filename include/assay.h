@@ -32,9 +32,7 @@ struct assay_table_ {
 /* <langinfo.h> would define macros such as ERA and DAY_1 in the program. */
 extern char *assay_ask_(int item) __asm__("nl_langinfo") __attribute__((__visibility__("default")));
 
-#define ASSAY_INLINE_ static __inline__ __attribute__((__unused__))
-
-ASSAY_INLINE_ int assay_find_(const struct assay_table_ **table)
+static __inline__ int assay_find_(const struct assay_table_ **table)
 {
     static char *known;
     char *answer = __atomic_load_n(&known, __ATOMIC_RELAXED);
@@ -46,39 +44,39 @@ ASSAY_INLINE_ int assay_find_(const struct assay_table_ **table)
     return answer && *answer;
 }
 
-ASSAY_INLINE_ unsigned assay_begin_(const char *name)
+static __inline__ unsigned assay_begin_(const char *name)
 {
     const struct assay_table_ *table;
     return assay_find_(&table) && name ? table->begin(name, __builtin_strlen(name)) : 0;
 }
 
-ASSAY_INLINE_ void assay_end_begun_(unsigned begun)
+static __inline__ void assay_end_begun_(unsigned begun)
 {
     const struct assay_table_ *table;
     if (begun && assay_find_(&table))
         table->end_begun(begun);
 }
 
-ASSAY_INLINE_ void assay_region_begin(const char *name)
+static __inline__ void assay_region_begin(const char *name)
 {
     assay_begin_(name);
 }
 
-ASSAY_INLINE_ void assay_region_end(const char *name)
+static __inline__ void assay_region_end(const char *name)
 {
     const struct assay_table_ *table;
     if (assay_find_(&table) && name)
         table->end(name, __builtin_strlen(name));
 }
 
-ASSAY_INLINE_ void assay_start(void)
+static __inline__ void assay_start(void)
 {
     const struct assay_table_ *table;
     if (assay_find_(&table))
         table->start();
 }
 
-ASSAY_INLINE_ void assay_stop(void)
+static __inline__ void assay_stop(void)
 {
     const struct assay_table_ *table;
     if (assay_find_(&table))

@@ -57,11 +57,12 @@ static void flip(struct raw_pauses *pauses, bool stops)
 
 static void switch_to(bool stops)
 {
-    struct raw_process *process = recording_own_process();
+    struct lane *lane = lane_if_live(this_thread.lane);
+    struct raw_process *process =
+        lane && lane->times_calls ? recording.process : recording_own_process();
     if (!process)
         return;
     // The caller's work often changes its nature here. Other threads share theirs out evenly.
-    struct lane *lane = lane_if_live(this_thread.lane);
     if (lane && stops != __atomic_load_n(&recording.is_stopped, __ATOMIC_RELAXED))
         lane_settle(lane, false);
     struct raw_pauses *pauses = &process->pauses;

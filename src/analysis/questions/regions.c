@@ -93,6 +93,20 @@ static int costliest_first(const void *left, const void *right)
     return order ? order : COMPARE(a->id, b->id);
 }
 
+// The summary would leave out a region that is quick, however much it allocates.
+static void suit_to_heap(struct section *section, const struct heap *heap,
+                         struct document *document)
+{
+    struct column *columns =
+        document_copy_columns(document, section->form.columns, section->column_count);
+    for (size_t i = 0; i < section->column_count; i++)
+        if (columns[i].unit == UNIT_SECONDS)
+            columns[i].flags &= ~IN_SUMMARY;
+    section->form.columns = columns;
+    if (heap->sample_bytes)
+        section_mark_estimates(section, document);
+}
+
 static void add_table(const struct profile *profile, struct document *document)
 {
     AUTO_VECTOR struct regions regions = read_regions(profile, document);
@@ -100,8 +114,8 @@ static void add_table(const struct profile *profile, struct document *document)
         return;
     VECTOR_SORT(&regions.rows, costliest_first);
     struct section *section = document_add_section(document, &regions_form);
-    if (profile->heap && profile->heap->sample_bytes)
-        section_mark_estimates(section, document);
+    if (profile->heap)
+        suit_to_heap(section, profile->heap, document);
     size_t rank_count = profile->ranks.count;
     double if_spread = rank_count > 1 ? 0 : NAN;
     VECTOR_EACH (region, &regions.rows)
