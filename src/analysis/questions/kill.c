@@ -227,7 +227,9 @@ static void add_last_minute(const struct profile *profile, const struct kill *ki
     struct section *section = add_minute(profile, &minute, stride, kill, document);
     section->form.title = "The last minute";
     section->form.caption = document_format(
-        document, "Summed over the ranks that shared the limit.%s%s%s",
+        document,
+        "What was in use is the most just before each moment. The rest is summed over the ranks "
+        "that shared the limit.%s%s%s",
         top ? " The top line is " : "", top ? holder_place(top, document) : "", top ? "." : "");
 }
 
