@@ -94,6 +94,7 @@ enum raw_level_kind {
     RAW_LEVEL_LANE,    // The same for the sum of the lane's sites of `space`.
     RAW_LEVEL_HIGHEST, // The highest total of the process that the lane saw since the last of
                        // these.
+    RAW_LEVEL_TOTAL,   // The process's total at `at_ns`, where other lanes have a part in it.
 };
 
 // Memory over time. All begins at 0, and ends as the sites stand, from `changed_ns` on. A site gets

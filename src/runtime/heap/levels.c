@@ -119,6 +119,16 @@ static void add_totals(struct levels *levels, bool is_lasting)
     *highest_bytes = 0;
 }
 
+// Where one thread frees what another allocates, their levels are too far apart in time to add up.
+static void add_process_total(struct levels *levels, uint64_t now_ns, int64_t bytes,
+                              bool is_lasting)
+{
+    struct raw_heap_level level = level_of(levels, RAW_LEVEL_TOTAL, bytes);
+    level.at_ns = now_ns;
+    if (__builtin_llabs(bytes - levels->held_bytes) > RAW_HEAP_STEP_BYTES)
+        add(levels, level, is_lasting);
+}
+
 // What is written is how things stood when the clock was last read, however long ago that is.
 void levels_advance(struct levels *levels, int64_t total_bytes)
 {
@@ -130,6 +140,7 @@ void levels_advance(struct levels *levels, int64_t total_bytes)
         if (levels->changed) {
             add_changed_sites(levels, total_bytes, is_lasting);
             add_totals(levels, is_lasting);
+            add_process_total(levels, now_ns, total_bytes, is_lasting);
         }
         if (is_lasting)
             levels->lasting_due_ns = now_ns + spacing_ns;
