@@ -1,5 +1,8 @@
 #include "merge/heap_levels.h"
 
+// The runtime takes levels no more often than about this.
+static const uint64_t total_holds_ns = 5000000;
+
 // One process, in one space.
 struct course {
     const struct heap_record *record;
@@ -10,6 +13,7 @@ struct course {
     struct heap_lines *lines;
     double changes[MOST_INSTANTS]; // In its total, since the instant before.
     double highest[MOST_INSTANTS];
+    struct raw_heap_level totals[MOST_INSTANTS]; // The last RAW_LEVEL_TOTAL that holds, if any.
 };
 
 // One of its lanes, as far as that has been followed.
@@ -28,6 +32,20 @@ static size_t instant_of(const struct course *course, uint64_t at_ns)
 static void raise_highest(struct course *course, size_t instant, double bytes)
 {
     course->highest[instant] = MAX(course->highest[instant], bytes);
+}
+
+// Whether so much passes from thread to thread that a sum of their levels, which are taken at
+// different moments, is far from the truth.
+static bool is_flow(const struct course *course, int64_t handed_bytes)
+{
+    return handed_bytes > course->record->spaces[course->space].of[HEAP_PEAK_BYTES];
+}
+
+static void take_total(struct course *course, const struct raw_heap_level *raw, size_t instant)
+{
+    for (size_t last = instant_of(course, raw->at_ns + total_holds_ns); instant <= last; instant++)
+        if (raw->at_ns > course->totals[instant].at_ns)
+            course->totals[instant] = *raw;
 }
 
 static void move_lane(struct walk *walk, size_t instant, double bytes)
@@ -52,8 +70,9 @@ static void move_site(struct walk *walk, size_t place, size_t instant, double by
         return;
     if (instant == course->span.end)
         bytes = 0;
-    heap_lines_change(course->lines, heap_lines_find(course->lines, course->paths, site), instant,
-                      bytes - walk->site_bytes[place]);
+    uint32_t line = heap_lines_find(course->lines, course->paths, site);
+    course->lines->all.items[line].is_flow |= is_flow(course, site->handed_bytes);
+    heap_lines_change(course->lines, line, instant, bytes - walk->site_bytes[place]);
     walk->site_bytes[place] = bytes;
 }
 
@@ -66,6 +85,8 @@ static void take_level(struct walk *walk, const struct raw_heap_level *raw, size
         move_lane(walk, instant, raw->bytes);
     else if (raw->kind == RAW_LEVEL_HIGHEST)
         raise_highest(walk->course, instant, raw->bytes);
+    else if (raw->kind == RAW_LEVEL_TOTAL)
+        take_total(walk->course, raw, instant);
 }
 
 // The lane ends as its sites stand, and holds nothing once its process is gone.
@@ -114,12 +135,17 @@ static void follow_lane(struct course *course, const struct heap_lane *lane)
 // Lanes write their levels at different moments, so their sum is kept within what is known.
 static void add_course(struct heap_levels *levels, const struct course *course)
 {
-    double peak_bytes = course->record->spaces[course->space].of[HEAP_PEAK_BYTES];
+    const struct heap_space *space = &course->record->spaces[course->space];
+    double peak_bytes = space->of[HEAP_PEAK_BYTES];
     size_t last = instants_next(course->instants, course->record->process->end_s);
     double sum = 0, before = 0;
     for (size_t n = course->span.first; n <= last; n++) {
         sum += course->changes[n];
-        double held = MAX(0, MIN(sum, peak_bytes)), bytes = n < course->span.end ? held : 0;
+        bool has_total =
+            n < last && course->totals[n].at_ns && is_flow(course, space->handed_bytes);
+        double held = has_total ? course->totals[n].bytes : sum;
+        held = MAX(0, MIN(held, peak_bytes));
+        double bytes = n < course->span.end ? held : 0;
         double highest = MIN(peak_bytes, MAX(course->highest[n], MAX(held, before)));
         double steady = MIN(before, bytes);
         levels->is_there[n] = true;

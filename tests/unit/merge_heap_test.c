@@ -156,6 +156,36 @@ TEST(levels_are_steps_and_each_spike_shows)
                 "80.0 100.0 200; 10.0 79.0 500");
 }
 
+// Beside 5000 bytes that stay, 100,000 a second pass through a queue that holds 300.
+TEST(blocks_that_pass_between_threads_do_not_shake_the_levels)
+{
+    struct draft app = heap_process(10, ASSAY_PID, 0);
+    draft_heap_lane(&app, 99.5);
+    uint32_t first = app.lane, queue = draft_node(&app, 0, APP, 2);
+    add_level(&app, 0, RAW_LEVEL_SITE, add_site(&app, draft_node(&app, 0, APP, 1), 5000, 5000),
+              5000);
+    uint32_t site = add_site(&app, queue, 4000, 9950000);
+    for (int second = 0; second < 100; second++) {
+        add_level(&app, second + 0.5, RAW_LEVEL_SITE, site, 100000 * second + 50000);
+        add_level(&app, second + 0.5, RAW_LEVEL_LANE, 0, 100000 * second + 55000);
+        add_level(&app, second + 0.5, RAW_LEVEL_TOTAL, 0, 5300);
+    }
+    draft_heap_lane(&app, 99.5);
+    site = draft_heap_site(&app, (struct raw_heap_site){.node = queue,
+                                                        .node_lane = first,
+                                                        .live_bytes = -9949700,
+                                                        .seen_peak_bytes = PEAK_MARK});
+    for (int second = 0; second < 99; second++) {
+        add_level(&app, second + 0.2, RAW_LEVEL_SITE, site, -100000 * second - 19700);
+        add_level(&app, second + 0.2, RAW_LEVEL_LANE, 0, -100000 * second - 19700);
+    }
+    write_exited(&app, 100);
+    AUTO_STORE struct store *run = merged_after(100, 0);
+    assert_rows(run, "SELECT DISTINCT bytes FROM heap_timeline", "5300");
+    assert_rows(run, "SELECT DISTINCT name, bytes FROM " LINE_LEVELS " ORDER BY 1",
+                "app+0x1 5000; app+0x2 300");
+}
+
 static void write_holder(int pid, int parent_pid, double start_s, double end_s, int64_t bytes)
 {
     struct draft app = heap_process(pid, parent_pid, start_s);
@@ -274,6 +304,7 @@ int main(void)
         IN_SCRATCH_FOLDER(a_running_process_may_be_past_the_peak_that_its_header_knows),
         IN_SCRATCH_FOLDER(the_peak_is_never_below_the_end),
         IN_SCRATCH_FOLDER(levels_are_steps_and_each_spike_shows),
+        IN_SCRATCH_FOLDER(blocks_that_pass_between_threads_do_not_shake_the_levels),
         IN_SCRATCH_FOLDER(children_add_up_only_while_they_live),
         IN_SCRATCH_FOLDER(the_largest_lines_are_kept_and_those_that_grow),
         IN_SCRATCH_FOLDER(past_a_bound_the_smallest_sites_get_short_paths),
