@@ -1,10 +1,13 @@
 // Relies on mallinfo and the program break showing its own allocations alone, and on mallopt being obeyed.
-// build: cc -O2 -g -Wall -Wextra -pthread -fno-builtin -Wno-deprecated-declarations "$SRC" -o "$OUT"
+// build: cc -O2 -g -Wall -Wextra -pthread -fno-builtin "$SRC" -o "$OUT"
 // run: "$OUT"
 #include <malloc.h>
 #include <unistd.h>
 
 #include "guest.h"
+
+// Older C libraries have no mallinfo2.
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
 // The blocks are too large for the thread's cache, whose contents count as in use.
 enum { BLOCKS = 20000, SIZE = 2040, CHUNK = 2048, LARGE = 4 << 20 };

@@ -1,5 +1,5 @@
 // Relies on all forms of new and delete reaching the two that it replaces, whether those are in the program or in a library.
-// build: c++ -std=c++17 -O2 -g -Wall -Wextra -pthread -fno-builtin -DLIBRARY -fPIC -c "$SRC" -o own.o && c++ -shared own.o -o "$OUT.so" && c++ -std=c++17 -O2 -g -Wall -Wextra -pthread -fno-builtin -c "$SRC" -o main.o && c++ main.o own.o -o "$OUT" && c++ main.o "$OUT.so" -o "$OUT.2"
+// build: c++ -std=c++17 -O2 -g -Wall -Wextra -pthread -fno-builtin -Wno-sized-deallocation -DLIBRARY -fPIC -c "$SRC" -o own.o && c++ -shared own.o -o "$OUT.so" && c++ -std=c++17 -O2 -g -Wall -Wextra -pthread -fno-builtin -c "$SRC" -o main.o && c++ main.o own.o -o "$OUT" && c++ main.o "$OUT.so" -o "$OUT.2"
 // run: sh -c '[ "$("$OUT")" = ok ] && "$OUT.2"'
 #include <new>
 #include <stdexcept>
@@ -9,10 +9,6 @@
 extern int live_blocks;
 
 #ifdef LIBRARY
-// Leaving the sized delete to the standard library is the point.
-#pragma GCC diagnostic ignored "-Wpragmas"
-#pragma GCC diagnostic ignored "-Wsized-deallocation"
-
 enum { HEADER = 16, TAG = 0x7a };
 int live_blocks;
 
