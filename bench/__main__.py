@@ -4,10 +4,10 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import benchmarks, table
+from . import benchmarks, heap, table
 from .tools import REPOSITORY, BenchError, Toolbox
 
-# Each with the rounds that make the whole take about five minutes.
+# Each with the rounds that make the whole take about ten minutes.
 BENCHMARKS = {
     "lammps": (benchmarks.lammps_slowdown, 25),
     "mpi": (benchmarks.mpi_calls, 11),
@@ -15,6 +15,11 @@ BENCHMARKS = {
     "memory": (benchmarks.memory, 3),
     "report": (benchmarks.report, 3),
     "growth": (benchmarks.growth, 1),
+    "heap": (heap.added_cpu, 7),
+    "heap-sample": (heap.sampled, 31),
+    "heap-size": (heap.result_size, 1),
+    "heap-compiler": (heap.compiler, 1),
+    "heap-memory": (heap.own_memory, 1),
 }
 
 

@@ -1,4 +1,4 @@
-"""One function for each benchmark. Each gives the rows of its table."""
+"""The benchmarks of `assay profile`. Each is a function that gives the rows of its table."""
 
 import math
 import re
@@ -19,11 +19,13 @@ from .tools import (
     Job,
     Rounds,
     Run,
+    Tool,
     Toolbox,
     timed_output,
 )
 
 WORKLOADS = REPOSITORY / "tests/workloads"
+MPICC = "mpicc.openmpi"
 SAMPLERS = [PERF, GPERFTOOLS]
 USUAL_STEPS = 300
 CALL_PATTERNS = ["Allreduce", "Iprobe", "Send+Recv", "Isend+Irecv+Waitall"]
@@ -41,7 +43,7 @@ def printed_after(label: str) -> Callable[[Run], float]:
     """Reads the number that the job printed after the label; the largest, if there are several."""
 
     def measure(run: Run) -> float:
-        found = re.findall(rf"^{re.escape(label)} ([0-9.e+-]+)", run.output, re.MULTILINE)
+        found = re.findall(rf"^{re.escape(label)}\s+([0-9.e+-]+)", run.output, re.MULTILINE)
         if not found:
             raise BenchError(f"the job did not print '{label}'")
         return max(map(float, found))
@@ -66,26 +68,28 @@ def lammps_slowdown(toolbox: Toolbox, count: int) -> list[Row]:
     ]
 
 
-def build_mpi_program(source: Path, folder: str) -> str:
-    timed_output(["mpicc.openmpi", "-O2", "-g", str(source), "-o", source.stem], Path(folder))
+def build(compiler: str, source: Path, folder: str) -> str:
+    timed_output([compiler, "-O2", "-g", "-pthread", str(source), "-o", source.stem], Path(folder))
     return f"{folder}/{source.stem}"
 
 
+def share_of(added: dict[str, list[float]], peer: Tool) -> dict[str, list[float]]:
+    """What assay adds, in percent of what the peer adds in the same round."""
+    pairs = zip(added["assay"], added.get(peer.name, []), strict=False)
+    return {"assay": [100 * ours / theirs if theirs > 0 else math.inf for ours, theirs in pairs]}
+
+
 def call_rows(title: str, added: dict[str, list[float]]) -> list[Row]:
-    shares = [
-        100 * ours / theirs if theirs > 0 else math.inf
-        for ours, theirs in zip(added["assay"], added.get(EZTRACE.name, []), strict=False)
-    ]
     return [
         Row(f"{title}: added", "ns", added),
-        Row(f"{title}: of what EZTrace adds", "%", {"assay": shares}, limit=25),
+        Row(f"{title}: of what EZTrace adds", "%", share_of(added, EZTRACE), limit=25),
     ]
 
 
 def mpi_calls(toolbox: Toolbox, count: int) -> list[Row]:
     with tempfile.TemporaryDirectory(prefix="assay-bench-") as folder:
-        calls = Job([build_mpi_program(REPOSITORY / "bench/mpi_calls.c", folder)], ranks=1)
-        pingpong = Job([build_mpi_program(WORKLOADS / "pingpong.c", folder), "100000"], ranks=2)
+        calls = Job([build(MPICC, REPOSITORY / "bench/mpi_calls.c", folder)], ranks=1)
+        pingpong = Job([build(MPICC, WORKLOADS / "pingpong.c", folder), "100000"], ranks=2)
         tools = [BASELINE, CONTROL, *toolbox.assay_and([EZTRACE], calls)]
         alone, paired = Rounds(tools, calls, count), Rounds(tools, pingpong, count)
     rows = []
@@ -128,7 +132,7 @@ def kilobytes(run: Run) -> float:
 
 def growth(toolbox: Toolbox, count: int) -> list[Row]:
     usual, long = (
-        Rounds([toolbox.assay], lammps(steps), count).values(kilobytes)
+        Rounds([toolbox.assay("profile")], lammps(steps), count).values(kilobytes)
         for steps in (USUAL_STEPS, 10 * USUAL_STEPS)
     )
     ratios = list(map(truediv, long["assay"], usual["assay"]))

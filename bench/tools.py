@@ -2,12 +2,13 @@
 
 import os
 import random
+import resource
 import shlex
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parent.parent
@@ -34,12 +35,14 @@ class Tool:
 class Job:
     program: Sequence[str]
     ranks: int = 0  # With none, it runs without a launcher.
+    variables: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Run:
     output: str
     wall_s: float
+    cpu_s: float  # Of all the processes of the job and of the tool.
     after_output_s: float  # From the job's last line to the end of the command, or of the report.
     result_bytes: int
 
@@ -69,9 +72,21 @@ GPERFTOOLS = Tool(
 EZTRACE = Tool(
     "EZTrace", around_rank=["eztrace", "-t", "openmpi"], result="*_trace/**/*", package="eztrace"
 )
+# On some programs it takes all of the machine's memory, hence the limit.
+HEAPTRACK = Tool(
+    "heaptrack",
+    around_rank=["sh", "-c", 'ulimit -v 8000000 && exec heaptrack -o heaptrack "$@"', "sh"],
+    result="heaptrack.*",
+    package="heaptrack",
+)
 
 
-def timed_output(command: Sequence[str], folder: Path) -> tuple[str, float]:
+def children_cpu_s() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def timed_output(command: Sequence[str], folder: Path, **variables: str) -> tuple[str, float]:
     """Runs a command. Returns its standard output, and when the last line of that came."""
     lines, last_line_at = [], time.perf_counter()
     with tempfile.TemporaryFile("w+", errors="replace") as messages:
@@ -79,7 +94,7 @@ def timed_output(command: Sequence[str], folder: Path) -> tuple[str, float]:
             process = subprocess.Popen(
                 command,
                 cwd=folder,
-                env={**os.environ, "UCX_TLS": "self,sm", "OMP_NUM_THREADS": "1"},
+                env={**os.environ, "UCX_TLS": "self,sm", "OMP_NUM_THREADS": "1", **variables},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=messages,
@@ -101,16 +116,17 @@ def run(tool: Tool, job: Job, with_report: bool = False) -> Run:
     launcher = [*MPIRUN, "-n", str(job.ranks)] if job.ranks else []
     with tempfile.TemporaryDirectory(prefix="assay-bench-") as name:
         folder = Path(name)
-        started_at = time.perf_counter()
+        started_at, earlier_cpu_s = time.perf_counter(), children_cpu_s()
         command = [*tool.around_job, *launcher, *tool.around_rank, *job.program]
-        output, last_line_at = timed_output(command, folder)
+        output, last_line_at = timed_output(command, folder, **job.variables)
         if with_report and tool.report:
             timed_output(["sh", "-c", f"{tool.report} >report.txt"], folder)
         ended_at = time.perf_counter()
         size = sum(file.stat().st_size for file in folder.glob(tool.result)) if tool.result else 0
     if tool.result and not size:
         raise BenchError(f"{tool.name} recorded nothing")
-    return Run(output, ended_at - started_at, ended_at - last_line_at, size)
+    cpu_s = children_cpu_s() - earlier_cpu_s
+    return Run(output, ended_at - started_at, cpu_s, ended_at - last_line_at, size)
 
 
 class Rounds:
@@ -135,13 +151,16 @@ class Rounds:
 
 
 class Toolbox:
-    def __init__(self, assay: Path) -> None:
-        self.assay = Tool("assay", [str(assay), "profile", "-o", "run", "--"], result="run.assay")
+    def __init__(self, program: Path) -> None:
+        self.program = program
 
-    def assay_and(self, peers: list[Tool], trial: Job) -> list[Tool]:
+    def assay(self, *mode: str) -> Tool:
+        return Tool("assay", [str(self.program), *mode, "-o", "run", "--"], result="run.assay")
+
+    def assay_and(self, peers: list[Tool], trial: Job, mode: str = "profile") -> list[Tool]:
         """assay, and the peers that work here. The trial also warms the caches."""
-        run(self.assay, trial)
-        working = [self.assay]
+        working = [self.assay(mode)]
+        run(working[0], trial)
         for peer in peers:
             try:
                 run(peer, trial)
