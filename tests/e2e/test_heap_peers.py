@@ -12,6 +12,7 @@ REPEATABLE = {
     "PYTHONMALLOC": "malloc",
     "PYTHONHASHSEED": "0",
     "OMPI_MCA_ess_singleton_isolated": "1",  # No daemon, which only assay would follow.
+    "HWLOC_COMPONENTS": "-x86",  # hwloc leaves that one out under Valgrind.
 }
 
 # What libstdc++ sets aside for exceptions. heaptrack loads that library, and has it free this.
