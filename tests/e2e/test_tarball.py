@@ -92,7 +92,7 @@ class TarballTest(InstalledTest):
             for source in (TESTS / "guests").glob("*.c")
             if "MPICC" not in source.read_text().splitlines()[1]
         ]
-        runner = [sys.executable, TESTS / "guests/run", "--assay", self.program]
+        runner = [sys.executable, TESTS / "guests/run", "--assay", self.program, "--jobs", 2]
         done = self.call(*runner, *guests, env=self.old_compiler(), timeout=400)
         self.assertEqual(done.stdout, f"{len(guests)} passed, 0 failed\n")
 

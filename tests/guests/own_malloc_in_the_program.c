@@ -1,6 +1,7 @@
 // Relies on the C library, and every function that it does not replace, using the malloc that the program itself defines.
 // build: cc -O2 -g -Wall -Wextra -pthread -fno-builtin "$SRC" -o "$OUT"
 // run: "$OUT"
+#define _GNU_SOURCE
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
