@@ -91,22 +91,27 @@ struct count {
 };
 
 // Stretches that are alike are one run. So are short ones, once there are too many.
+static bool can_join(const struct parts *parts, const struct claim *claim,
+                     const struct raw_static_run *run)
+{
+    const struct raw_static_run *last = &parts->runs.items[parts->runs.count - 1];
+    uint64_t last_bytes = last->end - last->start, bytes = run->end - run->start;
+    bool is_alike = (!last->resident_bytes && !run->resident_bytes) ||
+                    (last->resident_bytes == last_bytes && run->resident_bytes == bytes);
+    bool is_short = last_bytes + bytes <= (claim->end - claim->start) / MOST_RUNS;
+    return last->image == run->image && last->end == run->start &&
+           (is_alike || (is_short && parts->runs.count >= MOST_RUNS));
+}
+
 static void add_run(struct parts *parts, const struct claim *claim, struct raw_static_run run)
 {
-    struct raw_static_run *last =
-        parts->runs.count ? &parts->runs.items[parts->runs.count - 1] : NULL;
-    if (last && last->image == run.image && last->end == run.start) {
-        uint64_t last_bytes = last->end - last->start, bytes = run.end - run.start;
-        bool is_alike = (!last->resident_bytes && !run.resident_bytes) ||
-                        (last->resident_bytes == last_bytes && run.resident_bytes == bytes);
-        bool is_short = last_bytes + bytes <= (claim->end - claim->start) / MOST_RUNS;
-        if (is_alike || (is_short && parts->runs.count >= MOST_RUNS)) {
-            last->end = run.end;
-            last->resident_bytes += run.resident_bytes;
-            return;
-        }
+    if (!parts->runs.count || !can_join(parts, claim, &run)) {
+        *VECTOR_ADD(&parts->runs) = run;
+        return;
     }
-    *VECTOR_ADD(&parts->runs) = run;
+    struct raw_static_run *last = &parts->runs.items[parts->runs.count - 1];
+    last->end = run.end;
+    last->resident_bytes += run.resident_bytes;
 }
 
 static void count_stretch(void *context, uint64_t start, uint64_t end, uint64_t resident_bytes)

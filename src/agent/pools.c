@@ -7,11 +7,12 @@
 #include <sys/param.h>
 
 #define COUNTING_NS SECOND_NS
+#define CALM_PAUSE_NS (250 * MILLISECOND_NS)
 #define NEARLY_FULL_PAUSE_NS (100 * MILLISECOND_NS)
 
 static const double nearly_full = 0.9;
 static const double soon_ns = 2.0 * AGENT_COPY_OUT_S * SECOND_NS;
-enum { POLLS_BEFORE_FULL = 8, STEPS_TO_FULL = 256 };
+enum { POLLS_BEFORE_FULL = 8, STEPS_TO_FULL = 256, LEAST_CHANGE_BYTES = 256 << 10 };
 
 static uint64_t read_node_kills(const struct pools *pools)
 {
@@ -79,10 +80,10 @@ uint32_t pools_place(struct pools *pools, int pid)
     return usage->pool;
 }
 
-void pools_note_member(struct pools *pools, uint32_t pool)
+void pools_note_member(struct pools *pools, uint32_t pool, uint64_t rss_bytes)
 {
     if (pool)
-        pools->all.items[pool - 1].has_member = true;
+        pools->all.items[pool - 1].members_bytes += rss_bytes;
 }
 
 static bool read_usage(const struct pools *pools, struct raw_usage *usage)
@@ -128,6 +129,7 @@ static void poll_pool(struct pools *pools, struct pool *pool, uint64_t spacing_n
         return;
     bool is_new_height = judge_pressure(pools, pool, &now);
     pool->usage = now;
+    pool->read_members_bytes = pool->members_bytes;
     if (is_new_height || now.at_ns - pool->journaled_ns >= spacing_ns) {
         JOURNAL_ADD(pools->journal, RAW_USAGES, &now);
         pool->journaled_ns = now.at_ns;
@@ -136,14 +138,23 @@ static void poll_pool(struct pools *pools, struct pool *pool, uint64_t spacing_n
     }
 }
 
+// The kernel sums a cgroup's figures over all CPUs, which costs more than a process's poll.
+static bool is_worth_reading(const struct pool *pool)
+{
+    uint64_t now = pool->members_bytes, before = pool->read_members_bytes;
+    return MAX(now, before) - MIN(now, before) >= LEAST_CHANGE_BYTES ||
+           pool->usage.used_bytes >= nearly_full * pool->usage.limit_bytes ||
+           clock_ns(CLOCK_MONOTONIC) - pool->usage.at_ns >= CALM_PAUSE_NS;
+}
+
 void pools_poll(struct pools *pools, uint64_t spacing_ns)
 {
     pools->longest_pause_ns = UINT64_MAX;
     pools->is_closing_in = false;
     VECTOR_EACH (pool, &pools->all) {
-        if (pool->has_member)
+        if (pool->members_bytes && is_worth_reading(pool))
             poll_pool(pools, pool, spacing_ns);
-        pool->has_member = false;
+        pool->members_bytes = 0;
     }
     if (pools->has_sudden_end || clock_ns(CLOCK_MONOTONIC) - pools->counted_ns >= COUNTING_NS)
         pools_count_kills(pools);

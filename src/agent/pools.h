@@ -5,8 +5,9 @@
 #include "agent/journal.h"
 
 struct pool {
-    struct raw_usage usage; // The latest.
-    bool has_member;        // A process in it was polled since then.
+    struct raw_usage usage;      // The latest.
+    uint64_t members_bytes;      // Resident in the processes that were polled since the last poll,
+    uint64_t read_members_bytes; // and when it was last read.
     uint64_t highest_bytes;
     uint64_t journaled_ns;
 };
@@ -41,8 +42,8 @@ void pools_deinit(struct pools *pools);
 
 // The number of the process's pool, or 0 if it has ended.
 uint32_t pools_place(struct pools *pools, int pid);
-// Has the pool read at the next poll. Accepts 0.
-void pools_note_member(struct pools *pools, uint32_t pool);
+// Only a pool with members is read at the next poll. Accepts the pool 0.
+void pools_note_member(struct pools *pools, uint32_t pool, uint64_t rss_bytes);
 void pools_poll(struct pools *pools, uint64_t spacing_ns);
 // Records the kills since the last count. The kernel counts one before it sends the signal.
 void pools_count_kills(struct pools *pools);

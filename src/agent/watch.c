@@ -236,7 +236,7 @@ static void poll_process(struct watch *watch, struct watched *process, uint64_t 
         return;
     uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     place_in_pool(watch, process, now_ns);
-    pools_note_member(&watch->pools, process->pool);
+    pools_note_member(&watch->pools, process->pool, status.rss_bytes);
     survey_follow(&process->subject, &process->head, status.rss_bytes, now_ns);
     process->last_poll = (struct raw_poll){.pool = process->pool,
                                            .record = process->head.record,

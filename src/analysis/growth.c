@@ -152,6 +152,8 @@ struct forecast growth_forecast(const struct growth *growth, int64_t limit, doub
     AUTO_LEVELS struct levels used = read_levels(
         store, LEVELS_OF("bytes", "limit_level", "memory_limit = ?"), &SQL_INTEGER(limit));
     double used_bytes = levels_highest(&used, lately);
+    if (!used_bytes) // A limit is seldom read while resident memory stands still.
+        used_bytes = levels_highest(&used, (struct window){0, lately.to_s});
     if (used_bytes)
         forecast.full_s = lately.to_s + fmax(0, limit_bytes - used_bytes) / forecast.bytes_per_s;
     return forecast;

@@ -29,6 +29,7 @@ static void put(const char *path, const char *text)
 struct node {
     struct journal journal;
     struct pools pools;
+    uint64_t rss_bytes;
 };
 
 static void node_deinit(struct node *node)
@@ -40,6 +41,7 @@ static void node_deinit(struct node *node)
 // With 1 GiB of memory, and a process 7.
 static void node_init(struct node *node, const char *mounts, const char *membership)
 {
+    node->rss_bytes = 0;
     put("proc/self/mountinfo", mounts);
     put("proc/7/cgroup", membership);
     put("proc/7/statm", "100 50 0\n");
@@ -52,7 +54,7 @@ static void node_init(struct node *node, const char *mounts, const char *members
 static struct raw_usage polled(struct node *node)
 {
     uint32_t pool = pools_place(&node->pools, 7);
-    pools_note_member(&node->pools, pool);
+    pools_note_member(&node->pools, pool, node->rss_bytes += MIB);
     pools_poll(&node->pools, 0);
     return node->pools.all.items[pool - 1].usage;
 }
