@@ -1,7 +1,13 @@
 #include "merge/heap_levels.h"
 
-// The runtime takes levels no more often than about this.
-static const uint64_t total_holds_ns = 5000000;
+// A raw level of any lane. A site's has its place among the record's.
+struct step {
+    uint64_t at_ns;
+    size_t order;
+    enum raw_level_kind kind;
+    uint32_t site;
+    double bytes;
+};
 
 // One process, in one space.
 struct course {
@@ -11,141 +17,98 @@ struct course {
     const struct instants *instants;
     struct instant_span span;
     struct heap_lines *lines;
+    VECTOR(struct step) steps;
+    double *site_bytes; // These two are as far as the steps have been followed.
+    double total_bytes;
     double changes[MOST_INSTANTS]; // In its total, since the instant before.
     double highest[MOST_INSTANTS];
-    struct raw_heap_level totals[MOST_INSTANTS]; // The last RAW_LEVEL_TOTAL that holds, if any.
 };
 
-// One of its lanes, as far as that has been followed.
-struct walk {
-    struct course *course;
-    const struct heap_lane *lane;
-    double lane_bytes;
-    double *site_bytes;
-};
-
-static size_t instant_of(const struct course *course, uint64_t at_ns)
+// `site` is a place plus one, or 0.
+static void add_step(struct course *course, enum raw_level_kind kind, uint32_t site, uint64_t at_ns,
+                     int64_t bytes)
 {
-    return instants_next(course->instants, heap_moment_s(course->record, at_ns));
+    size_t order = course->steps.count;
+    if (at_ns && (site || kind != RAW_LEVEL_SITE))
+        *VECTOR_ADD(&course->steps) = (struct step){at_ns, order, kind, site - 1, (double)bytes};
 }
 
-static void raise_highest(struct course *course, size_t instant, double bytes)
+static void add_steps_of(struct course *course, const struct heap_lane *lane)
 {
-    course->highest[instant] = MAX(course->highest[instant], bytes);
+    const struct table *sites = &lane->tables->of[RAW_HEAP_SITES];
+    for (int table = RAW_HEAP_LEVELS; table <= RAW_HEAP_RECENT; table++)
+        TABLE_EACH (struct raw_heap_level, raw, &lane->tables->of[table]) {
+            size_t place = table_find(sites, raw->site);
+            if (raw->space == course->space)
+                add_step(course, raw->kind, place == TABLE_NONE ? 0 : lane->sites[place],
+                         raw->at_ns, raw->bytes);
+        }
+    const uint32_t *site = lane->sites;
+    TABLE_EACH (struct raw_heap_site, raw, sites)
+        add_step(course, RAW_LEVEL_SITE, *site++, raw->space == course->space ? raw->held_ns : 0,
+                 raw->held_bytes);
+    uint64_t last_ns = lane->raw.changed_ns[course->space];
+    add_step(course, RAW_LEVEL_TOTAL, 0, last_ns, lane->raw.total_bytes[course->space]);
+    add_step(course, RAW_LEVEL_HIGHEST, 0, last_ns, lane->raw.highest_bytes[course->space]);
 }
 
-// Whether so much passes from thread to thread that a sum of their levels, which are taken at
-// different moments, is far from the truth.
-static bool is_flow(const struct course *course, int64_t handed_bytes)
+static void move_total(struct course *course, size_t instant, double bytes)
 {
-    return handed_bytes > course->record->spaces[course->space].of[HEAP_PEAK_BYTES];
+    course->changes[instant] += bytes - course->total_bytes;
+    course->total_bytes = bytes;
 }
 
-static void take_total(struct course *course, const struct raw_heap_level *raw, size_t instant)
+static void move_site(struct course *course, size_t place, size_t instant, double bytes)
 {
-    for (size_t last = instant_of(course, raw->at_ns + total_holds_ns); instant <= last; instant++)
-        if (raw->at_ns > course->totals[instant].at_ns)
-            course->totals[instant] = *raw;
-}
-
-static void move_lane(struct walk *walk, size_t instant, double bytes)
-{
-    walk->course->changes[instant] += bytes - walk->lane_bytes;
-    walk->lane_bytes = bytes;
-}
-
-// NULL if the lane's site at this place is lost, or of another space.
-static const struct heap_site *site_at(const struct walk *walk, size_t place)
-{
-    uint32_t n = place == TABLE_NONE ? 0 : walk->lane->sites[place];
-    const struct heap_site *site = n ? &walk->course->record->sites.items[n - 1] : NULL;
-    return site && site->path && site->space == walk->course->space ? site : NULL;
-}
-
-static void move_site(struct walk *walk, size_t place, size_t instant, double bytes)
-{
-    struct course *course = walk->course;
-    const struct heap_site *site = site_at(walk, place);
-    if (!site || bytes == walk->site_bytes[place] || instant > course->span.end)
-        return;
+    const struct heap_site *site = &course->record->sites.items[place];
     if (instant == course->span.end)
         bytes = 0;
-    uint32_t line = heap_lines_find(course->lines, course->paths, site);
-    course->lines->all.items[line].is_flow |= is_flow(course, site->handed_bytes);
-    heap_lines_change(course->lines, line, instant, bytes - walk->site_bytes[place]);
-    walk->site_bytes[place] = bytes;
-}
-
-static void take_level(struct walk *walk, const struct raw_heap_level *raw, size_t instant)
-{
-    if (raw->kind == RAW_LEVEL_SITE)
-        move_site(walk, table_find(&walk->lane->tables->of[RAW_HEAP_SITES], raw->site), instant,
-                  raw->bytes);
-    else if (raw->kind == RAW_LEVEL_LANE)
-        move_lane(walk, instant, raw->bytes);
-    else if (raw->kind == RAW_LEVEL_HIGHEST)
-        raise_highest(walk->course, instant, raw->bytes);
-    else if (raw->kind == RAW_LEVEL_TOTAL)
-        take_total(walk->course, raw, instant);
-}
-
-// The lane ends as its sites stand, and holds nothing once its process is gone.
-static void take_ending(struct walk *walk, size_t instant)
-{
-    const struct table *sites = &walk->lane->tables->of[RAW_HEAP_SITES];
-    double lane_bytes = 0;
-    for (size_t place = 0; place < sites->ids.count; place++) {
-        if (!site_at(walk, place))
-            continue;
-        double bytes = TABLE_ITEM(struct raw_heap_site, sites, place)->live_bytes;
-        lane_bytes += bytes;
-        move_site(walk, place, instant, bytes);
-        move_site(walk, place, walk->course->span.end, 0);
-    }
-    move_lane(walk, instant, lane_bytes);
-    raise_highest(walk->course, instant, walk->lane->raw.highest_bytes[walk->course->space]);
+    if (!site->path || site->space != course->space || bytes == course->site_bytes[place] ||
+        instant > course->span.end)
+        return;
+    heap_lines_change(course->lines, heap_lines_find(course->lines, course->paths, site), instant,
+                      bytes - course->site_bytes[place]);
+    course->site_bytes[place] = bytes;
 }
 
 static int by_time(const void *left, const void *right)
 {
-    const struct raw_heap_level *a = left, *b = right;
-    return COMPARE(a->at_ns, b->at_ns);
+    const struct step *a = left, *b = right;
+    return a->at_ns != b->at_ns ? COMPARE(a->at_ns, b->at_ns) : COMPARE(a->order, b->order);
 }
 
-static void follow_lane(struct course *course, const struct heap_lane *lane)
+// The process ends as its sites stand, and holds nothing once it is gone.
+static void follow_steps(struct course *course)
 {
-    AUTO_VECTOR VECTOR(struct raw_heap_level) levels = {0};
-    for (int table = RAW_HEAP_LEVELS; table <= RAW_HEAP_RECENT; table++)
-        TABLE_EACH (struct raw_heap_level, raw, &lane->tables->of[table])
-            if (raw->space == course->space)
-                *VECTOR_ADD(&levels) = *raw;
-    VECTOR_SORT(&levels, by_time);
-    AUTO_FREE double *site_bytes =
-        memory_zeroed(lane->tables->of[RAW_HEAP_SITES].ids.count + 1, sizeof *site_bytes);
-    struct walk walk = {course, lane, .site_bytes = site_bytes};
+    const struct heap_record *record = course->record;
     size_t instant = course->span.first;
-    VECTOR_EACH (level, &levels) {
-        size_t next = instant_of(course, level->at_ns);
-        instant = MAX(instant, next);
-        take_level(&walk, level, instant);
+    VECTOR_SORT(&course->steps, by_time);
+    VECTOR_EACH (step, &course->steps) {
+        while (instant + 1 < course->instants->count &&
+               course->instants->at_s[instant] < heap_moment_s(record, step->at_ns))
+            instant++;
+        if (step->kind == RAW_LEVEL_SITE)
+            move_site(course, step->site, instant, step->bytes);
+        else if (step->kind == RAW_LEVEL_TOTAL)
+            move_total(course, instant, step->bytes);
+        else
+            course->highest[instant] = MAX(course->highest[instant], step->bytes);
     }
-    take_ending(&walk, MAX(instant, instant_of(course, lane->raw.changed_ns[course->space])));
+    move_total(course, instant, record->spaces[course->space].of[HEAP_UNFREED_BYTES]);
+    for (size_t place = 0; place < record->sites.count; place++) {
+        move_site(course, place, instant, record->sites.items[place].of[HEAP_UNFREED_BYTES]);
+        move_site(course, place, course->span.end, 0);
+    }
 }
 
-// Lanes write their levels at different moments, so their sum is kept within what is known.
 static void add_course(struct heap_levels *levels, const struct course *course)
 {
-    const struct heap_space *space = &course->record->spaces[course->space];
-    double peak_bytes = space->of[HEAP_PEAK_BYTES];
+    double peak_bytes = course->record->spaces[course->space].of[HEAP_PEAK_BYTES];
     size_t last = instants_next(course->instants, course->record->process->end_s);
     double sum = 0, before = 0;
     for (size_t n = course->span.first; n <= last; n++) {
         sum += course->changes[n];
-        bool has_total =
-            n < last && course->totals[n].at_ns && is_flow(course, space->handed_bytes);
-        double held = has_total ? course->totals[n].bytes : sum;
-        held = MAX(0, MIN(held, peak_bytes));
-        double bytes = n < course->span.end ? held : 0;
+        double held = MAX(0, MIN(sum, peak_bytes)), bytes = n < course->span.end ? held : 0;
         double highest = MIN(peak_bytes, MAX(course->highest[n], MAX(held, before)));
         double steady = MIN(before, bytes);
         levels->is_there[n] = true;
@@ -160,11 +123,15 @@ void heap_levels_add(struct heap_levels *levels, const struct heap_record *recor
                      enum raw_space space, const struct paths *paths,
                      const struct instants *instants, struct instant_span span)
 {
-    struct course course = {record, space, paths, instants, span, .lines = &levels->lines};
+    AUTO_FREE double *site_bytes = memory_zeroed(record->sites.count + 1, sizeof *site_bytes);
+    struct course course = {
+        record, space, paths, instants, span, &levels->lines, .site_bytes = site_bytes};
     const struct heap_space *totals = &record->spaces[space];
     VECTOR_EACH (lane, &record->lanes)
-        follow_lane(&course, lane);
-    raise_highest(&course, instants_next(instants, totals->peak_s), totals->of[HEAP_PEAK_BYTES]);
+        add_steps_of(&course, lane);
+    follow_steps(&course);
+    free(course.steps.items);
+    course.highest[instants_next(instants, totals->peak_s)] = totals->of[HEAP_PEAK_BYTES];
     add_course(levels, &course);
     levels->is_used |= space == RAW_SPACE_HEAP || totals->of[HEAP_ALLOCATIONS];
 }

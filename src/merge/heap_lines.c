@@ -11,7 +11,6 @@ enum {
 struct series {
     const struct line_change *first; // Its changes.
     const struct line_change *end;
-    const double *most_bytes; // For each instant.
     double highest_bytes;
     double growth_bytes; // In the second half, if it keeps growing; else 0.
 };
@@ -29,7 +28,7 @@ uint32_t heap_lines_find(struct heap_lines *lines, const struct paths *paths,
     struct heap_line *line = n == lines->all.count ? VECTOR_ADD(&lines->all) : &lines->all.items[n];
     double bytes = MAX(site->of[HEAP_PEAK_BYTES], site->of[HEAP_UNFREED_BYTES]);
     if (!line->path || bytes > line->bytes)
-        *line = (struct heap_line){site->path, bytes, line->is_flow};
+        *line = (struct heap_line){site->path, bytes};
     return n;
 }
 
@@ -39,7 +38,7 @@ void heap_lines_change(struct heap_lines *lines, uint32_t line, size_t instant, 
         *VECTOR_ADD(&lines->changes) = (struct line_change){line, instant, bytes};
 }
 
-// Lanes write their levels at different moments, so a sum of them may stray out of bounds.
+// Small moves are not recorded, so a sum of levels may stray out of bounds.
 static void trace(const struct series *series, const struct lines_frame *frame, double *bytes)
 {
     const struct line_change *change = series->first;
@@ -47,24 +46,7 @@ static void trace(const struct series *series, const struct lines_frame *frame, 
     for (size_t n = frame->span.first; n < frame->span.end; n++) {
         for (; change < series->end && change->instant <= n; change++)
             held += change->bytes;
-        bytes[n] = MAX(0, MIN(held, series->most_bytes[n]));
-    }
-}
-
-// A flow can hold no more than the other lines leave of the total.
-static void bound(const struct heap_lines *lines, struct series *all, size_t count,
-                  const struct lines_frame *frame, double *left_bytes)
-{
-    memcpy(left_bytes, frame->total_bytes, MOST_INSTANTS * sizeof *left_bytes);
-    for (size_t i = 0; i < count; i++) {
-        bool is_flow = lines->all.items[all[i].first->line].is_flow;
-        all[i].most_bytes = is_flow ? left_bytes : frame->total_bytes;
-        if (is_flow)
-            continue;
-        double bytes[MOST_INSTANTS];
-        trace(&all[i], frame, bytes);
-        for (size_t n = frame->span.first; n < frame->span.end; n++)
-            left_bytes[n] -= bytes[n];
+        bytes[n] = MAX(0, MIN(held, frame->total_bytes[n]));
     }
 }
 
@@ -146,8 +128,6 @@ void heap_lines_store(struct heap_lines *lines, const struct lines_frame *frame,
             VECTOR_ADD(&all)->first = change;
         all.items[all.count - 1].end = change + 1;
     }
-    double left_bytes[MOST_INSTANTS];
-    bound(lines, all.items, all.count, frame, left_bytes);
     VECTOR_EACH (series, &all)
         assess(series, frame);
     if (all.count)

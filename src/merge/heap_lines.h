@@ -7,7 +7,6 @@
 struct heap_line {
     uint32_t path; // The one that held most,
     double bytes;  // and how much.
-    bool is_flow;  // Its levels are rough, because other threads keep freeing its blocks.
 };
 
 struct line_change {

@@ -92,8 +92,6 @@ static uint32_t add_site(struct summing *summing, const struct raw_heap_site *ra
     of[HEAP_TEMPORARY] += raw->temporaries;
     of[HEAP_UNFREED_BYTES] += raw->live_bytes;
     of[HEAP_PEAK_BYTES] += raw_heap_bytes_at_peak(raw, &summing->totals[raw->space]);
-    record->sites.items[n].handed_bytes -= MIN(0, raw->live_bytes);
-    record->spaces[raw->space].handed_bytes -= MIN(0, raw->live_bytes);
     return n + 1;
 }
 

@@ -22,7 +22,6 @@ struct heap_site {
     uint32_t space;
     uint32_t path; // 0 until it is named, and for ever if it has no allocations.
     int64_t of[HEAP_FIGURE_COUNT];
-    int64_t handed_bytes; // Freed by lanes other than the one that allocated them.
 };
 
 struct heap_lane {
@@ -34,7 +33,6 @@ struct heap_lane {
 
 struct heap_space {
     int64_t of[HEAP_FIGURE_COUNT];
-    int64_t handed_bytes;
     double peak_s;
 };
 

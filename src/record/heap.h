@@ -53,8 +53,8 @@ struct raw_heap_lane {
     uint32_t check;
     uint32_t unused;
 
-    // Since then, the lane's sites of that space have held about what they hold now.
-    uint64_t changed_ns[RAW_SPACE_COUNT];
+    uint64_t changed_ns[RAW_SPACE_COUNT]; // When it last read the clock,
+    int64_t total_bytes[RAW_SPACE_COUNT]; // and the process's total just after.
     // The highest total of the process that it saw after its last level, and by `changed_ns`.
     int64_t highest_bytes[RAW_SPACE_COUNT];
     struct {
@@ -79,6 +79,9 @@ struct raw_heap_site {
     uint64_t allocations;    // A realloc is a free and an allocation.
     uint64_t allocated_bytes;
     uint64_t temporaries; // Freed by the thread that allocated them, before it allocated again.
+    int64_t
+        held_bytes;   // The sum of `live_bytes` over all lanes, just after this one's last change,
+    uint64_t held_ns; // which was about then.
 };
 #define RAW_HEAP_SITE_FIXED offsetof(struct raw_heap_site, live_bytes)
 
@@ -90,16 +93,15 @@ static inline int64_t raw_heap_bytes_at_peak(const struct raw_heap_site *site,
 }
 
 enum raw_level_kind {
-    RAW_LEVEL_SITE,    // The `live_bytes` of `site`, from `at_ns` until its next level.
-    RAW_LEVEL_LANE,    // The same for the sum of the lane's sites of `space`.
-    RAW_LEVEL_HIGHEST, // The highest total of the process that the lane saw since the last of
-                       // these.
-    RAW_LEVEL_TOTAL,   // The process's total at `at_ns`, where other lanes have a part in it.
+    RAW_LEVEL_SITE,    // The `held_bytes` of `site`, until the next level that any lane gives its
+                       // node.
+    RAW_LEVEL_TOTAL,   // The same for the process's total.
+    RAW_LEVEL_HIGHEST, // The highest total that the lane saw since the last of these.
 };
 
-// Memory over time. All begins at 0, and ends as the sites stand, from `changed_ns` on. A site gets
-// a level only when it has moved by 1/256 of the process's total, or has grown by a quarter past
-// its highest level.
+// Memory over time. All begins at 0, and each lane's and site's own item is its last level. A site
+// gets a level only when it has moved by 1/256 of the process's total, or has grown by a quarter
+// past its highest level.
 //
 // RAW_HEAP_LEVELS thins out as the run goes on, to 1/128 of the time so far. RAW_HEAP_RECENT stays
 // as fine as RAW_RECENT_SPACING_NS, but is a ring: the oldest item is overwritten. An item of the

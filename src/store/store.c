@@ -46,6 +46,8 @@ static struct store *store_connect(const char *name, const char *path, int flags
 {
     struct store *store = memory_zeroed(1, sizeof *store);
     store->name = string_copy(name);
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS,
+                   0); // Spares each allocation a lock. Only the first counts.
     succeeded(store,
               sqlite3_open_v2(path, &store->database, flags | SQLITE_OPEN_NOMUTEX, lockless_vfs));
     run_script(store, "PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY");
@@ -163,16 +165,21 @@ struct error *store_open(const char *path, struct store **out)
     return NULL;
 }
 
+static void bytes_release(unsigned char **bytes)
+{
+    sqlite3_free(*bytes);
+}
+
 static struct error *write_copy(struct store *store, const char *temporary, const char *path)
 {
-    // Made here because SQLite would give it 0644 at most, whatever the umask.
-    AUTO_CLOSE int file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file < 0)
-        return error_errno("cannot write %s", path);
-    STORE_RUN(store, "VACUUM INTO ?", SQL_TEXT(temporary));
-    if (store->failure)
-        return error_new("cannot write %s: %s", path, store->failure);
-    return fsync(file) || rename(temporary, path) ? error_errno("cannot write %s", path) : NULL;
+    sqlite3_int64 length = 0;
+    AUTO(bytes_release)
+    unsigned char *bytes = sqlite3_serialize(store->database, "main", &length, 0);
+    FILE *file = bytes ? fopen(temporary, "wxe") : NULL;
+    bool is_whole = file && fwrite(bytes, length, 1, file) && !fflush(file) && !fsync(fileno(file));
+    if (file && fclose(file))
+        is_whole = false;
+    return is_whole && !rename(temporary, path) ? NULL : error_errno("cannot write %s", path);
 }
 
 struct error *store_save(struct store *store, const char *path)
@@ -182,8 +189,7 @@ struct error *store_save(struct store *store, const char *path)
     TRY(store_check(store));
     uint32_t nonce = 0;
     sqlite3_randomness(sizeof nonce, &nonce);
-    AUTO_FREE char *name = plain_name(path);
-    AUTO_FREE char *temporary = string_format("%s.%08x.part", name, nonce);
+    AUTO_FREE char *temporary = string_format("%s.%08x.part", path, nonce);
     struct error *error = write_copy(store, temporary, path);
     if (error)
         unlink(temporary);

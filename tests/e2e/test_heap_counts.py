@@ -133,6 +133,17 @@ class Threads(HeapTest):
         )
         self.assertTrue(0 <= left_bytes + held_bytes - at_peak <= bound, at_peak)
 
+    def test_a_queue_between_threads_is_steady_over_time(self):
+        self.heap(self.build("heap_queue.c"))
+        rows = self.query(
+            "SELECT line.bytes, total.bytes FROM heap_line_level AS line"
+            " JOIN heap_level AS total USING(rank, space, instant) WHERE line.bytes > 1e5"
+            " ORDER BY instant"
+        )
+        self.assertGreater(len(rows), 5)
+        for line_bytes, total_bytes in rows[2:]:
+            self.assertTrue(9.4e6 < line_bytes <= total_bytes < 10.1e6, rows)
+
 
 class Sampled(HeapTest):
     def test_estimates_have_no_bias_even_in_step_with_the_sizes(self):
@@ -144,9 +155,9 @@ class Sampled(HeapTest):
                 )
                 small, large = (figures(heap["sites"], f"periodic_{n}") for n in ("small", "large"))
                 # About 2,300 samples: one standard deviation is 2%.
-                for estimate, truth in zip(small, (100000, 9600000, 100000, 0)):
+                for estimate, truth in zip(small, (100000, 9600000, 100000, 0), strict=True):
                     self.assertAlmostEqual(estimate, truth, delta=0.12 * truth)
-                for estimate, truth in zip(large, (100000, 4e8, 90000, 4e7)):
+                for estimate, truth in zip(large, (100000, 4e8, 90000, 4e7), strict=True):
                     self.assertAlmostEqual(estimate, truth, delta=0.02 * truth)
                 self.assertEqual(figures(heap["sites"], "held_throughout")[:2], (1, 3 * MIB))
 

@@ -28,7 +28,7 @@ static void add_heap(struct draft *app, uint32_t module)
     site.node = draft_node(app, node, 0, RAW_MARK_GAP);
     draft_heap_site(app, site);
     for (int table = RAW_HEAP_LEVELS; table <= RAW_HEAP_RECENT; table++)
-        for (int kind = RAW_LEVEL_SITE; kind <= RAW_LEVEL_TOTAL; kind++)
+        for (int kind = RAW_LEVEL_SITE; kind <= RAW_LEVEL_HIGHEST; kind++)
             draft_heap_level(app, table, table == RAW_HEAP_LEVELS ? 1 : 2,
                              (struct raw_heap_level){.site = id, .kind = kind, .bytes = 300});
     app->process->heap.totals[RAW_SPACE_HEAP] = (struct raw_heap_total){1000, 1000, AT(2.5)};

@@ -68,15 +68,15 @@ static struct draft two_threads(void)
     lane->sizes[7].allocations = 10;
     lane->sizes[7].bytes = 1000;
     uint32_t first = app.lane, node = draft_node(&app, draft_node(&app, 0, APP, 1), APP, 2);
-    draft_heap_site(
-        &app, (struct raw_heap_site){0, node, first, RAW_SPACE_HEAP, 1000, 900, 8, 10, 1000, 0});
+    draft_heap_site(&app, (struct raw_heap_site){0, node, first, RAW_SPACE_HEAP, 1000, 900, 8, 10,
+                                                 1000, .temporaries = 0});
     draft_heap_site(&app, (struct raw_heap_site){0, node, first, RAW_SPACE_MAPPED, 0, 4096,
-                                                 PEAK_MARK, 1, 4096, 1});
+                                                 PEAK_MARK, 1, 4096, .temporaries = 1});
     lane = draft_heap_lane(&app, 2);
     lane->sizes[7].allocations = 3;
     lane->sizes[7].bytes = 300;
     draft_heap_site(&app, (struct raw_heap_site){0, node, first, RAW_SPACE_HEAP, -600, -200,
-                                                 PEAK_MARK, 0, 0, 0});
+                                                 PEAK_MARK, .allocations = 0});
     // The same path again, and one that has yet to count its first allocation.
     node = draft_node(&app, draft_node(&app, 0, APP, 1), APP, 2);
     draft_heap_site(&app,
@@ -142,7 +142,7 @@ TEST(levels_are_steps_and_each_spike_shows)
     draft_heap_lane(&app, 79.5)->highest_bytes[RAW_SPACE_HEAP] = 700;
     uint32_t site = add_site(&app, draft_node(&app, 0, APP, 1), 9000, 200);
     add_level(&app, 9.5, RAW_LEVEL_SITE, site, 500);
-    add_level(&app, 9.5, RAW_LEVEL_LANE, 0, 500);
+    add_level(&app, 9.5, RAW_LEVEL_TOTAL, 0, 500);
     draft_heap_level(&app, RAW_HEAP_RECENT, 59.5,
                      (struct raw_heap_level){.kind = RAW_LEVEL_HIGHEST, .bytes = 3000});
     app.process->heap.totals[RAW_SPACE_HEAP].peak_ns = AT(29.5);
@@ -156,34 +156,26 @@ TEST(levels_are_steps_and_each_spike_shows)
                 "80.0 100.0 200; 10.0 79.0 500");
 }
 
-// Beside 5000 bytes that stay, 100,000 a second pass through a queue that holds 300.
-TEST(blocks_that_pass_between_threads_do_not_shake_the_levels)
+TEST(a_site_holds_what_the_last_lane_to_change_it_saw)
 {
     struct draft app = heap_process(10, ASSAY_PID, 0);
-    draft_heap_lane(&app, 99.5);
+    draft_heap_lane(&app, 69.5);
     uint32_t first = app.lane, queue = draft_node(&app, 0, APP, 2);
-    add_level(&app, 0, RAW_LEVEL_SITE, add_site(&app, draft_node(&app, 0, APP, 1), 5000, 5000),
-              5000);
-    uint32_t site = add_site(&app, queue, 4000, 9950000);
-    for (int second = 0; second < 100; second++) {
-        add_level(&app, second + 0.5, RAW_LEVEL_SITE, site, 100000 * second + 50000);
-        add_level(&app, second + 0.5, RAW_LEVEL_LANE, 0, 100000 * second + 55000);
-        add_level(&app, second + 0.5, RAW_LEVEL_TOTAL, 0, 5300);
-    }
-    draft_heap_lane(&app, 99.5);
-    site = draft_heap_site(&app, (struct raw_heap_site){.node = queue,
-                                                        .node_lane = first,
-                                                        .live_bytes = -9949700,
-                                                        .seen_peak_bytes = PEAK_MARK});
-    for (int second = 0; second < 99; second++) {
-        add_level(&app, second + 0.2, RAW_LEVEL_SITE, site, -100000 * second - 19700);
-        add_level(&app, second + 0.2, RAW_LEVEL_LANE, 0, -100000 * second - 19700);
-    }
-    write_exited(&app, 100);
+    uint32_t site = add_site(&app, queue, 900, 1700);
+    add_level(&app, 9.5, RAW_LEVEL_SITE, site, 900);
+    add_level(&app, 69.5, RAW_LEVEL_SITE, site, 900);
+    add_level(&app, 9.5, RAW_LEVEL_TOTAL, 0, 900);
+    draft_heap_lane(&app, 19.5)->total_bytes[RAW_SPACE_HEAP] = 100;
+    draft_heap_site(&app, (struct raw_heap_site){.node = queue,
+                                                 .node_lane = first,
+                                                 .live_bytes = -800,
+                                                 .seen_peak_bytes = PEAK_MARK,
+                                                 .held_bytes = 100,
+                                                 .held_ns = AT(19.5)});
+    write_exited(&app, 99.9);
     AUTO_STORE struct store *run = merged_after(100, 0);
-    assert_rows(run, "SELECT DISTINCT bytes FROM heap_timeline", "5300");
-    assert_rows(run, "SELECT DISTINCT name, bytes FROM " LINE_LEVELS " ORDER BY 1",
-                "app+0x1 5000; app+0x2 300");
+    assert_rows(run, "SELECT bytes FROM " LINE_LEVELS " WHERE at_s IN (19, 20, 69, 70)",
+                "900; 100; 100; 900");
 }
 
 static void write_holder(int pid, int parent_pid, double start_s, double end_s, int64_t bytes)
@@ -214,7 +206,7 @@ TEST(the_largest_lines_are_kept_and_those_that_grow)
 {
     struct draft app = heap_process(10, ASSAY_PID, 0);
     draft_heap_lane(&app, 99);
-    add_level(&app, 0, RAW_LEVEL_LANE, 0, 2100000);
+    add_level(&app, 0, RAW_LEVEL_TOTAL, 0, 2100000);
     for (int n = 1; n <= 20; n++) {
         // Two paths into the C library from one function are one line.
         uint32_t own = draft_node(&app, 0, APP, n);
@@ -304,7 +296,7 @@ int main(void)
         IN_SCRATCH_FOLDER(a_running_process_may_be_past_the_peak_that_its_header_knows),
         IN_SCRATCH_FOLDER(the_peak_is_never_below_the_end),
         IN_SCRATCH_FOLDER(levels_are_steps_and_each_spike_shows),
-        IN_SCRATCH_FOLDER(blocks_that_pass_between_threads_do_not_shake_the_levels),
+        IN_SCRATCH_FOLDER(a_site_holds_what_the_last_lane_to_change_it_saw),
         IN_SCRATCH_FOLDER(children_add_up_only_while_they_live),
         IN_SCRATCH_FOLDER(the_largest_lines_are_kept_and_those_that_grow),
         IN_SCRATCH_FOLDER(past_a_bound_the_smallest_sites_get_short_paths),

@@ -22,18 +22,19 @@ int64_t books_publish(struct books *books);
 // What each change counts for towards reading the clock, beside its bytes.
 enum { CHANGE_BYTES = 128 };
 
-// The site is one of this lane's.
-HOT void books_change(struct books *books, struct heap_site *site, int64_t bytes)
+// The site is one of this lane's. With the change, its path holds `held_bytes` in all lanes.
+HOT void books_change(struct books *books, struct heap_site *site, int64_t bytes,
+                      int64_t held_bytes)
 {
     const struct raw_heap_total *total = books->total;
     int64_t live_bytes = __atomic_load_n(&total->live_bytes, __ATOMIC_RELAXED);
-    books->to_clock_bytes -= __builtin_llabs(bytes) + CHANGE_BYTES;
+    books->pending_bytes += bytes;
+    books->to_clock_bytes -= __builtin_llabs(held_bytes - site->raw.held_bytes) + CHANGE_BYTES;
     if (UNLIKELY(books->to_clock_bytes < 0)) {
         books->to_clock_bytes = RAW_HEAP_STEP_BYTES;
-        levels_advance(&books->levels, live_bytes);
+        levels_advance(&books->levels, live_bytes + books->pending_bytes);
     }
     int64_t peak_bytes = __atomic_load_n(&total->peak_bytes, __ATOMIC_RELAXED);
-    books->pending_bytes += bytes;
     if (__builtin_llabs(books->pending_bytes) >= RAW_HEAP_STEP_BYTES ||
         (live_bytes + books->pending_bytes > peak_bytes && books->is_alone))
         peak_bytes = books_publish(books);
@@ -41,5 +42,12 @@ HOT void books_change(struct books *books, struct heap_site *site, int64_t bytes
     raw->earlier_bytes = raw->seen_peak_bytes == peak_bytes ? raw->earlier_bytes : raw->live_bytes;
     raw->seen_peak_bytes = peak_bytes;
     raw->live_bytes += bytes;
-    levels_note_change(&books->levels, site, bytes);
+    levels_note_change(&books->levels, site, held_bytes);
+}
+
+HOT void books_change_own(struct books *books, struct heap_site *site, int64_t bytes)
+{
+    books_change(books, site, bytes,
+                 site->raw.live_bytes + bytes -
+                     __atomic_load_n(&site->freed_elsewhere_bytes, __ATOMIC_RELAXED));
 }

@@ -34,7 +34,7 @@ HOT void record_allocation(struct heap_lane *lane, uintptr_t address, size_t byt
     lane->record->sizes[size_class_of(bytes)].bytes += weight.bytes;
     heap_thread.tally.allocations += weight.allocations;
     heap_thread.tally.bytes += weight.bytes;
-    books_change(&lane->books[RAW_SPACE_HEAP], block.site, (int64_t)block.bytes);
+    books_change_own(&lane->books[RAW_SPACE_HEAP], block.site, (int64_t)block.bytes);
 }
 
 __attribute__((flatten)) void events_allocated(uintptr_t address, size_t bytes, void *const *frame)

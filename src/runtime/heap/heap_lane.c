@@ -109,3 +109,15 @@ void heap_note_loss(void)
 {
     __atomic_add_fetch(&recording.process->heap.lost_allocations, 1, __ATOMIC_RELAXED);
 }
+
+void heap_lane_change_foreign(struct heap_lane *lane, struct heap_site *site, int64_t bytes)
+{
+    struct heap_site *account = sites_for_foreign(&lane->sites, site);
+    if (!account) {
+        heap_note_loss();
+        return;
+    }
+    int64_t freed_bytes = __atomic_sub_fetch(&site->freed_elsewhere_bytes, bytes, __ATOMIC_RELAXED);
+    books_change(&lane->books[site->raw.space], account, bytes,
+                 __atomic_load_n(&site->raw.live_bytes, __ATOMIC_RELAXED) - freed_bytes);
+}

@@ -65,13 +65,13 @@ HOT void heap_lane_leave(struct heap_lane *lane)
 
 void heap_note_loss(void);
 
+void heap_lane_change_foreign(struct heap_lane *lane, struct heap_site *site, int64_t bytes);
+
 // Changes what a site of any lane's holds.
 HOT void heap_lane_change(struct heap_lane *lane, struct heap_site *site, int64_t bytes)
 {
-    if (UNLIKELY(site->raw.node_lane != lane->sites.lane))
-        site = sites_for_foreign(&lane->sites, site);
-    if (LIKELY(site))
-        books_change(&lane->books[site->raw.space], site, bytes);
+    if (LIKELY(site->raw.node_lane == lane->sites.lane))
+        books_change_own(&lane->books[site->raw.space], site, bytes);
     else
-        heap_note_loss();
+        heap_lane_change_foreign(lane, site, bytes);
 }

@@ -58,23 +58,23 @@ static struct raw_heap_level level_of(const struct levels *levels, enum raw_leve
 
 static void add_site_level(struct levels *levels, struct heap_site *site, bool is_lasting)
 {
-    struct raw_heap_level level = level_of(levels, RAW_LEVEL_SITE, site->raw.live_bytes);
+    struct raw_heap_level level = level_of(levels, RAW_LEVEL_SITE, site->raw.held_bytes);
     level.site = table_id_of(site, sizeof *site);
+    level.at_ns = site->raw.held_ns;
     add(levels, level, is_lasting);
-    site->level_bytes = level.bytes;
-    if (__builtin_llabs(level.bytes) > site->highest_level_bytes)
-        site->highest_level_bytes = __builtin_llabs(level.bytes);
+    site->origin->level_bytes = level.bytes;
+    if (level.bytes > site->origin->highest_level_bytes)
+        site->origin->highest_level_bytes = level.bytes;
 }
 
-// The second way shows a slow leak beside large arrays. An account of another lane's site only
-// goes down, and must keep up with that site.
+// The second way shows a slow leak beside large arrays.
 static bool has_moved(const struct heap_site *site, int64_t total_bytes)
 {
-    int64_t bytes = site->raw.live_bytes, highest_bytes = site->highest_level_bytes;
-    int64_t step_bytes = __builtin_llabs(bytes - site->level_bytes);
+    int64_t bytes = site->raw.held_bytes, highest_bytes = site->origin->highest_level_bytes;
+    int64_t step_bytes = __builtin_llabs(bytes - site->origin->level_bytes);
     return step_bytes >= SMALLEST_STEP_BYTES &&
            (step_bytes >= total_bytes / STEPS_PER_TOTAL ||
-            __builtin_llabs(bytes) >= highest_bytes + highest_bytes / 4 + RAW_HEAP_STEP_BYTES);
+            bytes >= highest_bytes + highest_bytes / 4 + RAW_HEAP_STEP_BYTES);
 }
 
 // `link` is the field of the list's first site that leads to the next.
@@ -86,8 +86,9 @@ static struct heap_site *pop(struct heap_site **list, struct heap_site **link)
     return site;
 }
 
-static void add_changed_sites(struct levels *levels, int64_t total_bytes, bool is_lasting)
+static void add_changed_sites(struct levels *levels, bool is_lasting)
 {
+    int64_t total_bytes = levels->record->total_bytes[levels->space];
     while (levels->changed) {
         struct heap_site *site = pop(&levels->changed, &levels->changed->next_changed);
         if (!has_moved(site, total_bytes))
@@ -107,7 +108,8 @@ static void add_totals(struct levels *levels, bool is_lasting)
 {
     int64_t *highest_bytes = &levels->record->highest_bytes[levels->space];
     struct raw_heap_level highest = level_of(levels, RAW_LEVEL_HIGHEST, *highest_bytes);
-    add(levels, level_of(levels, RAW_LEVEL_LANE, levels->held_bytes), is_lasting);
+    add(levels, level_of(levels, RAW_LEVEL_TOTAL, levels->record->total_bytes[levels->space]),
+        is_lasting);
     if (highest.bytes > levels->owed_highest.bytes)
         levels->owed_highest = highest;
     if (is_lasting) {
@@ -119,18 +121,8 @@ static void add_totals(struct levels *levels, bool is_lasting)
     *highest_bytes = 0;
 }
 
-// Where one thread frees what another allocates, their levels are too far apart in time to add up.
-static void add_process_total(struct levels *levels, uint64_t now_ns, int64_t bytes,
-                              bool is_lasting)
-{
-    struct raw_heap_level level = level_of(levels, RAW_LEVEL_TOTAL, bytes);
-    level.at_ns = now_ns;
-    if (__builtin_llabs(bytes - levels->held_bytes) > RAW_HEAP_STEP_BYTES)
-        add(levels, level, is_lasting);
-}
-
 // What is written is how things stood when the clock was last read, however long ago that is.
-void levels_advance(struct levels *levels, int64_t total_bytes)
+void levels_advance(struct levels *levels, int64_t new_total_bytes)
 {
     uint64_t now_ns = clock_exact_ns();
     if (now_ns >= levels->due_ns) {
@@ -138,9 +130,8 @@ void levels_advance(struct levels *levels, int64_t total_bytes)
         uint64_t spacing_ns = (now_ns - recording.process->start_ns) / LASTING_PER_RUN;
         spacing_ns = spacing_ns > SHORTEST_SPACING_NS ? spacing_ns : SHORTEST_SPACING_NS;
         if (levels->changed) {
-            add_changed_sites(levels, total_bytes, is_lasting);
+            add_changed_sites(levels, is_lasting);
             add_totals(levels, is_lasting);
-            add_process_total(levels, now_ns, total_bytes, is_lasting);
         }
         if (is_lasting)
             levels->lasting_due_ns = now_ns + spacing_ns;
@@ -148,4 +139,5 @@ void levels_advance(struct levels *levels, int64_t total_bytes)
             now_ns + (spacing_ns < RAW_RECENT_SPACING_NS ? spacing_ns : RAW_RECENT_SPACING_NS);
     }
     levels->record->changed_ns[levels->space] = now_ns;
+    levels->record->total_bytes[levels->space] = new_total_bytes;
 }

@@ -21,7 +21,6 @@ struct levels {
     struct level_tables *tables;
     struct raw_heap_lane *record;
     enum raw_space space;
-    int64_t held_bytes;        // By the lane's sites.
     struct heap_site *changed; // Since the last levels.
     struct heap_site *owed;    // Those with a recent level that the lasting table lacks.
     struct raw_heap_level owed_highest;
@@ -34,11 +33,13 @@ void levels_init(struct levels *levels, struct level_tables *tables, struct raw_
                  enum raw_space space);
 
 // Reads the clock, before a change that deserves its own moment.
-void levels_advance(struct levels *levels, int64_t total_bytes);
+void levels_advance(struct levels *levels, int64_t new_total_bytes);
 
-static inline void levels_note_change(struct levels *levels, struct heap_site *site, int64_t bytes)
+static inline void levels_note_change(struct levels *levels, struct heap_site *site,
+                                      int64_t held_bytes)
 {
-    levels->held_bytes += bytes;
+    site->raw.held_bytes = held_bytes;
+    site->raw.held_ns = levels->record->changed_ns[levels->space];
     if (UNLIKELY(!site->next_changed)) {
         site->next_changed = levels->changed ? levels->changed : site; // The last points at itself.
         levels->changed = site;

@@ -105,9 +105,11 @@ static void keep_shape(struct sites *sites, struct shape *shape)
 }
 
 static struct heap_site *add_site(struct sites *sites, struct index *index, uint64_t a, uint64_t b,
-                                  struct raw_heap_site raw)
+                                  struct raw_heap_site raw, struct heap_site *origin)
 {
     struct heap_site *site = table_add(&sites->table, &(struct heap_site){.raw = raw});
+    if (site)
+        site->origin = origin ? origin : site;
     return site && index_add(index, a, b, site) ? site : NULL;
 }
 
@@ -120,7 +122,8 @@ static struct heap_site *site_of_walk(struct sites *sites, enum raw_space space)
     if (space == RAW_SPACE_HEAP)
         allocator_note_call();
     return add_site(sites, &sites->by_node, node, space,
-                    (struct raw_heap_site){.node = node, .node_lane = sites->lane, .space = space});
+                    (struct raw_heap_site){.node = node, .node_lane = sites->lane, .space = space},
+                    NULL);
 }
 
 __attribute__((noinline)) static struct heap_site *
@@ -159,12 +162,13 @@ struct heap_site *sites_find(struct sites *sites, void *const *frame, enum raw_s
     return find_by_walking(sites, frame, space);
 }
 
-struct heap_site *sites_for_foreign(struct sites *sites, const struct heap_site *foreign)
+struct heap_site *sites_for_foreign(struct sites *sites, struct heap_site *foreign)
 {
     struct heap_site *site = index_find(&sites->by_foreign_site, (uintptr_t)foreign, 0);
     return site ? site
                 : add_site(sites, &sites->by_foreign_site, (uintptr_t)foreign, 0,
                            (struct raw_heap_site){.node = foreign->raw.node,
                                                   .node_lane = foreign->raw.node_lane,
-                                                  .space = foreign->raw.space});
+                                                  .space = foreign->raw.space},
+                           foreign);
 }

@@ -39,4 +39,4 @@ void sites_use_stack(struct sites *sites, struct stack_bounds stack);
 // The site of the caller of the function whose __builtin_frame_address(0) this is.
 struct heap_site *sites_find(struct sites *sites, void *const *frame, enum raw_space space);
 // This lane's account for another's site.
-struct heap_site *sites_for_foreign(struct sites *sites, const struct heap_site *foreign);
+struct heap_site *sites_for_foreign(struct sites *sites, struct heap_site *foreign);
