@@ -135,6 +135,16 @@ static struct history read_history(const struct profile *profile, int rank)
     return history;
 }
 
+static const char *title_of(const struct profile *profile, uint32_t path, struct document *document)
+{
+    const struct heap_path *figures = &profile->heap->paths[path];
+    AUTO_FREE char *name = heap_name_of_path(profile, path);
+    AUTO_FREE char *way =
+        heap_way_of_site(profile, &(struct heap_site){figures->site, .whole_path = path});
+    return way && figures->is_kept ? document_format(document, "%s %s", name, way)
+                                   : document_own(document, TAKE(name));
+}
+
 static const struct column *chart_columns(const struct profile *profile,
                                           const struct history *history, struct document *document)
 {
@@ -149,8 +159,7 @@ static const struct column *chart_columns(const struct profile *profile,
     columns[count++] = (struct column){NULL, "Other lines", UNIT_BYTES, 0};
     for (size_t i = 0; i < history->layer_count; i++)
         columns[count++] = (struct column){
-            NULL, document_own(document, heap_name_of_path(profile, history->layers[i].path)),
-            UNIT_BYTES, 0};
+            NULL, title_of(profile, history->layers[i].path, document), UNIT_BYTES, 0};
     return document_copy_columns(document, columns, count);
 }
 
