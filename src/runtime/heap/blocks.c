@@ -26,6 +26,7 @@ enum {
     SPAN_BITS = 7,    // and so many to one line: four of glibc's smallest blocks.
     ARENA_BITS = 26,
     LINE_SLOTS = 4,
+    FIRST_PAGES = 12,
     LONGEST_WAY = 64,
     // One block in this many is counted, which spares the rest a write to what threads share.
     COUNTED_ONE_IN = 16,
@@ -49,9 +50,11 @@ struct line {
 enum { LINES_PER_PAGE = ARCH_PAGE_BYTES / sizeof(struct line) };
 
 struct shard {
-    uint64_t state;   // The number of the table's first page, over its pages, over IS_GROWING.
-    uint32_t longest; // How many lines past its first a block may lie.
+    _Alignas(32)
+        uint64_t state; // The number of the table's first page, over its pages, over IS_GROWING.
+    uint32_t longest;   // How many lines past its first a block may lie.
     uint32_t counted;
+    uint32_t step; // Of its `struct lines`. With the wrong one, a line is still within the table.
 };
 
 static struct shard shards[1 << SHARD_BITS];
@@ -59,12 +62,14 @@ static struct shard shards[1 << SHARD_BITS];
 struct lines {
     struct line *items;
     uint32_t count;
+    uint32_t step; // 2^32 / count, which spares a division.
 };
 
-static struct lines lines_of(uint64_t state)
+static struct lines lines_of(const struct shard *shard, uint64_t state)
 {
     return (struct lines){(struct line *)((state >> LENGTH_BITS) * ARCH_PAGE_BYTES),
-                          (state % (1 << LENGTH_BITS) >> 1) * LINES_PER_PAGE};
+                          (state % (1 << LENGTH_BITS) >> 1) * LINES_PER_PAGE,
+                          __atomic_load_n(&shard->step, __ATOMIC_ACQUIRE)};
 }
 
 static uint64_t state_of(struct lines lines)
@@ -94,7 +99,7 @@ static struct block block_in(struct slot slot)
 // Arenas begin at round addresses, which this keeps from sharing a shard and a line.
 static uint32_t arena_offset(uintptr_t address)
 {
-    return (uint32_t)(address << LOW_SIZE_BITS >> (LOW_SIZE_BITS + ARENA_BITS)) * 0x9e3779b9 >> 8;
+    return (uint32_t)(address << LOW_SIZE_BITS >> (LOW_SIZE_BITS + ARENA_BITS)) * 0x9e3779b9;
 }
 
 static struct shard *shard_of(uintptr_t address)
@@ -106,10 +111,9 @@ HOT struct line *line_of(uintptr_t address, uint32_t way, struct lines lines)
 {
     uint32_t stripe = (uint16_t)(address >> (STRIPE_BITS + SHARD_BITS)),
              place = (stripe << STRIPE_BITS | (uint16_t)address) >> SPAN_BITS;
-    if (LIKELY(!way))
-        return &lines.items[(place + arena_offset(address)) % lines.count];
-    uint32_t hash = hash_words(hash_words(address << LOW_SIZE_BITS, way), 0);
-    return &lines.items[(uint64_t)hash * lines.count >> 32];
+    uint32_t fraction = LIKELY(!way) ? place * lines.step + arena_offset(address)
+                                     : hash_words(hash_words(address << LOW_SIZE_BITS, way), 0);
+    return &lines.items[(uint64_t)fraction * lines.count >> 32];
 }
 
 // A bit for each slot of the line that has this address, which is 0 for the empty ones.
@@ -141,9 +145,8 @@ void blocks_start(void)
 
 void blocks_prefetch(uintptr_t address)
 {
-    struct lines lines = lines_of(__atomic_load_n(&shard_of(address)->state, __ATOMIC_RELAXED));
-    if (LIKELY(lines.count))
-        __builtin_prefetch(line_of(address, 0, lines), 1);
+    const struct shard *shard = shard_of(address);
+    __builtin_prefetch(line_of(address, 0, lines_of(shard, state_now(shard))), 1);
 }
 
 // Into a table that no other thread knows yet. Gives the way that it had to go.
@@ -174,15 +177,19 @@ static uint32_t copy_lines(struct lines from, struct lines to)
 
 static bool move_to_larger_table(struct shard *shard)
 {
-    struct lines old = lines_of(shard->state);
-    uint64_t pages = old.count / LINES_PER_PAGE, bytes = (pages + pages / 2 + 1) * ARCH_PAGE_BYTES;
-    struct lines grown = {sys_map(bytes), bytes / sizeof(struct line)};
+    struct lines old = lines_of(shard, shard->state);
+    uint64_t pages = old.count / LINES_PER_PAGE,
+             bytes = (pages ? pages + pages / 2 : FIRST_PAGES) * ARCH_PAGE_BYTES;
+    struct lines grown = {sys_map(bytes), bytes / sizeof(struct line),
+                          ((uint64_t)1 << 32) / (bytes / sizeof(struct line))};
     if (!grown.items)
         return false;
     SYS(madvise, grown.items, bytes, MADV_WIPEONFORK);
-    SYS(madvise, grown.items, bytes, MADV_POPULATE_WRITE);
+    if (pages)
+        SYS(madvise, grown.items, bytes, MADV_POPULATE_WRITE);
     __atomic_or_fetch(&shard->state, IS_GROWING, __ATOMIC_SEQ_CST);
     __atomic_store_n(&shard->longest, copy_lines(old, grown), __ATOMIC_SEQ_CST);
+    __atomic_store_n(&shard->step, grown.step, __ATOMIC_SEQ_CST);
     __atomic_store_n(&shard->state, state_of(grown), __ATOMIC_SEQ_CST);
     SYS(madvise, old.items, pages * ARCH_PAGE_BYTES, MADV_DONTNEED);
     return true;
@@ -207,7 +214,7 @@ COLD static uint64_t settled_state(const struct shard *shard)
 
 HOT struct slot take_from(struct shard *shard, uint64_t state, uintptr_t address)
 {
-    struct lines lines = lines_of(state);
+    struct lines lines = lines_of(shard, state);
     uint32_t longest = __atomic_load_n(&shard->longest, __ATOMIC_ACQUIRE);
     for (uint32_t way = 0; LIKELY(lines.count && way <= longest); way++) {
         struct line *line = line_of(address, way, lines);
@@ -273,7 +280,7 @@ HOT bool put_in_line(struct line *line, struct slot entry)
 // Fails if the table is all but full.
 HOT bool put_in(struct shard *shard, uint64_t state, uintptr_t address, struct slot entry)
 {
-    struct lines lines = lines_of(state);
+    struct lines lines = lines_of(shard, state);
     for (uint32_t way = 0; LIKELY(lines.count && way <= LONGEST_WAY); way++) {
         if (UNLIKELY(!put_in_line(line_of(address, way, lines), entry)))
             continue;
@@ -307,7 +314,7 @@ bool blocks_add(uintptr_t address, struct block block)
         return false;
     if (UNLIKELY(is_counted(address)) &&
         __atomic_add_fetch(&shard->counted, 1, __ATOMIC_RELAXED) * (uint64_t)COUNTED_ONE_IN * 100 >
-            (uint64_t)lines_of(state).count * LINE_SLOTS * FULLEST_PERCENT)
+            (uint64_t)lines_of(shard, state).count * LINE_SLOTS * FULLEST_PERCENT)
         grow(shard, state);
     return true;
 }
