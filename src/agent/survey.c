@@ -8,9 +8,9 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-// Surveys take a hundredth of one core, and may be this far ahead of that.
+// Surveys take half a percent of one core, and may be this far ahead of that.
 #define ADVANCE_NS (1500 * MILLISECOND_NS)
-enum { TIME_PER_COST = 100 };
+enum { TIME_PER_COST = 200 };
 // Memory within one part in CLOSE of a height counts as that height.
 enum { CLOSE = 32 };
 enum { MOST_SMAPS_BYTES = 256 << 20, MOST_PAGES = 4 << 20 };

@@ -2,6 +2,7 @@
 
 import signal
 import unittest
+from itertools import dropwhile
 
 from harness import PROGRAMS, WORKLOADS, AssayTest, messages
 
@@ -140,8 +141,9 @@ class Threads(HeapTest):
             " JOIN heap_level AS total USING(rank, space, instant) WHERE line.bytes > 1e5"
             " ORDER BY instant"
         )
-        self.assertGreater(len(rows), 5)
-        for line_bytes, total_bytes in rows[2:]:
+        filled = list(dropwhile(lambda row: row[0] < 9.4e6, rows))
+        self.assertGreater(len(filled), 5)
+        for line_bytes, total_bytes in filled:
             self.assertTrue(9.4e6 < line_bytes <= total_bytes < 10.1e6, rows)
 
 

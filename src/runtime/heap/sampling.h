@@ -8,7 +8,7 @@
 
 #include "runtime/heap/heap_lane.h"
 
-enum { FILTER_BITS = 17 };
+enum { FILTER_BITS = 17, FILTER_GRAIN_BITS = 11 };
 
 extern struct sampling {
     uint64_t bytes; // 0 if every allocation is recorded.
@@ -30,10 +30,11 @@ HOT bool sampling_skips(size_t bytes)
 // What an allocation that was not skipped stands for; perhaps nothing.
 struct heap_tally sampling_weigh(size_t bytes);
 
-// Neighbouring blocks share a cache line of the filter.
+// Neighbouring blocks share a place, which keeps the filter in the cache.
 HOT uint8_t *sampling_place_of(uintptr_t address)
 {
-    return &sampling.filter[(address >> 4 ^ address >> (4 + FILTER_BITS)) % (1 << FILTER_BITS)];
+    uintptr_t grain = address >> FILTER_GRAIN_BITS;
+    return &sampling.filter[(grain ^ grain >> FILTER_BITS) % (1 << FILTER_BITS)];
 }
 
 HOT bool sampling_rules_out(uintptr_t address)
