@@ -2,9 +2,10 @@
 
 import argparse
 import sys
+from functools import partial
 from pathlib import Path
 
-from . import benchmarks, heap, table
+from . import advice, benchmarks, examples, heap, table
 from .tools import REPOSITORY, BenchError, Toolbox
 
 # Each with the rounds that make the whole take about ten minutes.
@@ -15,6 +16,7 @@ BENCHMARKS = {
     "memory": (benchmarks.memory, 3),
     "report": (benchmarks.report, 3),
     "growth": (benchmarks.growth, 1),
+    "advice": (advice.gains, 7),
     "heap": (heap.added_cpu, 7),
     "heap-sample": (heap.sampled, 31),
     "heap-size": (heap.result_size, 1),
@@ -27,6 +29,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python3 -m bench", description=__doc__)
     parser.add_argument("--assay", type=Path, default=REPOSITORY / "build/bin/assay")
     parser.add_argument("--rounds", type=int, help="instead of each benchmark's own number")
+    parser.add_argument("--kind", choices=examples.sources(), help="of advice, instead of all")
     parser.add_argument("names", nargs="*", help=f"some of: {', '.join(BENCHMARKS)}")
     arguments = parser.parse_args()
     for name in arguments.names:
@@ -45,6 +48,8 @@ def main() -> int:
     status = 0
     for name in arguments.names or BENCHMARKS:
         benchmark, usual_rounds = BENCHMARKS[name]
+        if benchmark is advice.gains:
+            benchmark = partial(advice.gains, kind=arguments.kind)
         rounds = arguments.rounds or usual_rounds
         print(f"\n## {name}, rounds: {rounds}\n", flush=True)
         try:

@@ -13,6 +13,8 @@ class Row:
     unit: str
     values: dict[str, list[float]]  # By tool, one for each round.
     limit: float | None = None  # The most that assay's value may be.
+    floor: float = -math.inf  # And the least.
+    judged: str = "assay"  # The column that they apply to.
 
 
 def median_interval(values: list[float]) -> tuple[float, float] | None:
@@ -41,19 +43,21 @@ def summary(values: list[float]) -> str:
     return number(statistics.median(values)) + spread
 
 
-def verdict(values: list[float], limit: float) -> str:
+def verdict(values: list[float], limit: float, floor: float = -math.inf) -> str:
     if not values:
         return "not measured"
-    word = "met" if statistics.median(values) <= limit else "missed"
+    word = "met" if floor <= statistics.median(values) <= limit else "missed"
     low, high = median_interval(values) or (min(values), max(values))
-    return f"{word}, within the noise" if low <= limit < high else word
+    is_close = low <= limit < high or low < floor <= high
+    return f"{word}, within the noise" if is_close else word
 
 
 def cells(row: Row, tools: list[str]) -> list[str]:
     figures = [summary(row.values.get(tool, [])) for tool in tools]
     judged = ["", ""]
     if row.limit is not None:
-        judged = [f"<= {row.limit:g}", verdict(row.values["assay"], row.limit)]
+        target = f"{row.floor:g} to" if math.isfinite(row.floor) else "<="
+        judged = [f"{target} {row.limit:g}", verdict(row.values[row.judged], row.limit, row.floor)]
     return [f"{row.title} ({row.unit})", *figures, *judged]
 
 

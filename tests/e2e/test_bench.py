@@ -23,6 +23,12 @@ class Statistics(unittest.TestCase):
         self.assertEqual(verdict(values, 5), "missed")
         self.assertEqual(verdict([], 5), "not measured")
 
+    def test_verdict_on_a_range_minds_both_ends(self):
+        values = list(range(1, 26))
+        self.assertEqual(verdict(values, 20, floor=5), "met")
+        self.assertEqual(verdict(values, 30, floor=14), "missed, within the noise")
+        self.assertEqual(verdict(values, 30, floor=20), "missed")
+
 
 class Command(AssayTest):
     def startup(self, assay, status):
