@@ -8,6 +8,7 @@
     SCRIPT(memory, 2)     \
     SCRIPT(heap, 2)       \
     SCRIPT(heap_views, 2) \
+    SCRIPT(openmp, 2)     \
     SCRIPT(regions, 2)
 
 #define EMBED_SCRIPT(name, version) EMBED(name##_sql, "store/sql/" #name ".sql");
