@@ -1,5 +1,6 @@
 #include "agent/agent.h"
 
+#include "agent/cpus.h"
 #include "agent/node_folder.h"
 #include "agent/proc.h"
 #include "agent/watch.h"
@@ -24,6 +25,7 @@
 struct agent {
     struct journal journal;
     struct watch watch;
+    struct cpus cpus;
     char *folder;
     bool copies_out;
     bool has_warned;
@@ -69,6 +71,7 @@ struct error *agent_create(const struct agent_options *options, struct agent **o
     TRY(file_system_of(options->run_folder, &system));
     take_over(options);
     TRY(journal_init(&agent->journal, options->run_folder));
+    cpus_init(&agent->cpus, &agent->journal, "");
     agent->warn = options->warn;
     agent->copies_out = options->records_on_node || !system.suits_mappings;
     if (agent->copies_out)
@@ -87,6 +90,7 @@ void agent_release(struct agent **agent)
     if (!*agent)
         return;
     watch_deinit(&(*agent)->watch);
+    cpus_deinit(&(*agent)->cpus);
     journal_deinit(&(*agent)->journal);
     free((*agent)->folder);
     free(TAKE(*agent));
@@ -217,6 +221,8 @@ void agent_step(struct agent *agent)
         poll_processes(agent, age_ns(agent) / 256);
         prepare_for_kill(agent, now_ns);
         watch_survey(&agent->watch);
+        if (now_ns >= agent->cpus.due_ns)
+            cpus_record(&agent->cpus, &agent->journal, watch_some_pid(&agent->watch));
     }
     if (!agent->copies_out && (has_endings || now_ns >= agent->next_flush_ns)) {
         warn_if_unsaved(agent, journal_flush(&agent->journal));
@@ -260,6 +266,7 @@ struct error *agent_finish(struct agent *agent, bool job_failed)
     agent_look(agent);
     if (job_failed)
         await_endings(agent);
+    cpus_record(&agent->cpus, &agent->journal, 0);
     // Other nodes may merge as soon as they see the mark, so it follows all else.
     struct error *error = save(agent);
     agent->journal.agent.is_finished = true;

@@ -24,10 +24,10 @@ static const struct {
 };
 
 // Whether the list, which has commas between its words, names the controller.
-static bool lists_memory(char *list)
+static bool lists(char *list, const char *controller)
 {
     for (const char *word; (word = strsep(&list, ","));)
-        if (strcmp(word, "memory") == 0)
+        if (strcmp(word, controller) == 0)
             return true;
     return false;
 }
@@ -63,22 +63,28 @@ static void read_mount(char *line, const char *root, struct cgroup_mount *mount)
         kind[i] = strsep(&rest, " ");
     if (!fields[4] || !kind[2])
         return;
-    bool is_first = strcmp(kind[0], "cgroup") == 0 && lists_memory(kind[2]);
+    bool is_first = strcmp(kind[0], "cgroup") == 0 && lists(kind[2], mount->controller);
     if (!is_first && (mount->source || strcmp(kind[0], "cgroup2") != 0))
         return;
     cgroup_mount_deinit(mount);
     *mount = (struct cgroup_mount){is_first ? RAW_LIMIT_CGROUP_V1 : RAW_LIMIT_CGROUP_V2,
-                                   unescaped(root, fields[4]), unescaped("", fields[3])};
+                                   unescaped(root, fields[4]), unescaped("", fields[3]),
+                                   mount->controller};
 }
 
-struct cgroup_mount cgroup_mount_parse(const char *mountinfo, const char *root)
+struct cgroup_mount cgroup_mount_of(const char *controller, const char *mountinfo, const char *root)
 {
-    struct cgroup_mount mount = {0};
+    struct cgroup_mount mount = {.controller = controller};
     AUTO_FREE char *copy = string_copy(mountinfo);
     for (char *line, *rest = copy;
          mount.source != RAW_LIMIT_CGROUP_V1 && (line = strsep(&rest, "\n"));)
         read_mount(line, root, &mount);
     return mount;
+}
+
+struct cgroup_mount cgroup_mount_parse(const char *mountinfo, const char *root)
+{
+    return cgroup_mount_of("memory", mountinfo, root);
 }
 
 void cgroup_mount_deinit(struct cgroup_mount *mount)
@@ -98,14 +104,14 @@ static char *folder_of_cgroup(const struct cgroup_mount *mount, const char *cgro
 }
 
 // Each line is "HIERARCHY:CONTROLLERS:CGROUP", with no controllers for version 2.
-static char *folder_of_member(const struct cgroup_mount *mount, const char *membership)
+char *cgroup_folder_of_member(const struct cgroup_mount *mount, const char *membership)
 {
     AUTO_FREE char *copy = string_copy(membership);
     for (char *line, *rest = copy; mount->source && (line = strsep(&rest, "\n"));) {
         strsep(&line, ":");
         char *controllers = strsep(&line, ":");
-        if (line &&
-            (mount->source == RAW_LIMIT_CGROUP_V1 ? lists_memory(controllers) : !*controllers))
+        if (line && (mount->source == RAW_LIMIT_CGROUP_V1 ? lists(controllers, mount->controller)
+                                                          : !*controllers))
             return folder_of_cgroup(mount, line);
     }
     return NULL;
@@ -144,7 +150,7 @@ struct cgroup_place cgroup_place_find(const struct cgroup_mount *mount, const ch
                                       uint64_t node_bytes)
 {
     struct cgroup_place place = {.limit_bytes = node_bytes};
-    AUTO_FREE char *folder = folder_of_member(mount, membership);
+    AUTO_FREE char *folder = cgroup_folder_of_member(mount, membership);
     if (!folder)
         return place;
     visit(mount, folder, node_bytes, &place);

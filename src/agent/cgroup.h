@@ -5,15 +5,21 @@
 #include "base/memory.h"
 #include "record/agent.h"
 
-// The hierarchy that has the memory controller.
+// The hierarchy that has a controller.
 struct cgroup_mount {
     enum raw_limit_source source; // RAW_LIMIT_NODE if there is none.
     char *folder;
     char *cgroup; // The one that the folder stands for. In a container it need not be the root.
+    const char *controller;
 };
 
+struct cgroup_mount cgroup_mount_of(const char *controller, const char *mountinfo,
+                                    const char *root);
+// That of the memory controller.
 struct cgroup_mount cgroup_mount_parse(const char *mountinfo, const char *root);
 void cgroup_mount_deinit(struct cgroup_mount *mount);
+// A new string, or NULL if the process's cgroup is not mounted. `membership` is as below.
+char *cgroup_folder_of_member(const struct cgroup_mount *mount, const char *membership);
 
 // What holds for the memory of one process.
 struct cgroup_place {

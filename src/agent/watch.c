@@ -270,6 +270,11 @@ void watch_survey(struct watch *watch)
     }
 }
 
+pid_t watch_some_pid(const struct watch *watch)
+{
+    return watch->running.count ? watch->running.items[watch->running.count - 1]->pid : 0;
+}
+
 bool watch_note_endings(struct watch *watch)
 {
     size_t before = watch->running.count;

@@ -33,6 +33,8 @@ size_t watch_find_new(struct watch *watch);
 void watch_poll(struct watch *watch, uint64_t spacing_ns);
 // Under `assay heap`, looks into the processes that have grown most, as far as there is time.
 void watch_survey(struct watch *watch);
+// One of the processes that are being watched, or 0.
+pid_t watch_some_pid(const struct watch *watch);
 // Returns whether there were any.
 bool watch_note_endings(struct watch *watch);
 // Whether this process, or with 0 any rank, is being watched and has not yet called exit. What a

@@ -3,6 +3,7 @@
 #include "merge/merge.h"
 
 #include "merge/agents.h"
+#include "merge/cores.h"
 #include "merge/costs.h"
 #include "merge/damage.h"
 #include "merge/gaps.h"
@@ -84,6 +85,7 @@ static void merge_process(struct merge *merge, const struct process *process)
         lane_init(&lane, &pauses, &tables, &tables.lanes.items[n]);
         AUTO_NODES struct nodes nodes = nodes_over(&merge->paths, &tables, modules, lane.tables);
         costs_store_lane(&merge->costs, &lane, &nodes, id);
+        cores_store_lane(&lane, &tables, merge->store);
         regions_store_lane(&lane, &tables, merge->store);
         bins_add_timeline(&merge->bins, &lane.timeline);
     }
@@ -193,6 +195,7 @@ static void store_job(struct job *job, struct store *store)
                   &job->notes, store);
     notes_store(&job->notes, job->rank_count, store);
     store_command_and_hosts(job, store);
+    cores_store_hosts(job, store);
     store_run_row(&merge);
 
     free(merge.mpi_library);

@@ -32,6 +32,7 @@ struct raw_agent {
     uint64_t seen_ns;        // Its last look. Processes that have no ending were alive then.
     int32_t signal;          // The first SIGTERM, SIGINT or the like that it got itself, or 0.
     uint32_t lost_processes; // Those whose file on the node never got its first page.
+    struct raw_quota quota;
     // The rest is for a job in which each rank has a copy of assay of its own.
     uint32_t joined_ranks;
     uint64_t failure_realtime_ns; // When the node's first rank failed, or 0.

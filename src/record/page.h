@@ -35,6 +35,7 @@ enum raw_table {
     RAW_PEERS,
     RAW_READINGS,
     RAW_MOMENTS,
+    RAW_VISITS, // cores.h
     // Of its heap (heap.h).
     RAW_HEAP_RANGES,
     RAW_HEAP_LANE,
@@ -55,6 +56,7 @@ enum raw_table {
     RAW_SURVEYS,
     RAW_IMAGES,
     RAW_STATIC_RUNS,
+    RAW_CPUS, // cores.h
     RAW_TABLE_END,
 };
 

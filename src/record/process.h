@@ -6,6 +6,7 @@
 // process runs; a reader must distrust them.
 #pragma once
 
+#include "record/cores.h"
 #include "record/heap.h"
 #include "record/regions.h"
 
@@ -226,6 +227,7 @@ struct raw_lane {
     struct raw_allocated allocated; // By the thread that holds it, up to `at_ns`.
     // Timed calls are added as they end. The rest is brought up to `at_ns` at each sample.
     struct raw_totals totals;
+    struct raw_binding binding;
 };
 #define RAW_LANE_FIXED offsetof(struct raw_lane, thread_count)
 

@@ -8,6 +8,7 @@
 
 #include "runtime/call_sites.h"
 #include "runtime/ledger.h"
+#include "runtime/placement.h"
 #include "runtime/regions.h"
 #include "runtime/sampler.h"
 #include "runtime/signal_stack.h"
@@ -51,6 +52,7 @@ struct lane { // NOLINT(clang-analyzer-optin.performance.Padding): the first pag
     struct unwinder unwinder;
     struct call_sites sites;
     struct regions regions;
+    struct placement placement;
 };
 
 // Begins with no lanes, for a new record.

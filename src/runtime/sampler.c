@@ -67,6 +67,7 @@ static void on_sample(const ucontext_t *context)
         sample_in_call(lane);
     else
         sample_between_calls(lane, context);
+    placement_note(lane);
     lane->sampler.expected_cpu_ns = lane->ledger.cpu_ns + OVERDUE_PERIODS * period_ns;
     this_thread.is_sampling = false;
 }

@@ -6,6 +6,7 @@
     SCRIPT(time, 1)       \
     SCRIPT(time_views, 1) \
     SCRIPT(memory, 2)     \
+    SCRIPT(cores, 2)      \
     SCRIPT(heap, 2)       \
     SCRIPT(heap_views, 2) \
     SCRIPT(openmp, 2)     \
