@@ -77,7 +77,7 @@ static void claim_ranges_of_page(struct parts *parts, const struct raw_page *pag
 {
     for (size_t n = 0; n < page->count; n++) {
         struct raw_heap_range range;
-        memcpy(&range, page->items + n * sizeof range, sizeof range);
+        memcpy(&range, page->items + n * page->item_bytes, sizeof range);
         if (range.start < range.end &&
             (range.kind == RAW_RANGE_MAPPED || range.kind == RAW_RANGE_STACK))
             *VECTOR_ADD(&parts->claims) = (struct claim){
@@ -94,7 +94,7 @@ static void claim_ranges(struct parts *parts, int raw_file, const struct record_
             return;
         if (page.table == RAW_HEAP_RANGES &&
             pread(raw_file, &page, sizeof page, offset) == sizeof page &&
-            raw_page_is_whole(&page) && page.item_bytes == sizeof(struct raw_heap_range))
+            raw_page_is_whole(&page) && page.item_bytes >= sizeof(struct raw_heap_range))
             claim_ranges_of_page(parts, &page);
     }
 }

@@ -1,5 +1,7 @@
 #include "analysis/growth.h"
 
+#include "analysis/heap.h"
+
 // Less growth than this over a window is noise, or no matter. Resident memory creeps as libraries
 // and assay itself warm up.
 static const double least_resident_bytes = 4 << 20, least_resident_share = 0.02;
@@ -70,6 +72,10 @@ static void judge_totals(struct store *store, int number, struct rank_growth *ra
     AUTO_LEVELS struct levels heap = read_highs(store, number, "heap");
     rank->heap_bytes = levels_highest(&heap, rank->window);
     rank->heap_rate = trend_steady_rate(&heap, &heap, rank->window, least_for_line(rank));
+    double table_rate =
+        rank->heap_rate ? rank->table_bytes * rank->heap_rate / rank->heap_bytes : 0;
+    rank->resident_rate =
+        fmax(rank->resident_rate - table_rate, fmin(rank->resident_rate, rank->heap_rate));
 }
 
 // A line has no row where it holds nothing, so the rank's own rows give the moments.
@@ -113,6 +119,11 @@ struct growth growth_of(const struct profile *profile)
     struct growth growth = {profile,
                             .ranks = memory_zeroed(profile->ranks.count + 1, sizeof *growth.ranks)};
     find_windows(&growth);
+    for (size_t n = 0; profile->heap && n < profile->heap->processes.count; n++) {
+        const struct heap_process *process = &profile->heap->processes.items[n];
+        struct rank_growth *rank = growth_of_rank(&growth, process->rank->number);
+        rank->table_bytes = fmax(rank->table_bytes, process->table_bytes);
+    }
     for (size_t n = 0; n < profile->ranks.count; n++) {
         judge_totals(profile->store, profile->ranks.items[n].number, &growth.ranks[n]);
         if (profile->heap)
@@ -139,6 +150,7 @@ struct forecast growth_forecast(const struct growth *growth, int64_t limit, doub
         store, "SELECT rank FROM limit_rank WHERE memory_limit = ?", &SQL_INTEGER(limit));
     while (query_next(query)) {
         const struct rank_growth *rank = growth_of_rank(growth, query_integer(query, 0));
+        limit_bytes += rank ? rank->table_bytes : 0;
         if (!rank || !(rank->resident_rate || rank->lines_rate))
             continue;
         forecast.bytes_per_s += rank->resident_rate ? rank->resident_rate : rank->lines_rate;

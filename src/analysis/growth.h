@@ -13,6 +13,7 @@ struct rank_growth {
     double heap_rate;
     double heap_bytes; // The most in the window.
     double lines_rate;
+    double table_bytes; // assay's own, which a run without it would not need.
 };
 
 struct growth {

@@ -14,7 +14,7 @@ static void read_processes(struct loader *loader, struct heap *heap)
     AUTO_QUERY struct query *query = store_query(
         loader->profile->store,
         "SELECT id, rank, ifnull(program, ''), allocator, peak_error_bytes, sample_bytes,"
-        " ending NOT IN ('exit', 'exec'), ending = 'running'"
+        " ending NOT IN ('exit', 'exec') OR is_stopped, ending = 'running', table_bytes"
         " FROM heap_process JOIN process ON id = process ORDER BY rank, id",
         NULL);
     while (query_next(query)) {
@@ -26,7 +26,8 @@ static void read_processes(struct loader *loader, struct heap *heap)
             .rank = rank,
             .program = loader_keep(loader, query, 2),
             .allocator = loader_keep(loader, query, 3),
-            .peak_error_bytes = query_amount(query, 4),
+            .peak_error_bytes = query_measure(query, 4),
+            .table_bytes = query_amount(query, 8),
             .is_cut_short = query_integer(query, 6),
             .is_running = query_integer(query, 7),
         };

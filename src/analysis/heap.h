@@ -50,7 +50,8 @@ struct heap_process {
     const struct rank *rank;
     const char *program;
     const char *allocator;
-    double peak_error_bytes;
+    double peak_error_bytes; // NAN if it is not known.
+    double table_bytes;      // Of assay's own memory in it, what follows the number of blocks.
     bool is_cut_short;
     bool is_running;
 };

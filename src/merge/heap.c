@@ -28,11 +28,14 @@ static void store_process_row(const struct heap_record *record, int64_t id, stru
     const struct raw_heap *raw = &record->process->raw.heap;
     const char *allocator = tables_text(record->tables, raw->allocator);
     size_t lanes = record->lanes.count;
-    STORE_RUN(store, "INSERT INTO heap_process VALUES(?, ?, ?, ?, ?, ?)", SQL_INTEGER(id),
+    STORE_RUN(store, "INSERT INTO heap_process VALUES(?, ?, ?, ?, ?, ?, ?, ?)", SQL_INTEGER(id),
               SQL_TEXT(allocator ? allocator : ""), SQL_INTEGER(raw->sample_bytes),
-              SQL_INTEGER(lanes > 1 ? 2 * RAW_HEAP_STEP_BYTES * lanes : 0),
+              raw->sample_bytes ? SQL_NULL
+                                : SQL_INTEGER(lanes > 1 ? 2 * RAW_HEAP_STEP_BYTES * lanes : 0),
               peak_moment(&record->spaces[RAW_SPACE_HEAP]),
-              peak_moment(&record->spaces[RAW_SPACE_MAPPED]));
+              peak_moment(&record->spaces[RAW_SPACE_MAPPED]),
+              SQL_INTEGER(MIN(raw->table_bytes, UINT64_C(1) << 48)),
+              SQL_INTEGER(record->process->raw.stop_errno != 0));
 }
 
 static void add_to_rank(struct heap *heap, const struct heap_record *record)
@@ -86,6 +89,13 @@ void heap_store_process(struct heap *heap, const struct process *process, struct
     double share = heap_sites_store(&record, heap->paths, heap->job->processes.count, id);
     heap->short_share = MAX(heap->short_share, share);
     add_to_rank(heap, &record);
+    if (process->raw.heap.unseen_frees)
+        notes_add_on_rank(
+            &heap->job->notes, process->rank,
+            "%s frees some blocks past assay, as a library that is opened with "
+            "RTLD_DEEPBIND does. Such a block counts as held until its address is used "
+            "again, so the peak and the leaks may be too high.",
+            process->raw.program);
     heap->lost_allocations += process->raw.heap.lost_allocations;
     if (process->raw.heap.lost_allocations)
         number_set_add(&heap->losing_ranks, process->rank);

@@ -45,6 +45,8 @@ struct raw_heap {
     uint32_t allocator;    // A text: the path of the library or program whose malloc is used.
     uint64_t sample_bytes; // --sample, or 0. With it, all figures of RAW_SPACE_HEAP are estimates.
     uint64_t lost_allocations; // Those that are in no figure, for want of room.
+    uint64_t unseen_frees; // Blocks whose address came again: they were freed past the wrappers.
+    uint64_t table_bytes;  // What the runtime's table of blocks has grown by.
     struct raw_heap_total totals[RAW_SPACE_COUNT];
 };
 

@@ -85,6 +85,27 @@ class OneThread(HeapTest):
                 )
                 self.assertEqual(pages, [(3, 513, 507, 507)])
 
+    def test_thousands_of_mappings_are_followed_in_any_order(self):
+        mapped = self.heap(self.build("heap_known.c"), "many_mappings")["mapped"]
+        self.assertEqual((mapped["allocations"], mapped["unfreed_bytes"]), (5000, 1000 * 4096))
+
+    def test_a_very_deep_stack_keeps_its_inner_frames(self):
+        sites = self.heap(self.build("heap_known.c"), "deep")["sites"]
+        self.assertEqual(figures(sites, "descend"), (3000, 3000, 3000, 0))
+        self.assertGreater(figures(sites, "[deeper stack]")[0], 2000)
+
+    def test_frees_that_go_past_the_runtime_do_not_pile_up_as_a_leak(self):
+        library = self.build("heap_deep_plugin.c", "-shared", "-fPIC", output="plugin.so")
+        sites = self.heap(self.build("heap_deep_plugin.c"), library)["sites"]
+        self.assertEqual(figures(sites, "copy_and_free")[::3], (100000, 10))
+        self.assertIn("RTLD_DEEPBIND", messages(self.report(), "not_measured"))
+
+    def test_a_full_disk_ends_the_recording_and_shows_no_leak(self):
+        program = self.build(WORKLOADS / "alloc_storm.c")
+        heap = self.heap("sh", "-c", 'ulimit -f 120; exec "$@"', "sh", program, 100000)
+        self.assertTrue(0 < heap["allocations"] < 5000, heap["allocations"])
+        self.assertEqual(heap["unfreed_when_cut_short_bytes"], figures(heap["sites"], "storm")[3])
+
 
 class Allocators(HeapTest):
     def test_the_counts_are_the_same_with_each_however_it_comes(self):
@@ -113,7 +134,7 @@ class Allocators(HeapTest):
 
     def test_one_inside_the_program_is_said_to_be_unseen(self):
         program = self.build("heap_known.c", PROGRAMS / "heap_own_malloc.c")
-        self.assay("heap", "-o", "run", program, "peak")
+        self.assay("heap", "-o", "run", program, "counts")
         report = self.report()
         self.assertNotIn("heap", report)
         self.assertIn("heap_known", messages(report, "not_measured"))
@@ -155,6 +176,7 @@ class Sampled(HeapTest):
                 heap = self.heap(
                     program, "periodic", flags=["--sample", "4K"], env={"LD_PRELOAD": preload}
                 )
+                self.assertNotIn("peak_error_bytes", heap)
                 small, large = (figures(heap["sites"], f"periodic_{n}") for n in ("small", "large"))
                 # About 2,300 samples: one standard deviation is 2%.
                 for estimate, truth in zip(small, (100000, 9600000, 100000, 0), strict=True):

@@ -185,6 +185,33 @@ CASE mappings(void)
     KEPT(malloc(64 * MIB));
 }
 
+// Pages are mapped side by side, and unmapped one by one or in runs, in a scrambled order.
+CASE many_mappings(void)
+{
+    enum { COUNT = 5000, STRIDE = 1237 };
+    char *start = map(COUNT, PROT_NONE);
+    for (size_t i = 0; i < COUNT; i++)
+        KEPT(mmap(start + i * STRIDE % COUNT * PAGE, PAGE, PROT_READ,
+                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
+    for (size_t i = 0; i < COUNT; i++)
+        if (i * STRIDE % COUNT % 2)
+            munmap(start + i * STRIDE % COUNT * PAGE, PAGE);
+    munmap(start + 1000 * PAGE, 3000 * PAGE);
+}
+
+CASE descend(int depth) // NOLINT(misc-no-recursion)
+{
+    if (depth)
+        descend(depth - 1);
+    free(KEPT(malloc(1)));
+    KEPT(NULL);
+}
+
+CASE deep(void)
+{
+    descend(2999);
+}
+
 CASE in_parent(void)
 {
     KEPT(malloc(7000));
@@ -233,8 +260,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } groups[] = {{"counts", counts},     {"peak", peak},   {"paths", paths},
-                  {"mappings", mappings}, {"forks", forks}, {"periodic", periodic}};
+    } groups[] = {{"counts", counts},     {"peak", peak},        {"paths", paths},
+                  {"mappings", mappings}, {"forks", forks},      {"many_mappings", many_mappings},
+                  {"deep", deep},         {"periodic", periodic}};
     for (size_t i = 0; argc > 1 && i < sizeof groups / sizeof *groups; i++)
         if (strcmp(argv[1], groups[i].name) == 0)
             groups[i].run();

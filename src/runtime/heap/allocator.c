@@ -55,7 +55,8 @@ static const struct link_map *survey(void)
             ahead = ahead ? ahead : object;
         else if (definers.count < sizeof definers.items / sizeof(void *))
             definers.items[definers.count++] = object;
-    allocator = (struct allocator){is_allocators("_Znwm"), is_allocators("reallocarray")};
+    allocator.has_new = is_allocators("_Znwm");
+    allocator.has_reallocarray = is_allocators("reallocarray");
     return ahead;
 }
 
@@ -69,7 +70,7 @@ void allocator_start(void)
 
 void allocator_note_call(void)
 {
-    if (recording.process->heap.state == RAW_HEAP_HIDDEN && definers.count)
+    if (recording.process->heap.state == RAW_HEAP_HIDDEN && allocator.malloc && definers.count)
         name_in_record(definers.items[0], RAW_HEAP_ON);
 }
 

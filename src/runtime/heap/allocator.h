@@ -2,17 +2,19 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 extern struct allocator {
     // It is not the C library, and these go to it too.
     bool has_new;
     bool has_reallocarray;
+    void *(*malloc)(size_t); // NULL until a call of malloc has reached the wrapper.
 } allocator __attribute__((visibility("hidden")));
 
 // Finds it, and names it in the record.
 void allocator_start(void);
-// A call has reached the wrappers, perhaps by way of a malloc that comes before them.
+// For each new site. A malloc that comes before the wrappers may turn out to pass its calls on.
 void allocator_note_call(void);
 
 // Whether the address is in the code of a library that defines malloc.

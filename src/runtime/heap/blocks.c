@@ -11,6 +11,7 @@
 
 #include "runtime/index.h"
 #include "runtime/lock.h"
+#include "runtime/recording.h"
 #include "runtime/sys.h"
 
 #include <string.h>
@@ -116,15 +117,18 @@ HOT struct line *line_of(uintptr_t address, uint32_t way, struct lines lines)
     return &lines.items[(uint64_t)fraction * lines.count >> 32];
 }
 
+HOT bool key_is_of(uint64_t key, uintptr_t address)
+{
+    return (key ^ address << LOW_SIZE_BITS) < 1 << LOW_SIZE_BITS;
+}
+
 // A bit for each slot of the line that has this address, which is 0 for the empty ones.
 HOT unsigned slots_with(const struct line *line, uintptr_t address)
 {
     unsigned found = 0;
 #pragma GCC unroll 4
     for (int i = 0; i < LINE_SLOTS; i++)
-        found |= ((__atomic_load_n(&line->slots[i].key, __ATOMIC_ACQUIRE) ^
-                   address << LOW_SIZE_BITS) < 1 << LOW_SIZE_BITS)
-                 << i;
+        found |= key_is_of(__atomic_load_n(&line->slots[i].key, __ATOMIC_ACQUIRE), address) << i;
     return found;
 }
 
@@ -192,6 +196,7 @@ static bool move_to_larger_table(struct shard *shard)
     __atomic_store_n(&shard->step, grown.step, __ATOMIC_SEQ_CST);
     __atomic_store_n(&shard->state, state_of(grown), __ATOMIC_SEQ_CST);
     SYS(madvise, old.items, pages * ARCH_PAGE_BYTES, MADV_DONTNEED);
+    recording.process->heap.table_bytes += pages / 2 * ARCH_PAGE_BYTES;
     return true;
 }
 
@@ -224,7 +229,8 @@ HOT struct slot take_from(struct shard *shard, uint64_t state, uintptr_t address
         struct slot *slot = &line->slots[__builtin_ctz(own)];
         struct slot found = {.value = __atomic_load_n(&slot->value, __ATOMIC_RELAXED)};
         found.key = __atomic_exchange_n(&slot->key, 0, __ATOMIC_SEQ_CST);
-        return found.key ? found : (struct slot){0};
+        return key_is_of(found.key, address) ? found
+                                             : (struct slot){0}; // Else the table is an old one.
     }
     return (struct slot){0};
 }
@@ -277,12 +283,15 @@ HOT bool put_in_line(struct line *line, struct slot entry)
     return false;
 }
 
-// Fails if the table is all but full.
+// Fails if the table is all but full, or if it meets the address on its way.
 HOT bool put_in(struct shard *shard, uint64_t state, uintptr_t address, struct slot entry)
 {
     struct lines lines = lines_of(shard, state);
     for (uint32_t way = 0; LIKELY(lines.count && way <= LONGEST_WAY); way++) {
-        if (UNLIKELY(!put_in_line(line_of(address, way, lines), entry)))
+        struct line *line = line_of(address, way, lines);
+        if (UNLIKELY(slots_with(line, address)))
+            return false;
+        if (UNLIKELY(!put_in_line(line, entry)))
             continue;
         if (UNLIKELY(way > __atomic_load_n(&shard->longest, __ATOMIC_RELAXED)))
             lengthen_searches(shard, way);
@@ -304,13 +313,17 @@ COLD static bool put_again(struct shard *shard, uintptr_t address, struct slot e
     }
 }
 
-bool blocks_add(uintptr_t address, struct block block)
+bool blocks_add(uintptr_t address, struct block block, struct block *stale)
 {
     struct shard *shard = shard_of(address);
     uint64_t state = state_now(shard);
     struct slot entry = slot_of(address, block);
-    if (UNLIKELY(!put_in(shard, state, address, entry) || has_moved(shard, state)) &&
-        !put_again(shard, address, entry))
+    bool is_in = put_in(shard, state, address, entry);
+    if (UNLIKELY(!is_in)) {
+        *stale = blocks_take(address);
+        is_in = put_in(shard, state, address, entry);
+    }
+    if (UNLIKELY(!is_in || has_moved(shard, state)) && !put_again(shard, address, entry))
         return false;
     if (UNLIKELY(is_counted(address)) &&
         __atomic_add_fetch(&shard->counted, 1, __ATOMIC_RELAXED) * (uint64_t)COUNTED_ONE_IN * 100 >

@@ -30,7 +30,8 @@ static inline uint64_t blocks_round(uint64_t bytes)
 
 // The caller must own the address: it is added after the allocator gave it, and taken before the
 // allocator gets it back. Adding fails only if there is no memory.
-bool blocks_add(uintptr_t address, struct block block);
+// A block that is still there under the same address is taken out, into `stale`.
+bool blocks_add(uintptr_t address, struct block block, struct block *stale);
 struct block blocks_take(uintptr_t address);
 
 // Starts to fetch what either will need.

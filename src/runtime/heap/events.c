@@ -8,9 +8,21 @@ static unsigned size_class_of(size_t bytes)
     return class < RAW_SIZE_CLASSES ? class : RAW_SIZE_CLASSES - 1;
 }
 
-HOT bool add_block(uintptr_t address, struct block block)
+COLD static void note_unseen_free(struct heap_lane *lane, uintptr_t address, struct block block)
 {
-    if (UNLIKELY(!block.site || !blocks_add(address, block))) {
+    __atomic_add_fetch(&recording.process->heap.unseen_frees, 1, __ATOMIC_RELAXED);
+    heap_lane_change(lane, block.site, -(int64_t)block.bytes);
+    if (sampling.bytes)
+        sampling_count(address, -1);
+}
+
+HOT bool add_block(struct heap_lane *lane, uintptr_t address, struct block block)
+{
+    struct block stale = {0};
+    bool is_added = block.site && blocks_add(address, block, &stale);
+    if (UNLIKELY(stale.site))
+        note_unseen_free(lane, address, stale);
+    if (UNLIKELY(!is_added)) {
         heap_note_loss();
         return false;
     }
@@ -24,7 +36,7 @@ HOT void record_allocation(struct heap_lane *lane, uintptr_t address, size_t byt
 {
     struct block block = {sites_find(&lane->sites, lane->frame, RAW_SPACE_HEAP),
                           blocks_round(weight.bytes)};
-    if (!add_block(address, block))
+    if (!add_block(lane, address, block))
         return;
     lane->last_site = block.site;
     lane->last_weight = weight.allocations;
@@ -99,6 +111,6 @@ void events_settle(struct lifted_block lifted, bool was_freed, void *const *fram
     if (was_freed)
         record_free(lane, lifted);
     else
-        add_block(lifted.address, lifted.block);
+        add_block(lane, lifted.address, lifted.block);
     heap_lane_leave(lane);
 }

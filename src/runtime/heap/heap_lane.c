@@ -93,6 +93,9 @@ static bool is_recorded(void)
 struct heap_lane *heap_lane_find(void *const *frame)
 {
     struct heap_lane *own = heap_thread.lane;
+    if (recording.process &&
+        recording.process->stop_errno) // Half the story would show false leaks.
+        return NULL;
     if (own && own->is_live)
         return was_left(own, frame) ? own : acquire();
     if (own || !is_recorded())

@@ -6,6 +6,7 @@
 #include "runtime/heap/books.h"
 #include "runtime/heap/sites.h"
 #include "runtime/heap_hooks.h"
+#include "runtime/recording.h"
 #include "runtime/sys.h"
 
 struct heap_lane { // NOLINT(clang-analyzer-optin.performance.Padding): the first page is zeroed.
@@ -31,7 +32,7 @@ struct heap_thread {
     int64_t to_next_sample_bytes; // These three are for sampling.h.
     uint64_t window_rest_bytes;
     uint64_t random;
-    struct raw_heap_range *stack;
+    struct shown_range *stack;
     bool has_ended;
 };
 
@@ -48,7 +49,8 @@ void heap_lane_release(struct heap_lane *lane);
 HOT struct heap_lane *heap_lane_enter(void *const *frame)
 {
     struct heap_lane *lane = heap_thread.lane;
-    if (UNLIKELY(!lane || !lane->is_live || lane->frame) && !(lane = heap_lane_find(frame)))
+    if (UNLIKELY(!lane || !lane->is_live || lane->frame || recording.process->stop_errno) &&
+        !(lane = heap_lane_find(frame)))
         return NULL;
     lane->frame = frame;
     SIGNAL_FENCE();

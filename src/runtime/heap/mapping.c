@@ -82,8 +82,12 @@ WRAP_MMAP(mmap64)
 
 WRAPPER(int, munmap, uintptr_t start, size_t bytes)
 {
-    note_unmapped(start, bytes, __builtin_frame_address(0));
-    return FORWARD(int, munmap, start, bytes);
+    struct heap_site *site = note_unmapped(start, bytes, __builtin_frame_address(0));
+    int result = FORWARD(int, munmap, start, bytes);
+    if (site && result)
+        note_mapped(start, bytes, site, __builtin_frame_address(0));
+    SIGNAL_FENCE();
+    return result;
 }
 
 // Like realloc, it is a free and an allocation.

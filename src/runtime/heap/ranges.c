@@ -1,118 +1,112 @@
 #include "runtime/heap/ranges.h"
 
-#include "runtime/sys.h"
+#include "runtime/index.h"
 #include "runtime/table.h"
 
-#include <sys/mman.h>
-
-struct entry {
-    struct raw_heap_range *shown;
+// It lies in the record, where a reader skips all but `raw`. The mapped ones form a treap.
+struct shown_range {
+    struct raw_heap_range raw;
     struct heap_site *site;
+    struct shown_range *lower;
+    struct shown_range *higher; // Of an unused one, the next unused.
 };
 
 static struct table table;
-static struct raw_heap_range *unused; // Each has the next as its `start`.
-
-// From the highest address down, which is the order in which Linux gives them out.
-static struct {
-    struct entry *items;
-    size_t count;
-    size_t capacity;
-} mapped;
+static struct shown_range *unused, *root;
 
 void ranges_start(void)
 {
-    table = TABLE_OF(RAW_HEAP_RANGES, 0, struct raw_heap_range, RAW_HEAP_RANGE_FIXED);
-    unused = NULL;
-    mapped.items = NULL;
-    mapped.count = mapped.capacity = 0;
+    table = TABLE_OF(RAW_HEAP_RANGES, 0, struct shown_range, RAW_HEAP_RANGE_FIXED);
+    unused = root = NULL;
 }
 
-struct raw_heap_range *ranges_show(enum raw_range_kind kind, uintptr_t start, uintptr_t end)
+struct shown_range *ranges_show(enum raw_range_kind kind, uintptr_t start, uintptr_t end)
 {
-    struct raw_heap_range *shown = unused ? unused : table_add(&table, &(struct raw_heap_range){0});
+    struct shown_range *shown = unused ? unused : table_add(&table, &(struct shown_range){0});
     if (!shown)
         return NULL;
-    unused = (struct raw_heap_range *)shown->start;
-    shown->start = start;
-    shown->end = end;
-    __atomic_store_n(&shown->kind, kind, __ATOMIC_RELEASE);
+    unused = shown->higher;
+    shown->raw.start = start;
+    shown->raw.end = end;
+    __atomic_store_n(&shown->raw.kind, kind, __ATOMIC_RELEASE);
     return shown;
 }
 
-void ranges_hide(struct raw_heap_range *shown)
+void ranges_hide(struct shown_range *shown)
 {
-    __atomic_store_n(&shown->kind, RAW_RANGE_UNUSED, __ATOMIC_SEQ_CST);
-    shown->start = (uintptr_t)unused;
-    shown->end = 0;
+    shown->raw.kind = RAW_RANGE_UNUSED;
+    shown->higher = unused;
     unused = shown;
 }
 
-// The place of the highest range that starts below the address.
-static size_t first_below(uintptr_t address)
+static bool goes_above(const struct shown_range *a, const struct shown_range *b)
 {
-    size_t low = 0, high = mapped.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (mapped.items[middle].shown->start < address)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
+    return hash_words(hash_words((uintptr_t)a, 0), 0) > hash_words(hash_words((uintptr_t)b, 0), 0);
 }
 
-static bool make_room(void)
+static void insert(struct shown_range *fresh)
 {
-    size_t bytes = mapped.capacity * sizeof *mapped.items, more_bytes = 2 * bytes + ARCH_PAGE_BYTES;
-    if (mapped.count < mapped.capacity)
-        return true;
-    void *items = bytes ? sys_pointer(SYS(mremap, mapped.items, bytes, more_bytes, MREMAP_MAYMOVE))
-                        : sys_map(more_bytes);
-    if (!items)
-        return false;
-    mapped.items = items;
-    mapped.capacity = more_bytes / sizeof *mapped.items;
-    return true;
+    struct shown_range **link = &root, **lower = &fresh->lower, **higher = &fresh->higher;
+    while (*link && goes_above(*link, fresh))
+        link = fresh->raw.start < (*link)->raw.start ? &(*link)->lower : &(*link)->higher;
+    for (struct shown_range *rest = *link; rest;)
+        if (rest->raw.start < fresh->raw.start) {
+            *lower = rest;
+            lower = &rest->higher;
+            rest = *lower;
+        } else {
+            *higher = rest;
+            higher = &rest->lower;
+            rest = *higher;
+        }
+    *lower = *higher = NULL;
+    *link = fresh;
+}
+
+static void remove_at(struct shown_range **link)
+{
+    struct shown_range *lower = (*link)->lower, *higher = (*link)->higher;
+    ranges_hide(*link);
+    while (lower && higher)
+        if (goes_above(lower, higher)) {
+            *link = lower;
+            link = &lower->higher;
+            lower = *link;
+        } else {
+            *link = higher;
+            link = &higher->lower;
+            higher = *link;
+        }
+    *link = lower ? lower : higher;
 }
 
 bool ranges_add(struct range range)
 {
-    struct entry entry = {
-        make_room() ? ranges_show(RAW_RANGE_MAPPED, range.start, range.end) : NULL, range.site};
-    if (!entry.shown)
-        return false;
-    for (size_t place = first_below(range.start); place <= mapped.count; place++) {
-        struct entry next = mapped.items[place];
-        mapped.items[place] = entry;
-        entry = next;
+    struct shown_range *shown = ranges_show(RAW_RANGE_MAPPED, range.start, range.end);
+    if (shown) {
+        shown->site = range.site;
+        insert(shown);
     }
-    mapped.count++;
-    return true;
-}
-
-static void remove_at(size_t place)
-{
-    ranges_hide(mapped.items[place].shown);
-    for (mapped.count--; place < mapped.count; place++)
-        mapped.items[place] = mapped.items[place + 1];
+    return shown;
 }
 
 struct range ranges_cut(uintptr_t start, uintptr_t end)
 {
-    size_t place = first_below(end);
-    if (place == mapped.count || mapped.items[place].shown->end <= start)
+    struct shown_range **link = &root;
+    while (*link && ((*link)->raw.start >= end || (*link)->raw.end <= start))
+        link = (*link)->raw.start >= end ? &(*link)->lower : &(*link)->higher;
+    if (!*link)
         return (struct range){0};
-    struct raw_heap_range *shown = mapped.items[place].shown;
-    struct range whole = {shown->start, shown->end, mapped.items[place].site};
+    struct raw_heap_range *raw = &(*link)->raw;
+    struct range whole = {raw->start, raw->end, (*link)->site};
     struct range piece = {whole.start > start ? whole.start : start,
                           whole.end < end ? whole.end : end, whole.site};
     if (piece.start > whole.start)
-        shown->end = piece.start;
+        raw->end = piece.start;
     else if (piece.end < whole.end)
-        shown->start = piece.end;
+        raw->start = piece.end;
     else
-        remove_at(place);
+        remove_at(link);
     if (piece.start > whole.start && piece.end < whole.end)
         ranges_add((struct range){piece.end, whole.end, whole.site});
     return piece;

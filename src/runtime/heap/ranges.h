@@ -19,5 +19,5 @@ bool ranges_add(struct range range);
 struct range ranges_cut(uintptr_t start, uintptr_t end);
 
 // NULL if there is no room.
-struct raw_heap_range *ranges_show(enum raw_range_kind kind, uintptr_t start, uintptr_t end);
-void ranges_hide(struct raw_heap_range *shown);
+struct shown_range *ranges_show(enum raw_range_kind kind, uintptr_t start, uintptr_t end);
+void ranges_hide(struct shown_range *shown);

@@ -27,6 +27,7 @@ struct shape {
 void sites_init(struct sites *sites, uint32_t lane)
 {
     sites->lane = lane;
+    sites->unwinder.stays_witnessed = true;
     sites->table = TABLE_OF(RAW_HEAP_SITES, lane, struct heap_site, RAW_HEAP_SITE_FIXED);
     paths_init(&sites->paths, lane, MOST_NODES);
 }

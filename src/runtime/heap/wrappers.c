@@ -8,7 +8,9 @@
 
 WRAPPER(void *, malloc, size_t bytes)
 {
-    RETURN_ALLOCATED(FORWARD(void *, malloc, bytes), bytes);
+    if (UNLIKELY(!allocator.malloc))
+        allocator.malloc = symbol_next("malloc");
+    RETURN_ALLOCATED(allocator.malloc(bytes), bytes);
 }
 
 WRAPPER(void, free, void *block)

@@ -10,7 +10,8 @@ enum {
     // Direct recursion is kept only this deep, so that a deep one still reaches its entry point.
     MOST_REPEATS = 32,
     MOST_STEPS = 16384, // Bounds the time of one walk to about 100 microseconds.
-    // The search above code that has no unwind table.
+    STEP_WITNESSES = 3, // The most that one step adds.
+// The search above code that has no unwind table.
     MOST_SEARCHED_WORDS = 2048,
     MOST_SEARCH_PEEKS = 96,
     MOST_SEARCH_WALKS = 6,
@@ -130,6 +131,8 @@ static enum outcome climb(struct walk *walk)
     uint64_t last_frame = 0;
     for (unsigned steps = 0, repeats = 0; steps < MOST_STEPS && unwinder->frame_count < MOST_FRAMES;
          steps++) {
+        if (unwinder->stays_witnessed && unwinder->witness_count > MOST_WITNESSES - STEP_WITNESSES)
+            break;
         uintptr_t pc = walk->registers.values[REGISTER_PC];
         const struct rule *rule = rules_find(&unwinder->rules, walk->pc_is_exact ? pc : pc - 1);
         if (!rule)

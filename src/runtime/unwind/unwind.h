@@ -15,6 +15,8 @@ struct witness {
 };
 
 struct unwinder {
+    // Its owner may set this, to have a very deep stack cut where it can still be witnessed.
+    bool stays_witnessed;
     // The result: frames and marks (record/process.h), innermost first.
     uint32_t frame_count;
     // If this is set, a walk from the same place gives the same frames as long as these words hold.

@@ -6,9 +6,11 @@ CREATE TABLE heap_process(
     process INTEGER PRIMARY KEY REFERENCES process,
     allocator TEXT NOT NULL,        -- The path of the library whose malloc it used.
     sample_bytes INTEGER NOT NULL,  -- --sample, or 0 if every allocation was recorded.
-    peak_error_bytes INTEGER NOT NULL, -- The true peak may be this much higher. 0 with one thread.
+    peak_error_bytes INTEGER,       -- The true peak may be this much higher. Unknown with --sample.
     peak_s REAL,                    -- When the heap was at its peak.
-    mapped_peak_s REAL
+    mapped_peak_s REAL,
+    table_bytes INTEGER NOT NULL DEFAULT 0, -- What assay's own table of its blocks grew by.
+    is_stopped INTEGER NOT NULL DEFAULT 0   -- A full disk ended the recording early.
 );
 
 -- A path ends at the caller of malloc or mmap, or within operator new. Where there are very many,
