@@ -13,6 +13,7 @@ void document_deinit(struct document *document)
     free(document->owned.items);
     free(document->sections.items);
     free(document->findings.items);
+    free(document->answers.items);
     *document = (struct document){0};
 }
 
@@ -83,6 +84,30 @@ struct section *document_add_section(struct document *document, const struct for
     while (form->columns[section->column_count].unit)
         section->column_count++;
     return *VECTOR_ADD(&document->sections) = section;
+}
+
+const struct finding *document_find_advice(const struct document *document, const char *kind)
+{
+    VECTOR_EACH (finding, &document->findings)
+        if (finding->severity == SEVERITY_ADVICE && (!kind || strcmp(finding->kind, kind) == 0))
+            return finding;
+    return NULL;
+}
+
+const struct section *document_find_section(const struct document *document, const char *key)
+{
+    VECTOR_EACH (section, &document->sections)
+        if ((*section)->form.key && strcmp((*section)->form.key, key) == 0)
+            return *section;
+    return NULL;
+}
+
+double section_figure(const struct section *section, size_t row, const char *key)
+{
+    for (size_t i = 0; section && row < section->row_count && i < section->column_count; i++)
+        if (section->form.columns[i].key && strcmp(section->form.columns[i].key, key) == 0)
+            return section_row(section, row)[i].number;
+    return NAN;
 }
 
 struct column *document_copy_columns(struct document *document, const struct column *columns,

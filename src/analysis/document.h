@@ -148,8 +148,20 @@ struct finding {
     const char *message;
     const char *ranks;
     const struct frame *stack;
-    double gain_s; // Advice only, as is the next.
+    double gain_s; // Advice only, as is the rest.
     bool gain_is_bound;
+    const char *evidence; // The two parts of the message.
+    const char *change;
+    const char *code; // The text of the line that answers for the stack, or NULL.
+};
+
+// A plain answer to a question about the job as a whole.
+struct answer {
+    const char *question;
+    const char *topic; // The question in a word or two, for a summary; or NULL.
+    const char *word;  // Such as "Yes".
+    const char *reason;
+    bool is_worrying;
 };
 
 // A zeroed document is empty.
@@ -157,6 +169,8 @@ struct document {
     bool is_for_people_alone; // Long lists that only programs read may be left out.
     const char *subject;      // The program's name.
     const char *verdict;
+    VECTOR(struct answer) answers;
+    double wall_s;
     const char *ranks;               // Those that were recorded; empty if nothing was measured.
     VECTOR(struct finding) findings; // The most important first.
     VECTOR(struct section *) sections;
@@ -175,6 +189,12 @@ void finding_add_first_sentence(const struct finding *finding, struct text *out)
 void document_list_findings(struct document *document);
 // The form is copied, but its columns must outlive the document.
 struct section *document_add_section(struct document *document, const struct form *form);
+
+// NULL if there is none. With no kind, it is the first advice of all.
+const struct finding *document_find_advice(const struct document *document, const char *kind);
+const struct section *document_find_section(const struct document *document, const char *key);
+// The number under a column's key; NAN if there is no such section, row or column.
+double section_figure(const struct section *section, size_t row, const char *key);
 
 // A copy of the columns, which the document owns. `count` leaves out any end of the list.
 struct column *document_copy_columns(struct document *document, const struct column *columns,

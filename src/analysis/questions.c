@@ -22,6 +22,7 @@ struct error *questions_answer(const struct profile *profile, struct document *d
     enum need met = profile->heap ? NEEDS_HEAP : has_time(profile) ? NEEDS_PROCESS : NEEDS_NOTHING;
     document->ranks =
         met != NEEDS_NOTHING ? document_own(document, profile_format_ranks(profile)) : "";
+    document->wall_s = profile->wall_s;
     for (size_t i = 0; i < COUNT_OF(questions); i++)
         if (questions[i].modes & profile->mode && questions[i].need <= met)
             questions[i].answer(profile, document);

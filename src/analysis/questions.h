@@ -24,6 +24,7 @@ enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP };
     QUESTION(efficiency, MODE_PROFILE, NEEDS_PROCESS)                                        \
     QUESTION(files, MODE_PROFILE, NEEDS_PROCESS)                                             \
     QUESTION(waiting, MODE_PROFILE, NEEDS_PROCESS)                                           \
+    QUESTION(allocation_churn, MODE_PROFILE, NEEDS_PROCESS)                                  \
     QUESTION(heap, MODE_HEAP, NEEDS_HEAP)                                                    \
     QUESTION(heap_timeline, MODE_HEAP, NEEDS_HEAP)                                           \
     QUESTION(heap_lines, MODE_HEAP, NEEDS_HEAP)                                              \
@@ -39,6 +40,7 @@ enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP };
     QUESTION(ranks, MODE_PROFILE, NEEDS_PROCESS)                                             \
     QUESTION(heap_ranks, MODE_HEAP, NEEDS_HEAP)                                              \
     QUESTION(verdict, MODE_PROFILE, NEEDS_NOTHING) /* Last, since they read the findings. */ \
+    QUESTION(overview, MODE_PROFILE, NEEDS_PROCESS)                                          \
     QUESTION(heap_verdict, MODE_HEAP, NEEDS_NOTHING)
 
 typedef void question(const struct profile *profile, struct document *document);

@@ -1,5 +1,6 @@
 #include "report/cells.h"
 
+#include "analysis/advice.h"
 #include "analysis/names.h"
 #include "base/quote.h"
 #include "base/unicode.h"
@@ -229,14 +230,37 @@ char *finding_format(const struct document *document, const struct finding *find
 {
     AUTO_TEXT struct text out = {0};
     text_add(&out, finding->message);
-    if (finding->severity == SEVERITY_ADVICE)
-        text_addf(&out, " It would save %s %s.", finding->gain_is_bound ? "at most" : "about",
-                  format_seconds(finding->gain_s).text);
     if (needs_ranks(document, finding)) {
         AUTO_FREE char *ranks = cell_shorten(UNIT_TEXT, finding->ranks, 40);
         text_addf(&out, " (Rank%s %s)", strpbrk(ranks, ",-") ? "s" : "", ranks);
     }
     return unicode_printable(text_string(&out));
+}
+
+const char advice_heading[] = "What to change";
+
+const char *advice_caption(const struct document *document)
+{
+    size_t count = 0;
+    bool has_bound = false;
+    VECTOR_EACH (finding, &document->findings) {
+        count += finding->severity == SEVERITY_ADVICE;
+        has_bound |= finding->gain_is_bound;
+    }
+    if (count > 1)
+        return has_bound ? "Estimates come before upper bounds (\"at most\"), the largest first. "
+                           "Savings are of wall time; they overlap, and do not add up."
+                         : "The largest first. Savings are of wall time; they overlap, and do not "
+                           "add up.";
+    return has_bound ? "The saving is an upper bound, of wall time."
+                     : "The saving is of wall time.";
+}
+
+char *advice_place(const struct document *document, const struct finding *advice)
+{
+    AUTO_FREE char *caller = cell_format(UNIT_STACK, STACK(advice->stack));
+    AUTO_FREE char *ranks = advice_ranks(document, advice);
+    return string_format("%s%s%s", caller, *caller && *ranks ? ", " : "", ranks);
 }
 
 double splits_longest_s(const struct section *section, size_t column)

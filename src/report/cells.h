@@ -27,9 +27,15 @@ double stacked_total(const struct section *section, size_t row);
 double stacked_top(const struct section *section);
 bool stacked_shows(const struct section *section, size_t column);
 
-// A finding's message, with its gain, and its ranks unless they go without saying.
+// A finding's message, with its ranks unless they go without saying.
 char *finding_format(const struct document *document, const struct finding *finding);
 extern const char *const severity_titles[SEVERITY_COUNT];
+
+// Over the list of advice.
+extern const char advice_heading[];
+const char *advice_caption(const struct document *document);
+// "solve (solver.c:12), ranks 0-3", or as much of that as there is to say.
+char *advice_place(const struct document *document, const struct finding *advice);
 
 // Of a column of splits.
 double splits_longest_s(const struct section *section, size_t column);

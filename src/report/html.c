@@ -132,23 +132,6 @@ static void add_chapters(struct text *out, struct text *links, const struct docu
     }
 }
 
-static void add_findings(struct text *out, const struct document *document)
-{
-    if (!document->findings.count)
-        return;
-    text_add(out, "<ul class=findings>\n");
-    VECTOR_EACH (finding, &document->findings) {
-        AUTO_FREE char *message = finding_format(document, finding);
-        text_addf(out, "<li class=%s><b>%s</b><div>", severity_keys[finding->severity],
-                  severity_titles[finding->severity]);
-        html_escape(out, message);
-        if (finding->stack)
-            html_stack(out, finding->stack);
-        text_add(out, "</div></li>\n");
-    }
-    text_add(out, "</ul>\n");
-}
-
 static void add_lead(struct text *out, const struct document *document)
 {
     html_element(out, strlen(document->verdict) > LONGEST_HEADLINE ? "h1 class=long" : "h1",
@@ -158,7 +141,10 @@ static void add_lead(struct text *out, const struct document *document)
         if (section_is_shown(*section) && !(*section)->form.chapter)
             add_facts(out, *section);
     text_add(out, "</dl>\n");
-    add_findings(out, document);
+    html_findings(out, document, SEVERITY_ERROR);
+    html_answers(out, document);
+    html_advice(out, document);
+    html_findings(out, document, SEVERITY_NOTE);
 }
 
 void render_html(const struct document *document, const struct report_options *options,
@@ -166,6 +152,8 @@ void render_html(const struct document *document, const struct report_options *o
 {
     AUTO_TEXT struct text chapters = {0};
     AUTO_TEXT struct text links = {0};
+    if (document_find_advice(document, NULL))
+        text_add(&links, "<a href=\"#advice\">Advice</a>");
     add_chapters(&chapters, &links, document, options->top);
     AUTO_FREE char *title = string_format("%s - assay", document->subject);
     AUTO_FREE char *run = quote_for_shell(options->run_path ? options->run_path : "RUN");

@@ -15,7 +15,14 @@ void html_shortened(struct text *out, enum unit unit, union cell cell, size_t wi
 
 // The stack's caller, which opens to show every frame.
 void html_stack(struct text *out, const struct frame *stack);
+// The same under another name.
+void html_named_stack(struct text *out, const char *name, const struct frame *stack);
 void html_table(struct text *out, const struct section *section, size_t top);
+
+// What leads the page. Each adds nothing if the document has none.
+void html_findings(struct text *out, const struct document *document, enum severity severity);
+void html_answers(struct text *out, const struct document *document);
+void html_advice(struct text *out, const struct document *document);
 
 // A bar with a part for each activity, of which `full_s` would fill all.
 void html_bar(struct text *out, const struct split *split, double full_s);

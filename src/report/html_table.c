@@ -36,11 +36,11 @@ void html_stack(struct text *out, const struct frame *stack)
     add_frames(out, stack);
 }
 
-static void add_site(struct text *out, union cell cell)
+void html_named_stack(struct text *out, const char *name, const struct frame *stack)
 {
-    text_addf(out, "<details%s><summary>", *cell.site == ' ' ? " class=caller" : "");
-    html_shortened(out, UNIT_SITE, cell, LONGEST_CELL);
-    add_frames(out, cell.site_stack);
+    text_addf(out, "<details%s><summary>", *name == ' ' ? " class=caller" : "");
+    html_shortened(out, UNIT_SITE, SITE(name, stack), LONGEST_CELL);
+    add_frames(out, stack);
 }
 
 static const char *class_of(enum unit unit)
@@ -101,7 +101,7 @@ static void add_cell(struct text *out, const struct shown_column *column, union 
     else if (unit == UNIT_STACK)
         html_stack(out, cell.stack);
     else if (unit == UNIT_SITE)
-        add_site(out, cell);
+        html_named_stack(out, cell.site, cell.site_stack);
     else if (unit == UNIT_BAR)
         html_number(out, UNIT_SHARE, cell.number);
     else

@@ -1,11 +1,12 @@
 // The report in one screen, for the end of a run.
+#include "analysis/advice.h"
 #include "base/quote.h"
 #include "report/cells.h"
 #include "report/renderers.h"
 #include "report/terminal.h"
 
-// The command adds up to three lines of its own to a screen of 24.
-enum { SUMMARY_WIDTH = 80, SUMMARY_LINES = 21 };
+// The command adds up to three lines of its own to a screen of 24. Advice is worth a few more.
+enum { SUMMARY_WIDTH = 80, SUMMARY_LINES = 21, LINES_WITH_ADVICE = 25 };
 
 // Of a rank's life. Every program reads a few small files, so those must count for more.
 static const double least_share = 0.002, least_share_of_file = 0.01, least_s = 0.001;
@@ -14,13 +15,14 @@ static const double least_share_of_table = 0.01;
 // Tried in turn until one fits. Tables give way before findings do.
 static const struct budget {
     size_t rows;
-    size_t findings;
+    size_t advice;
+    size_t findings; // Errors and notes.
     size_t lines_per_finding;
     bool has_space; // Between tables.
 } budgets[] = {
-    {5, 4, 4, true},  {4, 4, 4, true},  {3, 4, 4, true},  {2, 4, 4, true},
-    {3, 4, 4, false}, {2, 4, 4, false}, {1, 4, 4, false}, {1, 3, 3, false},
-    {1, 2, 3, false}, {1, 1, 3, false}, {0, 2, 3, false},
+    {5, 2, 4, 4, true},  {4, 2, 4, 4, true},  {3, 2, 4, 4, true},  {2, 2, 4, 4, true},
+    {3, 2, 4, 4, false}, {2, 2, 4, 4, false}, {1, 2, 4, 4, false}, {1, 2, 3, 3, false},
+    {1, 2, 2, 3, false}, {1, 2, 1, 3, false}, {0, 2, 2, 3, false}, {0, 1, 1, 3, false},
 };
 
 static bool is_in_summary(const struct section *section, size_t column)
@@ -95,19 +97,67 @@ static void add_table(struct terminal terminal, const struct section *section, d
     terminal_table(&terminal, section);
 }
 
-static void add_findings(const struct terminal *terminal, const struct document *document,
-                         const struct budget *budget, const char *run_path)
+static void add_answers(const struct terminal *terminal, const struct document *document)
 {
-    size_t count = document->findings.count;
-    for (size_t i = 0; i < count && i < budget->findings; i++)
-        terminal_finding(terminal, document, &document->findings.items[i],
-                         budget->lines_per_finding);
-    if (count > budget->findings) {
-        AUTO_FREE char *run = quote_for_shell(run_path ? run_path : "RUN");
+    AUTO_TEXT struct text line = {0};
+    VECTOR_EACH (answer, &document->answers)
+        if (answer->topic)
+            text_addf(&line, "%s%s %s", line.length ? " | " : "", answer->topic, answer->word);
+    terminal_paragraph(terminal, text_string(&line), 0, 2);
+}
+
+static void add_first_sentence(const struct terminal *terminal, const char *words)
+{
+    if (!words)
+        return;
+    AUTO_TEXT struct text line = {0};
+    text_add(&line, "  ");
+    finding_add_first_sentence(&(struct finding){.message = words}, &line);
+    text_add(&line, ".");
+    terminal_paragraph(terminal, line.bytes, 2, 3);
+}
+
+// Only the first is explained. Returns how many were shown, as does the next.
+static size_t add_advice(const struct terminal *terminal, const struct document *document,
+                         const struct budget *budget)
+{
+    size_t shown = 0;
+    VECTOR_EACH (advice, &document->findings) {
+        if (advice->severity != SEVERITY_ADVICE || shown == budget->advice)
+            continue;
+        AUTO_FREE char *title = advice_title(advice);
+        AUTO_FREE char *place = advice_short_place(document, advice);
+        AUTO_FREE char *gain = advice_gain(document, advice);
         AUTO_FREE char *line =
-            string_format("%zu more in: assay report %s", count - budget->findings, run);
-        terminal_paragraph(terminal, line, 0, 1);
+            string_format("%s: %s%s: %s", shown ? "Next" : "Advice", title, place, gain);
+        text_add(terminal->out, shown ? "" : "\n");
+        terminal_paragraph(terminal, line, 2, 2);
+        if (!shown++) {
+            add_first_sentence(terminal, advice->message);
+            add_first_sentence(terminal, advice->change);
+        }
     }
+    return shown;
+}
+
+static size_t add_findings(const struct terminal *terminal, const struct document *document,
+                           const struct budget *budget)
+{
+    size_t shown = 0;
+    VECTOR_EACH (finding, &document->findings) {
+        if (finding->severity == SEVERITY_ADVICE || shown == budget->findings)
+            continue;
+        text_add(terminal->out, shown++ ? "" : "\n");
+        terminal_finding(terminal, document, finding, budget->lines_per_finding);
+    }
+    return shown;
+}
+
+static void add_rest(const struct terminal *terminal, size_t count, const char *run_path)
+{
+    AUTO_FREE char *run = quote_for_shell(run_path ? run_path : "RUN");
+    AUTO_FREE char *line = string_format("%zu more in: assay report %s", count, run);
+    terminal_paragraph(terminal, line, 0, 1);
 }
 
 static char *summary_within(const struct document *document, const struct report_options *options,
@@ -120,17 +170,20 @@ static char *summary_within(const struct document *document, const struct report
     add_facts(&terminal, document);
     double life_s = 0;
     VECTOR_EACH (section, &document->sections) {
-        if (!has_summary(*section))
-            continue;
-        if ((*section)->form.layout == LAYOUT_SPLIT) {
+        if ((*section)->form.layout == LAYOUT_SPLIT && has_summary(*section)) {
             life_s = split_total(section_row(*section, 0)->split);
             add_split(&terminal, section_row(*section, 0)->split);
-        } else if ((*section)->form.layout == LAYOUT_TABLE && rows) {
-            add_table(terminal, *section, life_s, budget->has_space);
         }
     }
-    text_add(&out, document->findings.count ? "\n" : "");
-    add_findings(&terminal, document, budget, options->run_path);
+    add_answers(&terminal, document);
+    size_t shown = add_advice(&terminal, document, budget);
+    text_add(&out, shown && rows && !budget->has_space ? "\n" : "");
+    VECTOR_EACH (section, &document->sections)
+        if ((*section)->form.layout == LAYOUT_TABLE && rows && has_summary(*section))
+            add_table(terminal, *section, life_s, budget->has_space);
+    shown += add_findings(&terminal, document, budget);
+    if (shown < document->findings.count)
+        add_rest(&terminal, document->findings.count - shown, options->run_path);
     return text_take(&out);
 }
 
@@ -145,9 +198,10 @@ static size_t count_lines(const char *text)
 void render_summary(const struct document *document, const struct report_options *options,
                     struct text *out)
 {
+    size_t most_lines = document_find_advice(document, NULL) ? LINES_WITH_ADVICE : SUMMARY_LINES;
     for (size_t i = 0; i < COUNT_OF(budgets); i++) {
         AUTO_FREE char *summary = summary_within(document, options, &budgets[i]);
-        if (count_lines(summary) <= SUMMARY_LINES || i + 1 == COUNT_OF(budgets)) {
+        if (count_lines(summary) <= most_lines || i + 1 == COUNT_OF(budgets)) {
             text_add(out, summary);
             return;
         }

@@ -1,11 +1,12 @@
 // The whole report, or the answer to one question, for a terminal or a log.
+#include "analysis/advice.h"
 #include "report/cells.h"
 #include "report/renderers.h"
 #include "report/terminal.h"
 
 #include <stdint.h>
 
-enum { TEXT_WIDTH = 100, LISTING_WIDTH = 240, LABEL_WIDTH = 16 };
+enum { TEXT_WIDTH = 100, LISTING_WIDTH = 240, LABEL_WIDTH = 16, ADVICE_INDENT = 11 };
 
 static void add_record(const struct terminal *terminal, const struct section *section)
 {
@@ -44,15 +45,71 @@ static void add_section(const struct terminal *terminal, const struct section *s
     add_body[form->layout](terminal, section);
 }
 
+static void add_findings(const struct terminal *terminal, const struct document *document,
+                         enum severity severity)
+{
+    const char *space = terminal->out->length ? "\n" : "";
+    VECTOR_EACH (finding, &document->findings) {
+        if (finding->severity != severity)
+            continue;
+        text_add(terminal->out, space);
+        terminal_finding(terminal, document, finding, SIZE_MAX);
+        space = "";
+    }
+}
+
+static void add_answers(const struct terminal *terminal, const struct document *document)
+{
+    text_add(terminal->out, document->answers.count ? "\n" : "");
+    VECTOR_EACH (answer, &document->answers) {
+        AUTO_FREE char *line =
+            string_format("%s %s. %s", answer->question, answer->word, answer->reason);
+        terminal_paragraph(terminal, line, 2, SIZE_MAX);
+    }
+}
+
+static void add_labelled(const struct terminal *terminal, const char *label, const char *words,
+                         size_t most_lines)
+{
+    if (!words || !*words)
+        return;
+    AUTO_FREE char *line = string_format("   %-*s%s", ADVICE_INDENT - 3, label, words);
+    terminal_paragraph(terminal, line, ADVICE_INDENT, most_lines);
+}
+
+static void add_advice(const struct terminal *terminal, const struct document *document)
+{
+    if (!document_find_advice(document, NULL))
+        return;
+    AUTO_FREE char *heading = string_format("%s. %s", advice_heading, advice_caption(document));
+    text_add(terminal->out, "\n");
+    terminal_paragraph(terminal, heading, 0, SIZE_MAX);
+    size_t number = 0;
+    VECTOR_EACH (advice, &document->findings) {
+        if (advice->severity != SEVERITY_ADVICE)
+            continue;
+        AUTO_FREE char *title = advice_title(advice);
+        AUTO_FREE char *gain = advice_gain(document, advice);
+        AUTO_FREE char *place = advice_place(document, advice);
+        text_addf(terminal->out, "\n%zu. %s: %s\n", ++number, title, gain);
+        add_labelled(terminal, "Where", place, SIZE_MAX);
+        add_labelled(terminal, "Source", advice->code, 2);
+        add_labelled(terminal, "Why", advice->evidence ? advice->evidence : advice->message,
+                     SIZE_MAX);
+        add_labelled(terminal, "Try", advice->change, SIZE_MAX);
+    }
+}
+
 void render_text(const struct document *document, const struct report_options *options,
                  struct text *out)
 {
     const struct terminal terminal = {.out = out, .width = TEXT_WIDTH, .top = options->top};
     if (document->verdict)
         terminal_paragraph(&terminal, document->verdict, 0, SIZE_MAX);
-    text_add(out, document->verdict && document->findings.count ? "\n" : "");
-    VECTOR_EACH (finding, &document->findings)
-        terminal_finding(&terminal, document, finding, SIZE_MAX);
+    add_findings(&terminal, document, SEVERITY_ERROR);
+    add_answers(&terminal, document);
+    add_advice(&terminal, document);
+    add_findings(&terminal, document, SEVERITY_NOTE);
     VECTOR_EACH (section, &document->sections)
         if (section_is_shown(*section) && (*section)->form.layout != LAYOUT_FLAME)
             add_section(&terminal, *section);

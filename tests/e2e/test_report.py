@@ -61,8 +61,9 @@ class MadeRunTest(AssayTest):
         return done.stderr
 
     def assert_fits_a_screen(self):
-        lines = self.rendered("summary").splitlines()
-        self.assertLessEqual(len(lines), 21)
+        summary = self.rendered("summary")
+        lines = summary.splitlines()
+        self.assertLessEqual(len(lines), 25 if "\nAdvice: " in summary else 21)
         self.assertLessEqual(max(map(width, lines)), 80)
 
 
