@@ -206,7 +206,7 @@ static void advise(const struct profile *profile, const struct churn *churn,
     if (lines.rows.count) {
         struct advice advice = {
             .kind = "allocation_churn",
-            .ranks = tally_spread(profile, lines.rows.items, document).main_ranks,
+            .ranks = tally_spread(profile, lines.rows.items, document).ranks,
             .stack = &lines.rows.items->path->frame,
             .gain_s = gain_s(profile, churn),
             .gain_is_bound = true,

@@ -10,8 +10,10 @@ static const char *const judgement_keys[] = {"yes", "partly", "no", "unknown"};
 static const char *const judgement_words[] = {"Yes", "Partly", "No", "Cannot tell"};
 
 static const double good_core_use = 0.75, poor_core_use = 0.45, nearly_full = 0.9;
-static const double good_efficiency = 0.8, poor_efficiency = 0.6;
+static const double good_efficiency = 0.8, poor_efficiency = 0.5, least_speed_up = 1.2;
 static const double slight_delay = 0.05, heavy_delay = 0.2;
+
+enum { FEW_SAMPLES = 100 };
 
 // clang-format off
 #define ANSWER_FORM(its_key, ...)                                                        \
@@ -136,7 +138,7 @@ static void answer_machine(const struct profile *profile, const struct hosts *ho
         judgement = PARTLY;
     const char *message =
         add_answer(document,
-                   (struct answer){"Does this job suit this machine?", "Suits the machine?",
+                   (struct answer){"Does this job suit this machine?", "Suits machine?",
                                    judgement_words[judgement],
                                    .is_worrying = judgement == PARTLY || judgement == NO},
                    &reason);
@@ -166,7 +168,8 @@ static enum judgement judge_ranks(struct text *out, double rank_count,
               100 * efficiency_of(document, "communication"));
     const struct finding *crowding = document_find_advice(document, "oversubscription");
     if (!crowding || crowding->gain_s < heavy_delay * document->wall_s)
-        return judge_high(parallel, good_efficiency, poor_efficiency);
+        return judge_high(parallel, good_efficiency,
+                          fmax(poor_efficiency, least_speed_up / rank_count));
     text_add(out, " Here it misleads, since waiting for a core counts as work.");
     return UNKNOWN;
 }
@@ -179,7 +182,7 @@ static void answer_rank_count(struct document *document)
     const char *message = add_answer(
         document,
         (struct answer){"Does it gain from this many ranks?",
-                        count > 1 ? "Gains from its ranks?" : NULL, judgement_words[judgement],
+                        count > 1 ? "Gains from ranks?" : NULL, judgement_words[judgement],
                         .is_worrying = judgement == PARTLY || judgement == NO},
         &reason);
     SECTION_ADD_ROW(document_add_section(document, &ranks_form), TEXT(judgement_keys[judgement]),
@@ -264,7 +267,7 @@ static void answer_delay(const struct profile *profile, const struct hosts *host
         judgement = UNKNOWN;
     const char *message =
         add_answer(document,
-                   (struct answer){"Do I/O or the network hold it back?", "Held by I/O or network?",
+                   (struct answer){"Do I/O or the network hold it back?", "I/O or network bound?",
                                    judgement_words[judgement],
                                    .is_worrying = judgement == PARTLY || judgement == YES},
                    &reason);
@@ -277,11 +280,14 @@ static void answer_change(struct document *document)
     const struct finding *first = document_find_advice(document, NULL);
     struct answer answer = {"What should change first?", .word = "Nothing found",
                             .reason = "No change that assay looks for would save 2% and 50 ms."};
+    if (section_figure(document_find_section(document, "samples"), 0, "count") < FEW_SAMPLES)
+        answer.reason =
+            document_format(document, "%s It had few samples of the code to go by.", answer.reason);
     if (first) {
         AUTO_FREE char *place = advice_short_place(document, first);
         AUTO_FREE char *gain = advice_gain(document, first);
         answer.word = document_own(document, advice_title(first));
-        answer.reason = document_format(document, "Mending it%s %s.", place, gain);
+        answer.reason = document_format(document, "A cure%s %s.", place, gain);
         answer.is_worrying = true;
     }
     *VECTOR_ADD(&document->answers) = answer;

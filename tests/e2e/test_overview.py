@@ -1,0 +1,104 @@
+"""The four answers that lead a report, and how advice is shown, on runs whose figures are known."""
+
+import re
+import unittest
+
+from harness import AssayTest
+from made_run import make_run
+from test_allocation_churn import ALONE, SMALL_BLOCKS
+
+TWO_CPUS = "UPDATE host SET cpu_count = 2, memory_bytes = 80000000;"
+# Both ranks compute for 9 s, and are in MPI_Send for 0.5 s.
+EVEN = """
+DELETE FROM cost WHERE operation > 3 OR path = 2;
+UPDATE cost SET time_s = 9 WHERE path = 3; UPDATE cost SET time_s = 0.5 WHERE path = 4;
+UPDATE thread SET compute_s = 9, mpi_s = 0.5, io_s = 0 WHERE role = 'main';
+"""
+TWO_NODES = "INSERT INTO host VALUES(2, 'node2', 1, NULL); UPDATE process SET host = id;"
+
+
+def moved_to(operation, path, seconds, file="NULL"):
+    """SQL that moves time from the compute of the lone rank to I/O."""
+    return f"""{ALONE} UPDATE cost SET time_s = time_s - {seconds};
+        UPDATE thread SET compute_s = compute_s - {seconds}, io_s = {seconds};
+        INSERT INTO operation VALUES(8, 'read', 'read', 'io');
+        INSERT INTO cost VALUES(1, {path}, {operation}, {file}, 1, 0, {seconds}, 0, 0);"""
+
+
+class MadeRunTest(AssayTest):
+    def answers(self, changes=""):
+        make_run(self.folder / "run.assay", changes)
+        return self.report()["answers"]
+
+    def assert_answer(self, found, answer, **figures):
+        self.assertEqual(found["answer"], answer, found)
+        self.assertEqual(set(found), {"answer", "message", *figures})
+        for key, figure in figures.items():
+            self.assertAlmostEqual(found[key], figure, places=4, msg=key)
+
+
+class Answers(MadeRunTest):
+    def test_a_healthy_job(self):
+        answers = self.answers(TWO_CPUS + EVEN)
+        self.assert_answer(answers["suits_machine"], "yes", core_use=9 / 9.5, memory_use=0.1)
+        self.assert_answer(answers["gains_from_ranks"], "yes", parallel_efficiency=9 / 9.5)
+        self.assertIn("only an indication", answers["gains_from_ranks"]["message"])
+        delay = answers["held_by_io_or_network"]
+        self.assert_answer(delay, "no", io_share=0, communication_share=0.5 / 9.5)
+        self.assert_answer(answers["change_first"], "nothing")
+
+    def test_an_uneven_job_on_a_large_machine(self):
+        answers = self.answers()
+        self.assert_answer(answers["suits_machine"], "no", core_use=10 / 9.5 / 8)
+        self.assertEqual(answers["suits_machine"]["message"].count("not measured"), 2)
+        self.assert_answer(answers["gains_from_ranks"], "partly", parallel_efficiency=5.75 / 9.5)
+        delay = answers["held_by_io_or_network"]
+        self.assert_answer(delay, "partly", io_share=0.1, communication_share=0.5 / 9.5)
+
+    def test_full_memory_is_a_poor_fit(self):
+        answers = self.answers(TWO_CPUS + EVEN + "UPDATE host SET memory_bytes = 8000000")
+        self.assertEqual(answers["suits_machine"]["answer"], "partly")
+
+    def test_what_was_not_measured_is_unknown(self):
+        answers = self.answers(
+            "UPDATE host SET cpu_count = NULL; UPDATE run_row SET rank_count = 3"
+        )
+        self.assert_answer(answers["suits_machine"], "unknown")
+        self.assert_answer(answers["gains_from_ranks"], "unknown")
+        self.assertNotIn("communication_share", answers["held_by_io_or_network"])
+        self.assert_answer(self.answers(ALONE)["gains_from_ranks"], "unknown")
+
+    def test_time_in_mpi_does_not_prove_a_slow_network(self):
+        more_mpi = "UPDATE thread SET compute_s = 6, mpi_s = 3.5 WHERE role = 'main';"
+        for nodes, answer in (("", "no"), (TWO_NODES, "unknown")):
+            delay = self.answers(EVEN + more_mpi + nodes)["held_by_io_or_network"]
+            self.assert_answer(delay, answer, io_share=0, communication_share=3.5 / 9.5)
+
+    def test_waiting_on_a_pipe_is_not_slow_io(self):
+        self.assert_answer(
+            self.answers(moved_to(4, 6, 6, file=1))["held_by_io_or_network"], "yes", io_share=0.6
+        )
+        delay = self.answers(moved_to(8, 6, 6))["held_by_io_or_network"]
+        self.assert_answer(delay, "no", io_share=0)
+        self.assertIn("terminal takes 60%", delay["message"])
+
+
+class ShownAdvice(MadeRunTest):
+    def shown(self, form):
+        return self.assay("report", "run", "--format", form).stdout
+
+    def test_every_form_has_the_place_and_the_gain(self):
+        first = self.answers(ALONE + SMALL_BLOCKS)["change_first"]
+        self.assert_answer(first, "allocation_churn", gain_s=4.5, gain_is_bound=True)
+        gain = re.escape("saves at most 4.50 s (45%)")
+        self.assertRegex(first["message"], f"app.cpp:12 {gain}")
+        summary = rf"(?s)\nAdvice: Allocation churn at app.cpp:12: {gain}\n.*Hottest"
+        self.assertRegex(self.shown("summary"), summary)
+        parts = rf"{gain}.*Where.*app.cpp:12.*Source.*x\[i\] = a .*Why.*20%.*Try.*Hottest"
+        for form in ("text", "html"):
+            self.assertRegex(self.shown(form), f"(?s){parts}")
+        self.assertIn("<code>x[i] = a &#60; b;</code>", self.shown("html"))
+
+
+if __name__ == "__main__":
+    unittest.main()
