@@ -3,6 +3,16 @@
 // Any busy machine delays a job by less than these.
 static const double least_share = 0.02, least_gain_s = 0.05;
 
+double *pace_by_rank(const struct profile *profile, site_filter *filter)
+{
+    double *time_s = memory_zeroed(profile->ranks.count, sizeof *time_s);
+    VECTOR_EACH (site, &profile->sites)
+        if (filter(site))
+            VECTOR_EACH (part, &site->by_rank)
+                time_s[part->rank] += part->time_s;
+    return time_s;
+}
+
 double pace_in_mpi_s(const struct split *split)
 {
     return split->seconds[ACTIVITY_MPI] + split->seconds[ACTIVITY_MPI_SETUP];

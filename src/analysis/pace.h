@@ -2,7 +2,14 @@
 // pace, and the others wait for it, so time that they save is not gained.
 #pragma once
 
-#include "analysis/profile.h"
+#include "analysis/tally.h"
+
+// A call that is done away with saves more than was timed within it: the work of making it, and the
+// caches that it leaves cold. A bound that rests on the times of calls is widened by this.
+#define PACE_CALL_FACTOR 1.2
+
+// For each rank, its time in the chosen sites. The caller frees the array.
+double *pace_by_rank(const struct profile *profile, site_filter *filter);
 
 double pace_in_mpi_s(const struct split *split);
 double pace_outside_mpi_s(const struct split *split);

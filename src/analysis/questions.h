@@ -21,8 +21,15 @@ enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP };
     QUESTION(lines, MODE_PROFILE, NEEDS_PROCESS)                                             \
     QUESTION(excerpts, MODE_PROFILE, NEEDS_PROCESS)                                          \
     QUESTION(mpi, MODE_PROFILE, NEEDS_PROCESS)                                               \
+    QUESTION(mpi_sizes, MODE_PROFILE, NEEDS_PROCESS)                                         \
     QUESTION(efficiency, MODE_PROFILE, NEEDS_PROCESS)                                        \
+    QUESTION(slow_paths, MODE_PROFILE, NEEDS_PROCESS)                                        \
+    QUESTION(load_imbalance, MODE_PROFILE, NEEDS_PROCESS)                                    \
+    QUESTION(small_messages, MODE_PROFILE, NEEDS_PROCESS)                                    \
     QUESTION(files, MODE_PROFILE, NEEDS_PROCESS)                                             \
+    QUESTION(io_sizes, MODE_PROFILE, NEEDS_PROCESS)                                          \
+    QUESTION(small_io, MODE_PROFILE, NEEDS_PROCESS)                                          \
+    QUESTION(slow_io, MODE_PROFILE, NEEDS_PROCESS)                                           \
     QUESTION(waiting, MODE_PROFILE, NEEDS_PROCESS)                                           \
     QUESTION(allocation_churn, MODE_PROFILE, NEEDS_PROCESS)                                  \
     QUESTION(heap, MODE_HEAP, NEEDS_HEAP)                                                    \

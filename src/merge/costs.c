@@ -1,5 +1,6 @@
 #include "merge/costs.h"
 
+#include "merge/histograms.h"
 #include "merge/ranks.h"
 
 struct row_key {
@@ -277,6 +278,20 @@ static void store_peers(const struct thread *thread)
     }
 }
 
+static void store_histograms(const struct thread *thread)
+{
+    const struct lane *lane = thread->lane;
+    struct store *store = thread->costs->store;
+    if (!histograms_store_sizes(store, lane))
+        thread->nodes->tables->damaged |= 1U << RAW_SIZES;
+    TABLE_EACH (struct raw_durations, durations, &lane->tables->of[RAW_DURATIONS]) {
+        const struct row *row =
+            row_of(thread, table_find(&lane->tables->of[RAW_COSTS], durations->cost));
+        if (row && !histograms_store_durations(store, lane, durations, row->key.path))
+            thread->nodes->tables->damaged |= 1U << RAW_DURATIONS;
+    }
+}
+
 void costs_store_lane(struct costs *costs, struct lane *lane, struct nodes *nodes,
                       int64_t process_id)
 {
@@ -291,6 +306,7 @@ void costs_store_lane(struct costs *costs, struct lane *lane, struct nodes *node
     complete_timeline(&thread);
     store_thread(&thread, process_id);
     store_peers(&thread);
+    store_histograms(&thread);
     numbering_deinit(&thread.keys);
     free(thread.rows.items);
 }

@@ -13,6 +13,7 @@
 #include "merge/ranks.h"
 #include "merge/regions.h"
 #include "merge/resident.h"
+#include "merge/streams.h"
 
 #include <sys/wait.h>
 #include <time.h>
@@ -185,6 +186,7 @@ static void store_job(struct job *job, struct store *store)
     heap_init(&merge.heap, job, &merge.paths, &merge.instants);
     merge_ranks(&merge);
     heap_note_job(&merge.heap);
+    streams_store(store);
 
     damage_note_files(job);
     gaps_store_outsiders(job, store);

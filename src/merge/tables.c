@@ -15,6 +15,8 @@ static const struct {
     [RAW_MOMENTS] = {sizeof(struct raw_moment), RAW_MOMENT_FIXED},
     [RAW_VISITS] = {sizeof(struct raw_visit), RAW_VISIT_FIXED},
     [RAW_CPUS] = {sizeof(struct raw_cpu), RAW_CPU_FIXED},
+    [RAW_SIZES] = {sizeof(struct raw_sizes), RAW_SIZES_FIXED},
+    [RAW_DURATIONS] = {sizeof(struct raw_durations), RAW_DURATIONS_FIXED},
     [RAW_HEAP_RANGES] = {sizeof(struct raw_heap_range), RAW_HEAP_RANGE_FIXED},
     [RAW_HEAP_LANE] = {sizeof(struct raw_heap_lane), RAW_HEAP_LANE_FIXED},
     [RAW_HEAP_SITES] = {sizeof(struct raw_heap_site), RAW_HEAP_SITE_FIXED},

@@ -24,6 +24,8 @@ union raw_item {
     struct raw_peer peer;
     struct raw_reading reading;
     struct raw_moment moment;
+    struct raw_sizes sizes;
+    struct raw_durations durations;
     struct raw_visit visit;
     struct raw_cpu cpu;
     struct raw_switch gate_switch;

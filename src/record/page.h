@@ -35,6 +35,8 @@ enum raw_table {
     RAW_PEERS,
     RAW_READINGS,
     RAW_MOMENTS,
+    RAW_SIZES, // This and the next are in histograms.h.
+    RAW_DURATIONS,
     RAW_VISITS, // cores.h
     // Of its heap (heap.h).
     RAW_HEAP_RANGES,

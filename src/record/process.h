@@ -8,6 +8,7 @@
 
 #include "record/cores.h"
 #include "record/heap.h"
+#include "record/histograms.h"
 #include "record/regions.h"
 
 // RAW_TEXTS has items of one byte. A text is its raw_checksum (4 bytes, not aligned), its bytes and

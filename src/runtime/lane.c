@@ -41,6 +41,7 @@ static struct lane *lane_create(enum raw_role role)
     SYS(madvise, lane, offsetof(struct lane, call), MADV_WIPEONFORK);
     lane->is_live = true;
     lane->role = role;
+    histograms_init(&lane->histograms, id);
     lane->peers = TABLE_OF(RAW_PEERS, id, struct raw_peer, RAW_PEER_FIXED);
     ledger_init(&lane->ledger, record, id);
     paths_init(&lane->paths, id, MOST_NODES);

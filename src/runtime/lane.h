@@ -7,6 +7,7 @@
 #pragma once
 
 #include "runtime/call_sites.h"
+#include "runtime/histograms.h"
 #include "runtime/ledger.h"
 #include "runtime/placement.h"
 #include "runtime/regions.h"
@@ -36,6 +37,7 @@ struct lane { // NOLINT(clang-analyzer-optin.performance.Padding): the first pag
     struct table peers;
     struct index peer_index;
     struct raw_peer *recent_peers[RECENT_PEERS];
+    struct histograms histograms;
     struct sampler sampler;
 
     enum raw_role role;

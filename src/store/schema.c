@@ -8,6 +8,7 @@
     SCRIPT(memory, 2)     \
     SCRIPT(cores, 2)      \
     SCRIPT(heap, 2)       \
+    SCRIPT(sizes, 2)      \
     SCRIPT(heap_views, 2) \
     SCRIPT(openmp, 2)     \
     SCRIPT(regions, 2)

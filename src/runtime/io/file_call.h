@@ -1,8 +1,8 @@
 // What the wrappers of file operations share.
 #pragma once
 
-#include "runtime/call.h"
 #include "runtime/io/files.h"
+#include "runtime/open_call.h"
 #include "runtime/wrapper.h"
 
 // Begins a call of the operation `label`. `file` is worked out only if the call is measured.
@@ -12,13 +12,21 @@
         CALL_IS_WANTED() ? CALL_BEGIN(&operation_, file) : (struct call){0}; \
     })
 
+static inline void file_call_add_transfer(struct call call, uint64_t bytes)
+{
+    if (!open_call_counts(call))
+        return;
+    bool reads = call.cost->kind == RAW_READ;
+    call_add_bytes(call, reads ? bytes : 0, reads ? 0 : bytes);
+    histograms_add_size(&call.lane->histograms, reads ? RAW_CHANNEL_READ : RAW_CHANNEL_WRITE,
+                        bytes);
+}
+
 // Ends a call that gives the number of bytes that it moved, or -1.
 static inline long file_call_end_transfer(struct call call, long result)
 {
-    if (call.lane && result > 0) {
-        bool reads = call.cost->kind == RAW_READ;
-        call_add_bytes(call, reads ? result : 0, reads ? 0 : result);
-    }
+    if (result >= 0)
+        file_call_add_transfer(call, result);
     call_end(call, result < 0);
     return result;
 }

@@ -32,7 +32,8 @@ static long stream_write(FILE *stream, const void *buffer, long bytes)
 {
     struct call call = FILE_CALL_BEGIN("write", RAW_WRITE, files_behind(stream->_fileno));
     long written = real_write(stream, buffer, bytes);
-    call_add_bytes(call, 0, written > 0 ? written : 0);
+    if (written > 0)
+        file_call_add_transfer(call, written);
     call_end(call, written < bytes);
     return written;
 }

@@ -75,6 +75,18 @@ follow_route(const struct mpi_call *row, enum mpi_variant variant, const void *c
     return provider;
 }
 
+HOT int handle_timed(struct mpi_visit *visit)
+{
+    struct call call = visit->call;
+    uint64_t before_ns = call.cost->time_ns;
+    int result = visit->row->handler(visit);
+    bool counts = open_call_counts(call);
+    open_call_end(call, result != 0);
+    if (counts)
+        histograms_add_duration(&call.lane->histograms, call.cost, call.cost->time_ns - before_ns);
+    return result;
+}
+
 int mpi_intercept(const struct mpi_call *row, enum mpi_variant variant, word *arguments,
                   void *const *frame)
 {
@@ -92,8 +104,7 @@ int mpi_intercept(const struct mpi_call *row, enum mpi_variant variant, word *ar
         visit.file = mpi_file_of(&visit);
     if (LIKELY(row->when != UNTIMED))
         visit.call = open_call_begin(&row->operation, visit.file, frame);
-    int result =
-        visit.call.lane || row->when != IF_MEASURED ? row->handler(&visit) : mpi_forward(&visit);
-    open_call_end(visit.call, result != 0);
-    return result;
+    if (LIKELY(visit.call.lane))
+        return handle_timed(&visit);
+    return row->when != IF_MEASURED ? row->handler(&visit) : mpi_forward(&visit);
 }

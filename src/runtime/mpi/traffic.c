@@ -10,7 +10,8 @@ HOT int forward_and_measure(struct mpi_visit *visit, struct mpi_traffic *traffic
     int result = mpi_forward(visit);
     if (result != 0)
         return result;
-    *traffic = (struct mpi_traffic){.peer = MPI_NO_RANK};
+    *traffic = (struct mpi_traffic){
+        .peer = MPI_NO_RANK, .is_collective = visit->row->operation.kind == RAW_MPI_COLLECTIVE};
     if (!visit->row->rule)
         return result;
     if (!mpi.is_threaded) {

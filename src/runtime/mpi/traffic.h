@@ -12,6 +12,7 @@ struct mpi_traffic {
     bool sends;   // A message goes to the peer.
     bool fetches; // One is taken from the peer's window.
     bool awaits;  // What comes in is known only from the status at completion.
+    bool is_collective;
 };
 
 // By the call's last argument: a status, a request, a persistent request, or none of these.
@@ -19,11 +20,28 @@ mpi_handler mpi_receiving, mpi_posting, mpi_preparing, mpi_blocking;
 // For a pointer to a communicator, a window or a datatype.
 mpi_handler mpi_freeing;
 
+HOT void mpi_traffic_count_size(struct call call, const struct mpi_traffic *traffic)
+{
+    struct histograms *histograms = &call.lane->histograms;
+    uint64_t out_bytes = traffic->out_bytes;
+    uint64_t bytes = traffic->in_bytes > out_bytes ? traffic->in_bytes : out_bytes;
+    enum raw_kind kind = call.cost->kind;
+    if (traffic->sends && kind == RAW_MPI_POINT_TO_POINT)
+        histograms_add_size(histograms, RAW_CHANNEL_POINT_TO_POINT, out_bytes);
+    else if (traffic->sends || traffic->fetches)
+        histograms_add_size(histograms, RAW_CHANNEL_ONE_SIDED, bytes);
+    else if (traffic->is_collective && bytes)
+        histograms_add_size(histograms, RAW_CHANNEL_COLLECTIVE, bytes);
+    else if (kind == RAW_MPI_IO && bytes)
+        histograms_add_size(histograms, out_bytes ? RAW_CHANNEL_WRITE : RAW_CHANNEL_READ, bytes);
+}
+
 static inline void mpi_traffic_count(struct call call, const struct mpi_traffic *traffic)
 {
     if (!open_call_counts(call))
         return;
     open_call_add_bytes(call, traffic->in_bytes, traffic->out_bytes);
+    mpi_traffic_count_size(call, traffic);
     struct raw_peer *peer =
         traffic->peer == MPI_NO_RANK ? NULL : open_call_peer(call, traffic->peer);
     if (!peer)
@@ -48,4 +66,6 @@ static inline void mpi_traffic_credit(struct call call, struct raw_cost *earlier
     else
         earlier->in_bytes += in_bytes;
     open_call_add_to_totals(call.lane, earlier->kind, in_bytes, 0);
+    if (UNLIKELY(earlier->kind == RAW_MPI_IO) && in_bytes)
+        histograms_add_size(&call.lane->histograms, RAW_CHANNEL_READ, in_bytes);
 }

@@ -1,0 +1,147 @@
+// Some ranks have more to do than others, which wait for them.
+#include "analysis/advice.h"
+#include "analysis/imbalance.h"
+#include "analysis/names.h"
+#include "analysis/questions.h"
+#include "analysis/tally.h"
+#include "base/units.h"
+
+static const char kind[] = "load_imbalance";
+
+// A slow node is told of under the same kind, and has other remedies.
+static bool is_explained(const struct document *document, double gain_s)
+{
+    VECTOR_EACH (finding, &document->findings)
+        if (strcmp(finding->kind, kind) == 0 && finding->gain_s >= gain_s / 2)
+            return true;
+    return false;
+}
+
+static uint32_t owner_of(const struct profile *profile, size_t index)
+{
+    const struct path *path = &profile->paths.items[index];
+    return profile->paths.items[path->line_path ? path->line_path : index].function;
+}
+
+// The heaviest path of the heaviest function, since a long loop spreads its time over many lines.
+static uint32_t heaviest_path(const struct profile *profile, const double *time_s)
+{
+    AUTO_FREE double *of_function_s =
+        memory_zeroed(profile->functions.count + 1, sizeof *of_function_s);
+    for (size_t path = 1; path < profile->paths.count; path++)
+        of_function_s[owner_of(profile, path)] += time_s[path];
+    uint32_t best = 0;
+    for (uint32_t path = 1; path < profile->paths.count; path++) {
+        double lead_s =
+            of_function_s[owner_of(profile, path)] - of_function_s[owner_of(profile, best)];
+        if (time_s[path] > 0 && (!best || lead_s > 0 || (!lead_s && time_s[path] > time_s[best])))
+            best = path;
+    }
+    return best;
+}
+
+static uint32_t busiest_path(const struct profile *profile, const bool *is_slow,
+                             site_filter *filter)
+{
+    AUTO_FREE double *time_s = memory_zeroed(profile->paths.count, sizeof *time_s);
+    VECTOR_EACH (site, &profile->sites)
+        VECTOR_EACH (part, &site->by_rank)
+            time_s[site->path] += is_slow[part->rank] && filter(site) ? part->time_s : 0;
+    return heaviest_path(profile, time_s);
+}
+
+static enum activity activity_of_path(const struct profile *profile, uint32_t path)
+{
+    VECTOR_EACH (site, &profile->sites)
+        if (site->path == path)
+            return site->operation->activity;
+    return ACTIVITY_COMPUTE;
+}
+
+// A main thread that only waits for its rank's other threads stands for what they compute.
+static uint32_t find_work(const struct profile *profile, const struct imbalance *imbalance)
+{
+    uint32_t path = heaviest_path(profile, imbalance->excess_s);
+    if (!path)
+        path = busiest_path(profile, imbalance->is_slow, site_is_work);
+    uint32_t of_threads = activity_of_path(profile, path) == ACTIVITY_SYNC
+                              ? busiest_path(profile, imbalance->is_slow, site_is_compute)
+                              : 0;
+    return of_threads ? of_threads : path;
+}
+
+// " in solve (solver.c:12)", or nothing.
+static void add_place(const struct frame *stack, enum activity activity, struct text *out)
+{
+    if (!stack)
+        return;
+    AUTO_FREE char *caller = name_of_caller(stack);
+    AUTO_FREE char *function = name_of_function(stack);
+    if (activity != ACTIVITY_COMPUTE && *caller)
+        text_addf(out, " in %s from %s", function, caller);
+    else
+        text_addf(out, " in %s", stack->answering ? caller : function);
+}
+
+static void add_evidence(const struct imbalance *imbalance, const struct frame *work,
+                         enum activity activity, struct text *out)
+{
+    AUTO_FREE char *ranks = name_of_ranks(&imbalance->slow_ranks);
+    bool is_one = number_set_count(&imbalance->slow_ranks) == 1;
+    text_addf(out, "The work is uneven: %s %s", ranks,
+              imbalance->pattern == IMBALANCE_STEADY ? (is_one ? "has more" : "have more")
+              : is_one                               ? "at times has more"
+                                                     : "take turns at having more");
+    if (imbalance->pattern != IMBALANCE_BY_STEP)
+        add_place(work, activity, out);
+    if (imbalance->pattern == IMBALANCE_STEADY) {
+        text_addf(out, ". The slowest rank works for %s, against a mean of %s.",
+                  format_seconds(imbalance->most_work_s).text,
+                  format_seconds(imbalance->mean_work_s).text);
+        return;
+    }
+    if (imbalance->pattern == IMBALANCE_BY_STEP && work) {
+        text_add(out, ", most likely");
+        add_place(work, activity, out);
+    }
+    text_addf(out, ". The slowest rank changes from %s, so a rank waits for %s and works for %s.",
+              imbalance->pattern == IMBALANCE_BY_STEP ? "step to step" : "phase to phase",
+              format_seconds(imbalance->gain_s).text, format_seconds(imbalance->mean_work_s).text);
+}
+
+static const char *change_for(const struct imbalance *imbalance, enum activity activity)
+{
+    if (activity == ACTIVITY_IO)
+        return "Let every rank read or write its own part, as with MPI-IO or parallel HDF5.";
+    if (imbalance->pattern != IMBALANCE_STEADY)
+        return "Even out the work between one exchange and the next: deal it out in smaller "
+               "pieces, or divide it anew as it moves.";
+    return "Give the ranks equal shares of that work: divide it by cost rather than by count, and "
+           "share out what one rank does alone.";
+}
+
+void answer_load_imbalance(const struct profile *profile, struct document *document)
+{
+    AUTO_IMBALANCE struct imbalance imbalance = imbalance_of(profile);
+    if (!imbalance.excess_s || !imbalance.is_clear || is_explained(document, imbalance.gain_s))
+        return;
+    uint32_t work = find_work(profile, &imbalance);
+    enum activity activity = activity_of_path(profile, work);
+    AUTO_TEXT struct text evidence = {0};
+    add_evidence(&imbalance, profile_stack(profile, work), activity, &evidence);
+    uint32_t wait = imbalance_wait_after(profile, &imbalance, work);
+    if (wait) {
+        text_add(&evidence, " The others wait");
+        add_place(profile_stack(profile, wait), ACTIVITY_MPI, &evidence);
+        text_add(&evidence, ".");
+    }
+    advice_give(profile, document,
+                (struct advice){
+                    .kind = kind,
+                    .evidence = text_string(&evidence),
+                    .change = change_for(&imbalance, activity),
+                    .ranks = document_own(document, number_set_format(&imbalance.slow_ranks)),
+                    .stack = profile_stack(profile, work),
+                    .gain_s = imbalance.gain_s,
+                });
+}

@@ -1,0 +1,70 @@
+// Many reads, writes or operations on names each do so little that their time is all overhead.
+#include "analysis/advice.h"
+#include "analysis/io_calls.h"
+#include "analysis/pace.h"
+#include "analysis/questions.h"
+#include "base/units.h"
+
+// What the library does for each call, as to set up a Fortran unit, goes when the calls do. But it
+// cannot be told from formatting, which stays, so no more of it counts than the calls' own time.
+static void add_library_time(const struct profile *profile, const struct io_calls *calls,
+                             double *saved_s)
+{
+    AUTO_FREE bool *calls_io = memory_zeroed(profile->paths.count, sizeof *calls_io);
+    VECTOR_EACH (line, &calls->lines)
+        VECTOR_EACH (site, &line->tally->sites)
+            calls_io[profile->paths.items[(*site)->path].line_path] |= line->cause == IO_IS_MANY;
+    AUTO_FREE double *library_s = memory_zeroed(profile->ranks.count, sizeof *library_s);
+    VECTOR_EACH (site, &profile->sites) {
+        const struct path *path = &profile->paths.items[site->path];
+        if (site_is_compute(site) && site->is_main && !path->is_own && path->line_path &&
+            calls_io[path->line_path])
+            VECTOR_EACH (part, &site->by_rank)
+                library_s[part->rank] += part->time_s;
+    }
+    for (size_t i = 0; i < profile->ranks.count; i++)
+        saved_s[i] += fmin(saved_s[i], library_s[i]);
+}
+
+static const char *change_for(const struct operation *operation)
+{
+    enum io_kind kind = io_kind_of(operation);
+    if (kind == IO_METADATA)
+        return "Open a file once and keep it open, remember what stat says, and keep many small "
+               "files in one.";
+    if (strcmp(operation->kind, "mpi_io") == 0)
+        return "Move all the pieces in one collective call, with a file view if they lie apart.";
+    if (kind == IO_READ)
+        return "Read large blocks and take them apart in memory, or read through a buffered "
+               "stream without seeking.";
+    return "Write large blocks, or let a stream's buffer fill: take fflush, std::endl or FLUSH out "
+           "of the loop, and do not make the stream unbuffered.";
+}
+
+void answer_small_io(const struct profile *profile, struct document *document)
+{
+    AUTO_IO_CALLS struct io_calls calls = io_calls_of(profile);
+    const struct tally *worst = io_calls_worst(&calls, IO_IS_MANY);
+    if (!worst)
+        return;
+    AUTO_FREE double *saved_s = io_calls_by_rank(profile, &calls, IO_IS_MANY);
+    add_library_time(profile, &calls, saved_s);
+    const struct amounts *sum = &worst->amounts;
+    AUTO_FREE char *call = io_calls_describe(profile, worst);
+    AUTO_TEXT struct text evidence = {0};
+    text_addf(&evidence, "I/O is done in small pieces: %s", call);
+    if (io_kind_of(worst->top->operation) != IO_METADATA)
+        text_addf(&evidence, ", for %s a call",
+                  format_bytes(round((sum->in_bytes + sum->out_bytes) / sum->count)).text);
+    text_addf(&evidence, ". Those calls take %s in all.", format_seconds(sum->time_s).text);
+    advice_give(profile, document,
+                (struct advice){
+                    .kind = "small_io",
+                    .evidence = text_string(&evidence),
+                    .change = change_for(worst->top->operation),
+                    .ranks = tally_spread(profile, worst, document).main_ranks,
+                    .stack = profile_stack(profile, worst->top->path),
+                    .gain_s = PACE_CALL_FACTOR * pace_gain_s(profile, saved_s),
+                    .gain_is_bound = true,
+                });
+}

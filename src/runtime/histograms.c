@@ -1,0 +1,26 @@
+#include "runtime/histograms.h"
+
+void histograms_init(struct histograms *histograms, uint32_t lane)
+{
+    histograms->size_table = TABLE_OF(RAW_SIZES, lane, struct raw_sizes, RAW_SIZES_FIXED);
+    histograms->duration_table =
+        TABLE_OF(RAW_DURATIONS, lane, struct raw_durations, RAW_DURATIONS_FIXED);
+}
+
+struct raw_sizes *histograms_make_sizes(struct histograms *histograms)
+{
+    static const struct raw_sizes empty; // Too large for the program's stack.
+    return histograms->sizes = table_add(&histograms->size_table, &empty);
+}
+
+struct raw_durations *histograms_find_durations(struct histograms *histograms,
+                                                const struct raw_cost *cost)
+{
+    uint32_t id = table_id_of(cost, sizeof *cost);
+    struct raw_durations *durations = index_find(&histograms->duration_index, id, 0);
+    if (!durations &&
+        (durations = table_add(&histograms->duration_table, &(struct raw_durations){.cost = id})))
+        index_add(&histograms->duration_index, id, 0, durations);
+    *histograms_recent(histograms, cost) = (struct recent_durations){cost, durations};
+    return durations;
+}
