@@ -54,6 +54,7 @@ static struct path path_under(const struct paths *paths, uint32_t parent, const 
         path.line = place->line;
     }
     const struct function *function = &paths->functions.items[place->function - 1];
+    path.parent = parent;
     path.function = place->function;
     if (function->module && !paths->modules.all.items[function->module - 1].is_run_time)
         path.program_function = place->function;

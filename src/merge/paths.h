@@ -38,6 +38,7 @@ struct function {
 };
 
 struct path {
+    uint32_t parent;
     uint32_t line_path;
     bool line_is_users;
     uint32_t file; // These two are those of `line_path`.
