@@ -20,9 +20,11 @@ static const struct {
 static const char *code_of(const struct profile *profile, const struct frame *stack,
                            struct document *document)
 {
+    // The frame may be a path's with another line, such as that of a directive.
+    const struct frame *line = stack ? stack->answering : NULL;
     VECTOR_EACH (path, &profile->paths)
-        if (stack && &path->frame == stack->answering)
-            return source_of_path(profile, path, document);
+        if (line && path->frame.file == line->file)
+            return source_of_path(profile, &(struct path){*line, .file = path->file}, document);
     return NULL;
 }
 

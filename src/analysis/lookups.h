@@ -12,6 +12,8 @@ void look_up_callers(const struct profile *profile, const bool *is_chosen, size_
 void look_up_source(const struct profile *profile, uint32_t file, struct document *document);
 // The table of nodes, even if there is only one.
 void look_up_nodes(const struct profile *profile, struct document *document);
+// Cores, bindings and locks, even if there is only one thread.
+void look_up_threads(const struct profile *profile, struct document *document);
 
 // The same of a profile that has a heap, by one of its measures.
 struct heap_look {

@@ -30,6 +30,11 @@ enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP };
     QUESTION(io_sizes, MODE_PROFILE, NEEDS_PROCESS)                                          \
     QUESTION(small_io, MODE_PROFILE, NEEDS_PROCESS)                                          \
     QUESTION(slow_io, MODE_PROFILE, NEEDS_PROCESS)                                           \
+    QUESTION(openmp, MODE_PROFILE, NEEDS_PROCESS)                                            \
+    QUESTION(openmp_imbalance, MODE_PROFILE, NEEDS_PROCESS)                                  \
+    QUESTION(serial_section, MODE_PROFILE, NEEDS_PROCESS)                                    \
+    QUESTION(threads, MODE_PROFILE, NEEDS_PROCESS)                                           \
+    QUESTION(lock_contention, MODE_PROFILE, NEEDS_PROCESS)                                   \
     QUESTION(waiting, MODE_PROFILE, NEEDS_PROCESS)                                           \
     QUESTION(allocation_churn, MODE_PROFILE, NEEDS_PROCESS)                                  \
     QUESTION(heap, MODE_HEAP, NEEDS_HEAP)                                                    \

@@ -37,12 +37,13 @@ static int longest_first(const void *left, const void *right)
     return order ? order : COMPARE(a->top, b->top);
 }
 
-struct tallies tally_sites(const struct profile *profile, site_filter *filter, unsigned by)
+struct tallies tally_chosen_sites(const struct profile *profile, site_chooser *is_chosen,
+                                  const void *context, unsigned by)
 {
     struct tallies tallies = {0};
     AUTO_NUMBERING struct numbering keys = {0};
     VECTOR_EACH (site, &profile->sites) {
-        if (!filter(site))
+        if (!is_chosen(site, context))
             continue;
         size_t number = number_of_site(profile, site, by, &keys);
         struct tally *tally =
@@ -58,6 +59,16 @@ struct tallies tally_sites(const struct profile *profile, site_filter *filter, u
     }
     VECTOR_SORT(&tallies.rows, longest_first);
     return tallies;
+}
+
+static bool passes(const struct site *site, const void *filter)
+{
+    return (*(site_filter *const *)filter)(site);
+}
+
+struct tallies tally_sites(const struct profile *profile, site_filter *filter, unsigned by)
+{
+    return tally_chosen_sites(profile, passes, &filter, by);
 }
 
 void tallies_deinit(struct tallies *tallies)

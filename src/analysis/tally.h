@@ -34,6 +34,10 @@ bool site_has_path(const struct site *site);
 bool site_is_compute(const struct site *site);
 
 struct tallies tally_sites(const struct profile *profile, site_filter *filter, unsigned by);
+// The same, where the choice depends on more than the site.
+typedef bool site_chooser(const struct site *site, const void *context);
+struct tallies tally_chosen_sites(const struct profile *profile, site_chooser *is_chosen,
+                                  const void *context, unsigned by);
 void tallies_deinit(struct tallies *tallies);
 
 // How a tally's time is spread over ranks. The document owns the sets.

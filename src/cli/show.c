@@ -143,6 +143,10 @@ static const struct table {
      MODE_PROFILE},
     {"files", "", "files, and the call paths that use them", answer_files, NULL, false,
      MODE_PROFILE},
+    {"openmp", "", "parallel regions, tasks and serial code", answer_openmp, NULL, true,
+     MODE_PROFILE},
+    {"threads", "", "the use of cores, where threads are bound, and contended locks",
+     look_up_threads, NULL, false, MODE_PROFILE},
     {"waiting", "", "where threads sleep, or wait for locks, threads and children", answer_waiting,
      NULL, false, MODE_PROFILE},
 };
@@ -266,6 +270,11 @@ static void describe_left_out(const struct profile *profile, struct text *out)
 static struct error *check_mode(const struct profile *profile, const struct table *table,
                                 const struct request *request)
 {
+    if (request->selection.has_window &&
+        (table->answer == answer_openmp || table->answer == look_up_threads))
+        return error_new("'%s' has its figures for the whole run, so --from and --to cannot narrow "
+                         "them. Leave those out, or show 'waiting'",
+                         table->name);
     if (profile->mode == MODE_PROFILE)
         return request->has_measure ? error_new("--by is for runs of `assay heap`, and this is one "
                                                 "of `assay profile`. Leave it out")

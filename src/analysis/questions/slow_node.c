@@ -1,5 +1,6 @@
 // Does a node hold up the job? It does if each of its ranks is clearly longer in one activity than
 // any rank elsewhere, over work that looks the same, while those others wait in MPI.
+#include "analysis/crowding.h"
 #include "analysis/hosts.h"
 #include "analysis/names.h"
 #include "analysis/pace.h"
@@ -70,16 +71,28 @@ static bool explain_compute(const struct suspicion *suspicion, struct text *out)
     return runs_same_code(suspicion);
 }
 
+// False if the cause is not known.
+static bool explain_crowding(const struct profile *profile, const char *name, struct text *out)
+{
+    AUTO_CORES struct cores cores = cores_of(profile);
+    AUTO_TEXT struct text words = {0};
+    VECTOR_EACH (node, &cores.nodes) {
+        if (strcmp(node->name, name) != 0)
+            continue;
+        AUTO_CROWDING struct crowding crowding = crowding_of(&cores, node);
+        crowding_add_cause(&crowding, &words);
+        crowding_add_remedy(&crowding, &words);
+    }
+    text_add(out, text_string(&words));
+    return words.length > 0;
+}
+
 static bool explain_cpu_wait(const struct suspicion *suspicion, struct text *out)
 {
     text_addf(out, "had no core for %s a rank, against %s elsewhere, while the others waited. ",
               format_seconds(suspicion->slow.split.seconds[ACTIVITY_CPU_WAIT]).text,
               format_seconds(suspicion->others.split.seconds[ACTIVITY_CPU_WAIT]).text);
-    const struct host *worst = suspicion->nodes;
-    if (host_is_crowded(worst))
-        text_addf(out, "Place no more ranks on %s than its %.0f CPU%s.", worst->name,
-                  worst->cpu_count, worst->cpu_count > 1 ? "s" : "");
-    else
+    if (!explain_crowding(suspicion->profile, suspicion->nodes->name, out))
         text_add(out, "Look there for other processes, or for ranks or threads bound to one core.");
     return true;
 }

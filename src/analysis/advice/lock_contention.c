@@ -1,0 +1,157 @@
+// Do threads queue for a lock?
+#include "analysis/advice.h"
+#include "analysis/cores.h"
+#include "analysis/locks.h"
+#include "analysis/names.h"
+#include "analysis/pace.h"
+#include "analysis/questions.h"
+#include "analysis/tally.h"
+#include "base/units.h"
+
+// Of the compute of a rank's busiest thread. One with less uses its lock only to be parked.
+static const double least_compute_share = 0.02;
+// Of a rank's life. Taking even a free lock costs a little, and a preempted holder makes others
+// wait.
+static const double least_share_of_life = 0.05;
+// A mean wait below this means that the lock is taken often rather than held long.
+static const double long_wait_s = 20e-6;
+
+// A rank's threads that waited for locks and also worked.
+struct queue {
+    double thread_count;
+    double wait_s;
+    double lock_code_s; // Computing within the locks' own code: trying, unlocking and waking.
+    double compute_s;
+    double life_s; // Of the longest of them.
+};
+
+static void read_queues(const struct profile *profile, struct queue *queues)
+{
+    AUTO_QUERY struct query *query = store_query(
+        profile->store,
+        "WITH waits AS (SELECT thread, total(time_s) AS wait_s FROM cost"
+        "  WHERE operation IN (SELECT id FROM operation WHERE kind = 'lock') GROUP BY thread),"
+        " threads AS (SELECT rank, wait_s, compute_s,"
+        "  compute_s + io_s + sync_s + sleep_s + cpu_wait_s + other_s AS life_s,"
+        "  max(wait_s) OVER ranks AS most_wait_s, max(compute_s) OVER ranks AS most_compute_s,"
+        "  total(compute_s) OVER ranks AS all_compute_s"
+        "  FROM thread JOIN process ON process.id = process LEFT JOIN waits ON thread = thread.id"
+        "  WHERE role != 'helper' WINDOW ranks AS (PARTITION BY rank))"
+        " SELECT rank, total(wait_s >= most_wait_s / 10), total(wait_s), max(all_compute_s),"
+        " max(life_s) FROM threads WHERE wait_s > 0 AND compute_s >= ? * most_compute_s GROUP BY "
+        "rank",
+        &SQL_REAL(least_compute_share));
+    while (query_next(query)) {
+        const struct rank *rank = profile_rank(profile, query_integer(query, 0));
+        if (rank)
+            queues[rank - profile->ranks.items] = (struct queue){
+                query_amount(query, 1), query_amount(query, 2), .compute_s = query_amount(query, 3),
+                .life_s = query_amount(query, 4)};
+    }
+}
+
+static bool is_in_lock_code(const struct profile *profile, const struct path *path)
+{
+    static const char *const words[] = {"mutex", "_lock", "unlock", "critical", "futex"};
+    for (; path->parent && !path->is_own; path = &profile->paths.items[path->parent])
+        for (size_t i = 0; i < COUNT_OF(words); i++)
+            if (strstr(path->frame.function, words[i]))
+                return true;
+    return false;
+}
+
+static void add_lock_code(const struct profile *profile, struct queue *queues)
+{
+    VECTOR_EACH (site, &profile->sites)
+        if (site_is_compute(site) && is_in_lock_code(profile, &profile->paths.items[site->path]))
+            VECTOR_EACH (part, &site->by_rank)
+                queues[part->rank].lock_code_s += part->time_s;
+}
+
+static double mean_loss_s(const struct queue *queue)
+{
+    return queue->wait_s ? (queue->wait_s + queue->lock_code_s) / fmax(2, queue->thread_count) : 0;
+}
+
+// Threads that take turns evenly each lose the mean. Where a lock favours its holder, they finish
+// one after another, and the last loses twice that. More threads than CPUs would wait in any case.
+static double most_saved_s(const struct queue *queue, const struct crew *crew)
+{
+    double needed_s = queue->thread_count > fmax(1, crew->cpu_count)
+                          ? (queue->compute_s - queue->lock_code_s) / crew->cpu_count
+                          : 0;
+    return fmax(0, fmin(2 * mean_loss_s(queue), queue->life_s - needed_s));
+}
+
+static const char *change_for(const struct tally *top)
+{
+    const char *call = top->top->operation->name;
+    if (strcmp(call, "omp ordered") == 0)
+        return "Move work out of the ordered block, or store the results by index and use them in "
+               "order after the loop.";
+    if (strcmp(call, "flock") == 0 || strcmp(call, "lockf") == 0 || strcmp(call, "fcntl") == 0)
+        return "Hold the file's lock for less time, or give each process a file of its own.";
+    if (top->amounts.time_s > long_wait_s * top->amounts.count)
+        return "The lock is held for long: do the work before taking it, and only the update "
+               "within, or give each part of the data a lock of its own.";
+    return strncmp(call, "omp", strlen("omp")) == 0
+               ? "It is taken very often: use a reduction clause, or let each thread collect its "
+                 "own "
+                 "results and merge them once."
+               : "It is taken very often: let each thread collect its own results and merge them "
+                 "once, or take work in larger batches.";
+}
+
+static const char *describe(const struct profile *profile, const struct tallies *lines,
+                            double share, struct document *document)
+{
+    const struct tally *top = lines->rows.items;
+    AUTO_FREE char *caller = name_of_caller(profile_stack(profile, top->top->path));
+    return document_format(
+        document,
+        "Threads wait for a lock%s%s. Locks cost them %.0f%% of their time, and %.0f%% of the "
+        "waiting is there: %s in %s calls of %s.",
+        *caller ? " in " : "", caller, 100 * fmin(share, 1),
+        100 * share_of(top->amounts.time_s, lines->time_s),
+        format_seconds(top->amounts.time_s).text, format_count(top->amounts.count).text,
+        top->top->operation->name);
+}
+
+static bool site_is_placed_lock(const struct site *site)
+{
+    return site_has_path(site) && site_is_lock(site);
+}
+
+void answer_lock_contention(const struct profile *profile, struct document *document)
+{
+    AUTO_TALLIES struct tallies lines =
+        tally_sites(profile, site_is_placed_lock, BY_CALLER | BY_OPERATION);
+    if (!lines.rows.count || !pace_is_worth(profile, lines.time_s))
+        return;
+    AUTO_CORES struct cores cores = cores_of(profile);
+    AUTO_FREE struct queue *queues = memory_zeroed(profile->ranks.count, sizeof *queues);
+    AUTO_FREE double *saved_s = memory_zeroed(profile->ranks.count, sizeof *saved_s);
+    read_queues(profile, queues);
+    add_lock_code(profile, queues);
+    double loss_s = 0, life_s = 0;
+    for (size_t i = 0; i < profile->ranks.count; i++) {
+        const struct rank *rank = &profile->ranks.items[i];
+        if ((rank->thread_count < 2 && profile->ranks.count < 2) ||
+            mean_loss_s(&queues[i]) <= least_share_of_life * split_total(&rank->split))
+            continue;
+        saved_s[i] = most_saved_s(&queues[i], &cores.crews[i]);
+        loss_s += mean_loss_s(&queues[i]);
+        life_s += queues[i].life_s;
+    }
+    const struct tally *top = lines.rows.items;
+    advice_give(profile, document,
+                (struct advice){
+                    .kind = "lock_contention",
+                    .evidence = describe(profile, &lines, share_of(loss_s, life_s), document),
+                    .change = change_for(top),
+                    .ranks = tally_spread(profile, top, document).main_ranks,
+                    .stack = profile_stack(profile, top->top->path),
+                    .gain_s = pace_gain_s(profile, saved_s),
+                    .gain_is_bound = true,
+                });
+}

@@ -1,0 +1,282 @@
+// Did the ranks, and their threads and children, have cores to run on? If not, why?
+#include "analysis/advice.h"
+#include "analysis/crowding.h"
+#include "analysis/pace.h"
+#include "analysis/questions.h"
+
+// Waiting for a core shows only outside the timed calls, so it is weighed against compute. The
+// other two bounds keep a short or idle job, which any busy machine delays a little, out of it.
+static const double least_share_of_runnable = 0.1, least_share_of_life = 0.02, least_wait_s = 0.05;
+// What the job did not bring on itself is advice only if it is this large. The next run may differ.
+static const double least_share_of_noise = 0.25;
+static const double time_slice_s = 0.004;
+
+// All the threads of a rank's processes, but for MPI's own.
+struct demand {
+    double compute_s;
+    double wait_s;
+    double longest_compute_s; // Of one thread, as is the next.
+    double longest_runnable_s;
+    double switches;
+};
+
+// The ranks that were held up in one way: by how the job was run, or by chance.
+struct harm {
+    struct number_set ranks;
+    double *saved_s; // For each of the profile's ranks.
+    double mpi_saved_s;
+    double most_s;
+    const struct node *worst;
+    size_t node_count;
+    bool is_bound;
+};
+
+struct inquiry {
+    const struct profile *profile;
+    struct cores cores;
+    struct demand *demands; // For each of the profile's ranks.
+    double least_mpi_s;
+    struct harm own;
+    struct harm noise;
+    struct number_set distorted; // The ranks whose shares of time may be off.
+};
+
+static void add_demand(struct demand *demand, const struct thread *thread)
+{
+    double compute_s = thread->split.seconds[ACTIVITY_COMPUTE];
+    double wait_s = thread->split.seconds[ACTIVITY_CPU_WAIT];
+    demand->compute_s += compute_s;
+    demand->wait_s += wait_s;
+    demand->longest_compute_s = fmax(demand->longest_compute_s, compute_s);
+    demand->longest_runnable_s = fmax(demand->longest_runnable_s, compute_s + wait_s);
+    demand->switches += thread->involuntary_switches;
+}
+
+static struct inquiry inquiry_of(const struct profile *profile)
+{
+    size_t count = profile->ranks.count;
+    struct inquiry inquiry = {profile,
+                              cores_of(profile),
+                              memory_zeroed(count, sizeof(struct demand)),
+                              .least_mpi_s = INFINITY,
+                              .own.saved_s = memory_zeroed(count, sizeof(double)),
+                              .noise.saved_s = memory_zeroed(count, sizeof(double))};
+    VECTOR_EACH (node, &inquiry.cores.nodes)
+        VECTOR_EACH (thread, &node->threads)
+            if (!thread_has_role(thread, "helper"))
+                add_demand(&inquiry.demands[thread->rank - profile->ranks.items], thread);
+    VECTOR_EACH (rank, &profile->ranks)
+        inquiry.least_mpi_s = fmin(inquiry.least_mpi_s, rank->split.seconds[ACTIVITY_MPI]);
+    return inquiry;
+}
+
+static void inquiry_deinit(struct inquiry *inquiry)
+{
+    cores_deinit(&inquiry->cores);
+    free(inquiry->demands);
+    free(inquiry->own.saved_s);
+    free(inquiry->noise.saved_s);
+    number_set_deinit(&inquiry->own.ranks);
+    number_set_deinit(&inquiry->noise.ranks);
+    number_set_deinit(&inquiry->distorted);
+}
+
+static bool waits_much(double wait_s, double compute_s, double life_s, double least_share)
+{
+    return wait_s >= least_wait_s && wait_s >= least_share_of_life * life_s &&
+           wait_s >= least_share * (wait_s + compute_s);
+}
+
+static bool is_starved(const struct split *split, const struct demand *demand, double least_share)
+{
+    double life_s = split_total(split);
+    return waits_much(split->seconds[ACTIVITY_CPU_WAIT], split->seconds[ACTIVITY_COMPUTE], life_s,
+                      least_share) ||
+           waits_much(demand->wait_s, demand->compute_s, life_s, least_share);
+}
+
+// How much sooner a rank would end with a core for each thread. Threads that live side by side
+// gain what the longest does. Many that follow one another, as under make, gain their share of
+// waiting in the time for which they kept the CPUs busy.
+static double waited_s(const struct split *split, const struct demand *demand, double cpu_count)
+{
+    double life_s = split_total(split);
+    double side_by_side_s = demand->longest_runnable_s - demand->longest_compute_s;
+    double in_turn_s = share_of(demand->wait_s, demand->wait_s + demand->compute_s) *
+                       fmin(life_s, demand->compute_s / fmax(1, cpu_count));
+    return fmax(split->seconds[ACTIVITY_CPU_WAIT],
+                fmin(fmax(side_by_side_s, in_turn_s), life_s - demand->longest_compute_s));
+}
+
+// A team's threads may wait for a CPU within its barriers, where that is not measured. But they are
+// known to have had their work at the same time, and took turns at it.
+static double took_turns_s(const struct crew *crew, const struct demand *demand)
+{
+    return crew->team_size > fmax(1, crew->cpu_count)
+               ? demand->compute_s / crew->cpu_count - demand->longest_compute_s
+               : 0;
+}
+
+static bool is_of_ranks(const struct crowding *crowding)
+{
+    return crowding->cause == CROWDING_RANKS ||
+           (crowding->cause == CROWDING_BINDING && number_set_count(&crowding->example_ranks) > 1);
+}
+
+// Waiting for a core inside MPI is not measured. Where ranks share CPUs it must be there all the
+// same: the crowding's share of the MPI time that no rank escapes. A rank that polls for one that
+// has no CPU wastes its whole turn.
+static double in_mpi_s(const struct inquiry *inquiry, const struct crowding *crowding,
+                       const struct demand *demand)
+{
+    double share = 1 - crowding->cpu_count / crowding->thread_count;
+    double turns_s = crowding->cause == CROWDING_BINDING ? demand->switches * time_slice_s : 0;
+    return fmax(share * inquiry->least_mpi_s, fmin(inquiry->least_mpi_s, turns_s));
+}
+
+// The share of the waiting that a wider binding would end.
+static double curable_share(const struct crowding *crowding)
+{
+    if (crowding->cause != CROWDING_BINDING)
+        return 1;
+    double after = fmin(1, crowding->node->cpu_count / crowding->node->busy_count);
+    double before = crowding->cpu_count / crowding->thread_count;
+    return fmax(0, (1 - before / after) / (1 - before));
+}
+
+static void add_harm(struct harm *harm, const struct inquiry *inquiry, const struct node *node,
+                     const struct rank *rank, double saved_s)
+{
+    number_set_add(&harm->ranks, rank->number);
+    harm->saved_s[rank - inquiry->profile->ranks.items] = saved_s;
+    if (!harm->worst || saved_s > harm->most_s) {
+        harm->worst = node;
+        harm->most_s = saved_s;
+    }
+}
+
+static void weigh_rank(struct inquiry *inquiry, const struct crowding *crowding,
+                       const struct rank *rank)
+{
+    const struct demand *demand = &inquiry->demands[rank - inquiry->profile->ranks.items];
+    const struct crew *crew = cores_crew(&inquiry->cores, rank);
+    bool is_held =
+        crowding->cause > CROWDING_OTHERS &&
+        (!crowding->ranks.ranges.count || number_set_has(&crowding->ranks, rank->number));
+    bool waits = is_starved(&rank->split, demand, least_share_of_runnable);
+    double saved_s = waited_s(&rank->split, demand, crew->cpu_count);
+    double turns_s = is_held ? took_turns_s(crew, demand) : 0;
+    bool is_short = waits || (is_held && is_of_ranks(crowding)) || turns_s >= least_wait_s;
+    if (is_short)
+        number_set_add(&inquiry->distorted, rank->number);
+    if (is_held && crowding->cause == CROWDING_SIBLINGS) {
+        // At worst a core does no more for all its siblings than for one.
+        inquiry->own.is_bound = true;
+        add_harm(&inquiry->own, inquiry, crowding->node, rank,
+                 demand->longest_compute_s * (1 - 1 / crowding->thread_count));
+    } else if (is_short && (is_held || !crowding->node->cpus.count)) {
+        add_harm(&inquiry->own, inquiry, crowding->node, rank,
+                 curable_share(crowding) * fmax(saved_s, turns_s));
+        if (is_of_ranks(crowding))
+            inquiry->own.mpi_saved_s =
+                fmax(inquiry->own.mpi_saved_s, in_mpi_s(inquiry, crowding, demand));
+    } else if (is_starved(&rank->split, demand, least_share_of_noise)) {
+        inquiry->noise.is_bound = true;
+        add_harm(&inquiry->noise, inquiry, crowding->node, rank, saved_s);
+    }
+}
+
+static void weigh_node(struct inquiry *inquiry, const struct node *node)
+{
+    AUTO_CROWDING struct crowding crowding = crowding_of(&inquiry->cores, node);
+    bool is_own = false, is_noise = false;
+    VECTOR_EACH (thread, &node->threads) {
+        if (thread != node->threads.items && thread->rank == thread[-1].rank)
+            continue;
+        weigh_rank(inquiry, &crowding, thread->rank);
+        is_own |= number_set_has(&inquiry->own.ranks, thread->rank->number);
+        is_noise |= number_set_has(&inquiry->noise.ranks, thread->rank->number);
+    }
+    inquiry->own.node_count += is_own;
+    inquiry->noise.node_count += is_noise;
+}
+
+static void add_waiting(const struct inquiry *inquiry, const struct number_set *ranks,
+                        struct text *out)
+{
+    struct split sum = {0};
+    double wait_s = 0, runnable_s = 0;
+    VECTOR_EACH (rank, &inquiry->profile->ranks) {
+        const struct demand *demand = &inquiry->demands[rank - inquiry->profile->ranks.items];
+        if (!number_set_has(ranks, rank->number))
+            continue;
+        split_add(&sum, &rank->split, 1);
+        wait_s += demand->wait_s;
+        runnable_s += demand->wait_s + demand->compute_s;
+    }
+    if (wait_s <= least_share_of_runnable * runnable_s && out->length)
+        return;
+    text_add(out, out->length ? " " : "");
+    if (sum.seconds[ACTIVITY_CPU_WAIT] < 0.9 * wait_s)
+        text_addf(out,
+                  "Threads and children had no core for %.0f%% of the time that they were ready to "
+                  "run.",
+                  100 * share_of(wait_s, runnable_s));
+    else
+        text_addf(out, "%s had no core for %.0f%% of the time.",
+                  number_set_count(ranks) > 1 ? "Ranks" : "A main thread",
+                  100 * share_of(sum.seconds[ACTIVITY_CPU_WAIT], split_total(&sum)));
+}
+
+// As it is if these ranks are those of a slow node.
+static bool is_advised(const struct document *document, const struct advice *advice)
+{
+    VECTOR_EACH (finding, &document->findings)
+        if (strcmp(finding->kind, advice->kind) == 0 && strcmp(finding->ranks, advice->ranks) == 0)
+            return true;
+    return false;
+}
+
+static void advise(const struct inquiry *inquiry, const struct harm *harm,
+                   struct document *document)
+{
+    AUTO_CROWDING struct crowding crowding = crowding_of(&inquiry->cores, harm->worst);
+    if (harm == &inquiry->noise && crowding.cause > CROWDING_OTHERS)
+        crowding.cause = CROWDING_UNKNOWN;
+    AUTO_TEXT struct text evidence = {0};
+    AUTO_TEXT struct text change = {0};
+    crowding_add_cause(&crowding, &evidence);
+    add_waiting(inquiry, &harm->ranks, &evidence);
+    if (harm->node_count > 1)
+        text_addf(&evidence, " %zu of %zu hosts were short of cores.", harm->node_count,
+                  inquiry->cores.nodes.count);
+    crowding_add_remedy(&crowding, &change);
+    struct advice advice = {
+        .kind = "oversubscription",
+        .evidence = text_string(&evidence),
+        .change = change.length ? change.bytes : "Give each thread a core of its own.",
+        .ranks = document_own(document, number_set_format(&harm->ranks)),
+        .gain_s = pace_gain_s(inquiry->profile, harm->saved_s) + harm->mpi_saved_s,
+        .gain_is_bound = harm->is_bound,
+    };
+    if (!is_advised(document, &advice))
+        advice_give(inquiry->profile, document, advice);
+}
+
+void answer_oversubscription(const struct profile *profile, struct document *document)
+{
+    AUTO(inquiry_deinit) struct inquiry inquiry = inquiry_of(profile);
+    VECTOR_EACH (node, &inquiry.cores.nodes)
+        weigh_node(&inquiry, node);
+    if (inquiry.own.worst || inquiry.noise.worst)
+        advise(&inquiry, inquiry.own.worst ? &inquiry.own : &inquiry.noise, document);
+    if (inquiry.distorted.ranges.count)
+        document_add_finding(
+            document,
+            (struct finding){
+                .severity = SEVERITY_NOTE,
+                .kind = "not_measured",
+                .message = "Cores were oversubscribed, so the shares of time may not be true.",
+                .ranks = document_own(document, number_set_format(&inquiry.distorted)),
+            });
+}
