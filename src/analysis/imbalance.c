@@ -47,6 +47,11 @@ static double loads_gain_s(const struct loads *loads)
     return fmax(0, waited_s >= excess_s / 2 ? excess_s : waited_s);
 }
 
+static double span_s(const struct profile *profile)
+{
+    return split_total(&profile->split) - profile->split.seconds[ACTIVITY_MPI_SETUP];
+}
+
 static bool cores_are_shared(const struct profile *profile)
 {
     AUTO_HOSTS struct hosts nodes = hosts_of(profile);
@@ -169,8 +174,7 @@ static void look_for_turns(const struct profile *profile, const struct loads *bi
     if (by_phase_s - steady_s < waits.transfer_s)
         by_phase_s = steady_s;
     double changing_s = fmax(by_phase_s, by_step_s);
-    double span_s = split_total(&profile->split) - profile->split.seconds[ACTIVITY_MPI_SETUP];
-    if (changing_s - steady_s < clear_changing_share * span_s)
+    if (changing_s - steady_s < clear_changing_share * span_s(profile))
         changing_s = fmin(changing_s, lopsided_s);
     if (!pace_is_worth(profile, changing_s - steady_s) || changing_s < 1.15 * steady_s)
         return;
@@ -235,8 +239,10 @@ struct imbalance imbalance_of(const struct profile *profile)
                                   .mean_work_s = run.work_s / run.rank_count,
                                   .most_work_s = run.most_work_s};
     double lopsided = lopsided_s(profile);
-    imbalance.is_clear = imbalance.gain_s >= clear_steady_share * run.most_work_s ||
-                         lopsided >= imbalance.gain_s / 2;
+    // Where there is little work, making calls at all can make one rank's seem more.
+    double scale_s = fmax(run.most_work_s, span_s(profile) / 2);
+    imbalance.is_clear =
+        imbalance.gain_s >= clear_steady_share * scale_s || lopsided >= imbalance.gain_s / 2;
     AUTO_FREE struct loads *bins = memory_zeroed(MOST_BINS, sizeof *bins);
     if (!shares_cores) {
         measure_bins(profile, bins);

@@ -34,7 +34,9 @@ static uint32_t heaviest_path(const struct profile *profile, const double *time_
     for (uint32_t path = 1; path < profile->paths.count; path++) {
         double lead_s =
             of_function_s[owner_of(profile, path)] - of_function_s[owner_of(profile, best)];
-        if (time_s[path] > 0 && (!best || lead_s > 0 || (!lead_s && time_s[path] > time_s[best])))
+        bool is_mark = *profile->paths.items[path].frame.function == '['; // As "[not sampled]" is.
+        if (time_s[path] > 0 && !is_mark &&
+            (!best || lead_s > 0 || (!lead_s && time_s[path] > time_s[best])))
             best = path;
     }
     return best;

@@ -26,6 +26,20 @@ static void add_library_time(const struct profile *profile, const struct io_call
         saved_s[i] += fmin(saved_s[i], library_s[i]);
 }
 
+// A file that is opened for each piece leaves its buffer no chance, so the opening is to blame.
+static const struct tally *find_culprit(const struct io_calls *calls)
+{
+    const struct tally *worst = io_calls_worst(calls, IO_IS_MANY);
+    VECTOR_EACH (line, &calls->lines) {
+        const struct tally *tally = line->tally;
+        if (worst && line->cause == IO_IS_MANY && strstr(tally->top->operation->name, "open") &&
+            tally->amounts.count >= worst->amounts.count / 2 &&
+            tally->amounts.time_s >= worst->amounts.time_s / 10)
+            return tally;
+    }
+    return worst;
+}
+
 static const char *change_for(const struct operation *operation)
 {
     enum io_kind kind = io_kind_of(operation);
@@ -37,14 +51,15 @@ static const char *change_for(const struct operation *operation)
     if (kind == IO_READ)
         return "Read large blocks and take them apart in memory, or read through a buffered "
                "stream without seeking.";
-    return "Write large blocks, or let a stream's buffer fill: take fflush, std::endl or FLUSH out "
-           "of the loop, and do not make the stream unbuffered.";
+    return "Write large blocks, or let a stream's buffer fill: take fflush, std::endl, FLUSH and "
+           "seeks "
+           "out of the loop, and do not make the stream unbuffered.";
 }
 
 void answer_small_io(const struct profile *profile, struct document *document)
 {
     AUTO_IO_CALLS struct io_calls calls = io_calls_of(profile);
-    const struct tally *worst = io_calls_worst(&calls, IO_IS_MANY);
+    const struct tally *worst = find_culprit(&calls);
     if (!worst)
         return;
     AUTO_FREE double *saved_s = io_calls_by_rank(profile, &calls, IO_IS_MANY);
