@@ -1,6 +1,7 @@
 #include "agent/agent.h"
 
 #include "agent/cpus.h"
+#include "agent/energy.h"
 #include "agent/node_folder.h"
 #include "agent/proc.h"
 #include "agent/watch.h"
@@ -25,6 +26,7 @@
 struct agent {
     struct journal journal;
     struct watch watch;
+    struct energy_meter meter;
     struct cpus cpus;
     char *folder;
     bool copies_out;
@@ -33,6 +35,7 @@ struct agent {
     uint64_t next_poll_ns;
     uint64_t next_search_ns;
     uint64_t next_flush_ns;
+    uint64_t next_energy_ns;
     uint64_t next_save_ns;
 };
 
@@ -79,6 +82,8 @@ struct error *agent_create(const struct agent_options *options, struct agent **o
     else
         agent->folder = string_copy(options->run_folder);
     TRY(watch_init(&agent->watch, agent->folder, &agent->journal));
+    energy_meter_init(&agent->meter, "/sys", clock_ns(CLOCK_MONOTONIC));
+    agent->journal.agent.energy = agent->meter.used;
     agent->next_poll_ns = agent->journal.agent.start_ns + SHORTEST_POLL_NS / 2;
     agent->next_save_ns = agent->journal.agent.start_ns + FIRST_SAVE_NS;
     *out = TAKE(agent);
@@ -90,6 +95,7 @@ void agent_release(struct agent **agent)
     if (!*agent)
         return;
     watch_deinit(&(*agent)->watch);
+    energy_meter_deinit(&(*agent)->meter);
     cpus_deinit(&(*agent)->cpus);
     journal_deinit(&(*agent)->journal);
     free((*agent)->folder);
@@ -179,6 +185,14 @@ static void poll_processes(struct agent *agent, uint64_t spacing_ns)
         agent->journal.agent.seen_ns + MIN(MAX(pause_ns, SHORTEST_POLL_NS), LONGEST_POLL_NS);
 }
 
+static void read_energy(struct agent *agent)
+{
+    uint64_t now_ns = clock_ns(CLOCK_MONOTONIC);
+    energy_meter_read(&agent->meter, now_ns);
+    agent->journal.agent.energy = agent->meter.used;
+    agent->next_energy_ns = now_ns + SECOND_NS;
+}
+
 static struct error *save(struct agent *agent)
 {
     uint64_t pause_ns = MAX(age_ns(agent), FIRST_SAVE_NS);
@@ -224,6 +238,8 @@ void agent_step(struct agent *agent)
         if (now_ns >= agent->cpus.due_ns)
             cpus_record(&agent->cpus, &agent->journal, watch_some_pid(&agent->watch));
     }
+    if (now_ns >= agent->next_energy_ns)
+        read_energy(agent);
     if (!agent->copies_out && (has_endings || now_ns >= agent->next_flush_ns)) {
         warn_if_unsaved(agent, journal_flush(&agent->journal));
         agent->next_flush_ns = now_ns + CHORE_NS;
@@ -243,6 +259,7 @@ void agent_look(struct agent *agent)
     agent_search(agent);
     poll_processes(agent, 0);
     pools_count_kills(&agent->watch.pools);
+    read_energy(agent);
     warn_if_stopped(agent);
 }
 

@@ -37,7 +37,8 @@ enum unit {
     UNIT_BYTE_RATE,
     UNIT_RATE,
     UNIT_CORES,
-    UNIT_SHARE, // From 0 to 1.
+    UNIT_DECIMAL, // Its title says what it is.
+    UNIT_SHARE,   // From 0 to 1.
     UNIT_FLAG,
     // Text.
     UNIT_TEXT,

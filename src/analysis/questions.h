@@ -19,6 +19,7 @@ enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP };
     QUESTION(timeline, MODE_PROFILE, NEEDS_PROCESS)                                          \
     QUESTION(functions, MODE_PROFILE, NEEDS_PROCESS)                                         \
     QUESTION(lines, MODE_PROFILE, NEEDS_PROCESS)                                             \
+    QUESTION(loops, MODE_PROFILE, NEEDS_PROCESS)                                             \
     QUESTION(excerpts, MODE_PROFILE, NEEDS_PROCESS)                                          \
     QUESTION(mpi, MODE_PROFILE, NEEDS_PROCESS)                                               \
     QUESTION(mpi_sizes, MODE_PROFILE, NEEDS_PROCESS)                                         \
@@ -37,6 +38,7 @@ enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP };
     QUESTION(lock_contention, MODE_PROFILE, NEEDS_PROCESS)                                   \
     QUESTION(waiting, MODE_PROFILE, NEEDS_PROCESS)                                           \
     QUESTION(allocation_churn, MODE_PROFILE, NEEDS_PROCESS)                                  \
+    QUESTION(events, MODE_PROFILE, NEEDS_PROCESS)                                            \
     QUESTION(heap, MODE_HEAP, NEEDS_HEAP)                                                    \
     QUESTION(heap_timeline, MODE_HEAP, NEEDS_HEAP)                                           \
     QUESTION(heap_lines, MODE_HEAP, NEEDS_HEAP)                                              \
@@ -48,6 +50,7 @@ enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP };
     QUESTION(limits, EVERY_MODE, NEEDS_PROCESS)                                              \
     QUESTION(resident, MODE_HEAP, NEEDS_HEAP)                                                \
     QUESTION(kill, EVERY_MODE, NEEDS_PROCESS)                                                \
+    QUESTION(energy, MODE_PROFILE, NEEDS_PROCESS)                                            \
     QUESTION(nodes, EVERY_MODE, NEEDS_PROCESS)                                               \
     QUESTION(ranks, MODE_PROFILE, NEEDS_PROCESS)                                             \
     QUESTION(heap_ranks, MODE_HEAP, NEEDS_HEAP)                                              \

@@ -1,5 +1,6 @@
 #include "agent/agent.h"
 #include "agent/cgroup.h"
+#include "agent/energy.h"
 #include "agent/node_folder.h"
 #include "agent/proc.h"
 #include "agent/process_file.h"
@@ -8,10 +9,12 @@
 #include "base/folder.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/event_names.h"
 #include "cli/messages.h"
 #include "launch/command.h"
 #include "launch/preload.h"
 #include "record/settings.h"
+#include "symbols/arch/instruction.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -137,6 +140,55 @@ static enum verdict check_perf(struct text *out)
                      : "Ask that the kernel or the container's seccomp profile allow it");
 }
 
+static bool can_count(uint32_t type, uint64_t config, bool in_kernel)
+{
+    struct perf_event_attr event = {.size = sizeof event,
+                                    .type = type,
+                                    .config = config,
+                                    .disabled = 1,
+                                    .exclude_kernel = !in_kernel,
+                                    .exclude_hv = 1};
+    AUTO_CLOSE int descriptor = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
+    return descriptor >= 0;
+}
+
+static enum verdict check_counters(struct text *out)
+{
+    if (!can_count(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS, false))
+        return found(out, LIMITED,
+                     "--events can count nothing here, since it needs perf_event_open too");
+    if (!can_count(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, false))
+        return found(
+            out, LIMITED,
+            "the kernel offers no hardware counters, as in most virtual machines, so --events can "
+            "count only software events, such as page-faults. Use a node with a PMU");
+    if (!can_count(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES, true))
+        return found(out, FINE,
+                     "--events can count hardware events in user code; those in the kernel need "
+                     "`sysctl kernel.perf_event_paranoid=1`");
+    return found(out, FINE, "--events can count hardware events, in the kernel too");
+}
+
+static enum verdict check_event_names(struct text *out)
+{
+    if (event_has_libpfm())
+        return found(out, FINE,
+                     "--events knows perf's generic names, PAPI's presets and libpfm4's");
+    return found(out, LIMITED,
+                 "--events lacks each CPU's own names, and the presets that are made of them. "
+                 "Install libpfm4-dev, and build assay again");
+}
+
+static enum verdict check_energy(struct text *out)
+{
+    AUTO(energy_meter_deinit) struct energy_meter meter;
+    energy_meter_init(&meter, "/sys", 0);
+    if (!meter.counters.count)
+        return found(out, LIMITED, "not measured: %s", raw_energy_obstacle(meter.used.source));
+    return found(out, FINE, "read from %s",
+                 meter.used.source == RAW_ENERGY_CRAY ? "Cray's pm_counters" : "RAPL");
+}
+
 static enum verdict check_clock(struct text *out)
 {
     AUTO_FREE char *source =
@@ -217,6 +269,15 @@ static enum verdict check_memory_limit(struct text *out)
     return found(out, FINE, "the node's %s; no cgroup sets a lower one here", limit.text);
 }
 
+static enum verdict check_decoder(struct text *out)
+{
+    if (instruction_has_decoder)
+        return found(out, FINE, "are found in the machine code, with Zydis");
+    return found(out, LIMITED,
+                 "are not measured: this assay was built without Zydis 4. Install it "
+                 "(libzydis-dev), and build assay again");
+}
+
 static const struct {
     const char *subject;
     enum verdict (*run)(struct text *out);
@@ -225,7 +286,11 @@ static const struct {
     {"heap runtime", check_heap_runtime},
     {"default rate", check_tick},
     {"higher rates", check_perf},
+    {"counters", check_counters},
+    {"event names", check_event_names},
+    {"energy", check_energy},
     {"clock", check_clock},
+    {"loops", check_decoder},
     {"this folder", check_folder},
     {"launchers", check_launchers},
     {"/proc", check_proc},

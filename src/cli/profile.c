@@ -1,6 +1,7 @@
 #include "base/number_set.h"
 #include "base/units.h"
 #include "cli/commands.h"
+#include "cli/event_list.h"
 #include "cli/mode.h"
 #include "record/words.h"
 
@@ -9,14 +10,16 @@
 
 static const char options_help[] =
     "      --rate HZ        samples per second of CPU time (default: the kernel's tick)\n"
+    "      --events LIST    count these too, such as cycles,instructions,page-faults,PAPI_DP_OPS\n"
     "      --start-after T  record only from T after the job's start, such as 90, 1.5s or 10m\n"
     "      --stop-after T   record only until T after the job's start; the job runs on\n"
     "      --ranks SET      record call paths only for these ranks, such as 0-3,7; totals for "
     "all\n";
 
-enum { RATE = MODE_OPTION, START_AFTER, STOP_AFTER, RANKS };
+enum { RATE = MODE_OPTION, EVENTS, START_AFTER, STOP_AFTER, RANKS };
 static const struct option options[] = {
     {"rate", required_argument, NULL, RATE},
+    {"events", required_argument, NULL, EVENTS},
     {"start-after", required_argument, NULL, START_AFTER},
     {"stop-after", required_argument, NULL, STOP_AFTER},
     {"ranks", required_argument, NULL, RANKS},
@@ -57,11 +60,24 @@ static struct error *parse_ranks(const char *words, char out[SETTINGS_PATH_BYTES
     return NULL;
 }
 
+// Adds to those of an earlier --events.
+static struct error *parse_events(const char *words, char out[SETTINGS_PATH_BYTES])
+{
+    struct counter_orders orders;
+    counter_orders_parse(out, &orders);
+    TRY(error_wrap(event_list_parse(words, &orders), "--events"));
+    if (!counter_orders_format(&orders, out, SETTINGS_PATH_BYTES))
+        return error_new("--events: the names are too long together. Count fewer at once");
+    return NULL;
+}
+
 static struct error *apply_option(struct launch_request *request, int option, const char *value)
 {
     switch (option) {
     case RATE:
         return parse_rate(value, &request->job.rate_hz);
+    case EVENTS:
+        return parse_events(value, request->events);
     case START_AFTER:
         return parse_delay("--start-after", value, &request->job.from_ns);
     case STOP_AFTER:

@@ -131,6 +131,8 @@ static const struct table {
     {"functions", "", "the functions that compute or allocate most", NULL, show_functions, true,
      EVERY_MODE},
     {"lines", "", "the lines that compute or allocate most", NULL, show_lines, true, EVERY_MODE},
+    {"loops", "", "the hottest loops, what holds each back, and the compilers' flags",
+     look_up_loops, NULL, true, MODE_PROFILE},
     {"tree", "", "the call tree, from the outermost functions in", NULL, show_tree, true,
      EVERY_MODE},
     {"callers", "NAME", "who calls this function, or this call, such as MPI_Send", NULL,
@@ -147,6 +149,8 @@ static const struct table {
      MODE_PROFILE},
     {"threads", "", "the use of cores, where threads are bound, and contended locks",
      look_up_threads, NULL, false, MODE_PROFILE},
+    {"events", "", "the events of --events, by function and by line", answer_events, NULL, false,
+     MODE_PROFILE},
     {"waiting", "", "where threads sleep, or wait for locks, threads and children", answer_waiting,
      NULL, false, MODE_PROFILE},
 };
@@ -271,9 +275,10 @@ static struct error *check_mode(const struct profile *profile, const struct tabl
                                 const struct request *request)
 {
     if (request->selection.has_window &&
-        (table->answer == answer_openmp || table->answer == look_up_threads))
+        (table->answer == look_up_loops || table->answer == answer_openmp ||
+         table->answer == look_up_threads))
         return error_new("'%s' has its figures for the whole run, so --from and --to cannot narrow "
-                         "them. Leave those out, or show 'waiting'",
+                         "them. Leave those out, or show 'lines' or 'waiting'",
                          table->name);
     if (profile->mode == MODE_PROFILE)
         return request->has_measure ? error_new("--by is for runs of `assay heap`, and this is one "

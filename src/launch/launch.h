@@ -17,10 +17,11 @@ enum records_state {
 
 struct launch_request {
     char *const *command;
-    const char *output;              // -o, or NULL.
-    struct raw_job job;              // Its mode, times, rate and keeps_source.
-    char ranks[SETTINGS_PATH_BYTES]; // Those to record in detail, as in the settings.
-    uint64_t sample_bytes;           // --sample, or 0.
+    const char *output;               // -o, or NULL.
+    struct raw_job job;               // Its mode, times, rate and keeps_source.
+    char ranks[SETTINGS_PATH_BYTES];  // Those to record in detail, as in the settings.
+    char events[SETTINGS_PATH_BYTES]; // Likewise for --events.
+    uint64_t sample_bytes;            // --sample, or 0.
     bool wraps_allocator;
     bool records_on_node;
     bool starts_stopped;

@@ -81,6 +81,7 @@ static void format_settings(const struct run *run, const struct plan *plan, cons
     snprintf(settings.run_folder, sizeof settings.run_folder, "%s", run_folder);
     snprintf(settings.assay, sizeof settings.assay, "%s", assay ? assay : "");
     snprintf(settings.ranks, sizeof settings.ranks, "%s", plan->request->ranks);
+    snprintf(settings.events, sizeof settings.events, "%s", plan->request->events);
     settings_format(&settings, out);
 }
 

@@ -13,10 +13,13 @@ static const char *const table_words[RAW_TABLE_END] = {
     [RAW_PEERS] = "traffic between ranks",
     [RAW_READINGS] = "activity over time",
     [RAW_MOMENTS] = "call paths over time",
+    [RAW_SNAPSHOTS] = "addresses in loops",
     [RAW_VISITS] = "CPUs that threads ran on",
     [RAW_CPUS] = "details of CPUs",
     [RAW_SIZES] = "sizes of messages and transfers",
     [RAW_DURATIONS] = "durations of calls",
+    [RAW_COUNTERS] = "counts of events",
+    [RAW_HITS] = "places of events",
     [RAW_HEAP_RANGES] = "mappings",
     [RAW_HEAP_LANE] = "sizes of allocations",
     [RAW_HEAP_SITES] = "counts of allocations",
@@ -36,7 +39,7 @@ static const char *const table_words[RAW_TABLE_END] = {
 };
 
 // Empty if nothing is lost.
-static char *describe_loss(const struct record *record, unsigned damaged_tables)
+static char *describe_loss(const struct record *record, uint64_t damaged_tables)
 {
     struct text loss = {0};
     size_t missing = record_missing_pages(record);
@@ -47,7 +50,7 @@ static char *describe_loss(const struct record *record, unsigned damaged_tables)
                   missing > 1 ? "are" : "is");
     const char *lead = missing ? ", and it has lost some " : "it has lost some ";
     for (int table = 0; table < RAW_TABLE_END; table++)
-        if (damaged_tables & 1U << table) {
+        if (damaged_tables >> table & 1) {
             text_addf(&loss, "%s%s", lead, table_words[table]);
             lead = ", ";
         }
@@ -55,7 +58,7 @@ static char *describe_loss(const struct record *record, unsigned damaged_tables)
 }
 
 static void note_record(struct job *job, const struct record *record, int rank, const char *owner,
-                        unsigned damaged_tables)
+                        uint64_t damaged_tables)
 {
     AUTO_FREE char *loss = describe_loss(record, damaged_tables);
     if (!*loss)

@@ -6,9 +6,12 @@
 #include "merge/cores.h"
 #include "merge/costs.h"
 #include "merge/damage.h"
+#include "merge/energy.h"
+#include "merge/events.h"
 #include "merge/gaps.h"
 #include "merge/heap.h"
 #include "merge/instants.h"
+#include "merge/loops.h"
 #include "merge/pools.h"
 #include "merge/ranks.h"
 #include "merge/regions.h"
@@ -23,6 +26,7 @@ struct merge {
     struct store *store;
     struct paths paths;
     struct costs costs;
+    struct hot_code hot_code;
     struct bins bins;
     struct instants instants;
     struct heap heap;
@@ -87,6 +91,8 @@ static void merge_process(struct merge *merge, const struct process *process)
         AUTO_NODES struct nodes nodes = nodes_over(&merge->paths, &tables, modules, lane.tables);
         costs_store_lane(&merge->costs, &lane, &nodes, id);
         cores_store_lane(&lane, &tables, merge->store);
+        events_store_lane(&lane, &nodes, &merge->job->notes);
+        loops_store_lane(&merge->hot_code, &lane, &nodes);
         regions_store_lane(&lane, &tables, merge->store);
         bins_add_timeline(&merge->bins, &lane.timeline);
     }
@@ -167,16 +173,18 @@ static void store_command_and_hosts(const struct job *job, struct store *store)
 
 static struct measure measure_of(const struct merge *merge)
 {
+    const char *of_heap = merge->job->processes.count > 1
+                              ? "the sum of all processes' peaks was allocated by"
+                              : "the memory at the peak was allocated by";
     if (job_is_of_heap(merge->job))
-        return (struct measure){"the memory at the peak was allocated by", merge->heap.peaks_bytes,
-                                1 << 20};
+        return (struct measure){of_heap, merge->heap.peaks_bytes, 1 << 20};
     return (struct measure){"compute time is in", merge->costs.compute_s, 0.05};
 }
 
 static void store_job(struct job *job, struct store *store)
 {
     struct merge merge = {job, store, .paths.store = store, .costs.store = store};
-    merge.costs.paths = &merge.paths;
+    merge.costs.paths = merge.hot_code.paths = &merge.paths;
     merge.paths.is_of_heap = job_is_of_heap(job);
     bins_init(&merge.bins, job, store);
     instants_init(&merge.instants, &merge.bins, store);
@@ -198,12 +206,14 @@ static void store_job(struct job *job, struct store *store)
     notes_store(&job->notes, job->rank_count, store);
     store_command_and_hosts(job, store);
     cores_store_hosts(job, store);
+    energy_store(job, store);
     store_run_row(&merge);
 
     free(merge.mpi_library);
     resident_deinit(&merge.resident);
     heap_deinit(&merge.heap);
     costs_deinit(&merge.costs);
+    hot_code_deinit(&merge.hot_code);
     paths_deinit(&merge.paths);
 }
 

@@ -13,10 +13,13 @@ static const struct {
     [RAW_PEERS] = {sizeof(struct raw_peer), RAW_PEER_FIXED},
     [RAW_READINGS] = {sizeof(struct raw_reading), RAW_READING_FIXED},
     [RAW_MOMENTS] = {sizeof(struct raw_moment), RAW_MOMENT_FIXED},
+    [RAW_SNAPSHOTS] = {sizeof(struct raw_snapshot), RAW_SNAPSHOT_FIXED},
     [RAW_VISITS] = {sizeof(struct raw_visit), RAW_VISIT_FIXED},
     [RAW_CPUS] = {sizeof(struct raw_cpu), RAW_CPU_FIXED},
     [RAW_SIZES] = {sizeof(struct raw_sizes), RAW_SIZES_FIXED},
     [RAW_DURATIONS] = {sizeof(struct raw_durations), RAW_DURATIONS_FIXED},
+    [RAW_COUNTERS] = {sizeof(struct raw_counter), RAW_COUNTER_FIXED},
+    [RAW_HITS] = {sizeof(struct raw_hit), RAW_HIT_FIXED},
     [RAW_HEAP_RANGES] = {sizeof(struct raw_heap_range), RAW_HEAP_RANGE_FIXED},
     [RAW_HEAP_LANE] = {sizeof(struct raw_heap_lane), RAW_HEAP_LANE_FIXED},
     [RAW_HEAP_SITES] = {sizeof(struct raw_heap_site), RAW_HEAP_SITE_FIXED},
@@ -57,7 +60,7 @@ static void add_items(struct tables *tables, const struct raw_page *page)
 {
     struct table *table = &lane_numbered(tables, page->lane)->of[page->table];
     // An item of the ring may be caught as it is overwritten.
-    unsigned damage = page->table == RAW_HEAP_RECENT ? 0 : 1U << page->table;
+    uint64_t damage = page->table == RAW_HEAP_RECENT ? 0 : UINT64_C(1) << page->table;
     for (uint32_t place = 0; place < page->count; place++) {
         uint32_t id = page->first + place + 1;
         uint32_t last = table->ids.count ? table->ids.items[table->ids.count - 1] : 0;

@@ -24,10 +24,13 @@ union raw_item {
     struct raw_peer peer;
     struct raw_reading reading;
     struct raw_moment moment;
+    struct raw_snapshot snapshot;
     struct raw_sizes sizes;
     struct raw_durations durations;
     struct raw_visit visit;
     struct raw_cpu cpu;
+    struct raw_counter counter;
+    struct raw_hit hit;
     struct raw_switch gate_switch;
     struct raw_region region;
     struct raw_heap_range heap_range;
@@ -59,7 +62,7 @@ struct tables {
     VECTOR(struct lane_tables) lanes; // Lane 0 is always the first.
     struct numbering text_ids;
     VECTOR(char *) texts;
-    unsigned damaged; // A bit for each table of which an item is garbled, or missing but needed.
+    uint64_t damaged; // A bit for each table of which an item is garbled, or missing but needed.
 };
 
 void tables_init(struct tables *tables, const struct raw_folder *folder,

@@ -2,6 +2,7 @@
 // Times are nanoseconds on the node's CLOCK_MONOTONIC. Processes are named by their record's id.
 #pragma once
 
+#include "record/energy.h"
 #include "record/process.h"
 
 // An agent's file is HOST.START-RECORD and this, so that a node's later files sort last. It also
@@ -33,6 +34,7 @@ struct raw_agent {
     int32_t signal;          // The first SIGTERM, SIGINT or the like that it got itself, or 0.
     uint32_t lost_processes; // Those whose file on the node never got its first page.
     struct raw_quota quota;
+    struct raw_energy energy;
     // The rest is for a job in which each rank has a copy of assay of its own.
     uint32_t joined_ranks;
     uint64_t failure_realtime_ns; // When the node's first rank failed, or 0.

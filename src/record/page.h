@@ -35,9 +35,12 @@ enum raw_table {
     RAW_PEERS,
     RAW_READINGS,
     RAW_MOMENTS,
+    RAW_SNAPSHOTS, // snapshot.h
     RAW_SIZES, // This and the next are in histograms.h.
     RAW_DURATIONS,
-    RAW_VISITS, // cores.h
+    RAW_VISITS,   // cores.h
+    RAW_COUNTERS, // This and the next are in counters.h.
+    RAW_HITS,
     // Of its heap (heap.h).
     RAW_HEAP_RANGES,
     RAW_HEAP_LANE,

@@ -7,9 +7,11 @@
 #pragma once
 
 #include "record/cores.h"
+#include "record/counters.h"
 #include "record/heap.h"
 #include "record/histograms.h"
 #include "record/regions.h"
+#include "record/snapshot.h"
 
 // RAW_TEXTS has items of one byte. A text is its raw_checksum (4 bytes, not aligned), its bytes and
 // a NUL, within one page. Its id is the number of table bytes before its first character.
@@ -78,6 +80,7 @@ struct raw_process {
     uint64_t cpu_ns; // The kernel's count for all its threads, at exit or exec; else 0.
     struct raw_heap heap;
     struct raw_pauses pauses;
+    struct raw_processor processor;
 };
 #define RAW_PROCESS_FIXED offsetof(struct raw_process, page_count)
 

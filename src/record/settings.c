@@ -11,10 +11,9 @@ static const size_t number_offsets[] = {
     offsetof(struct settings, starts_stopped), offsetof(struct settings, wraps_allocator),
 };
 static const size_t string_offsets[] = {
-    offsetof(struct settings, folder),
-    offsetof(struct settings, run_folder),
-    offsetof(struct settings, assay),
-    offsetof(struct settings, ranks),
+    offsetof(struct settings, folder), offsetof(struct settings, run_folder),
+    offsetof(struct settings, assay),  offsetof(struct settings, ranks),
+    offsetof(struct settings, events),
 };
 enum {
     NUMBER_COUNT = sizeof number_offsets / sizeof *number_offsets,

@@ -15,7 +15,7 @@
 #define BEFORE_LAUNCHER "--before-launcher"     // Then the launcher's file, and all its words.
 #define READIED_VARIABLE "ASSAY_READY_LAUNCHER" // Set for a launcher that has been through that.
 
-enum { SETTINGS_PATH_BYTES = 3072, SETTINGS_TEXT_BYTES = 4 * SETTINGS_PATH_BYTES + 256 };
+enum { SETTINGS_PATH_BYTES = 3072, SETTINGS_TEXT_BYTES = 5 * SETTINGS_PATH_BYTES + 256 };
 
 struct settings {
     uint64_t rate_hz;         // 0 for the default.
@@ -30,7 +30,8 @@ struct settings {
     char folder[SETTINGS_PATH_BYTES];     // Where processes record, on the home host only.
     char run_folder[SETTINGS_PATH_BYTES]; // NAME.assay.d
     char assay[SETTINGS_PATH_BYTES];
-    char ranks[SETTINGS_PATH_BYTES]; // Those to record in detail, such as "0-3,7"; empty for all.
+    char ranks[SETTINGS_PATH_BYTES];  // Those to record in detail, such as "0-3,7"; empty for all.
+    char events[SETTINGS_PATH_BYTES]; // --events, as counter_orders_format gives it.
 };
 
 void settings_format(const struct settings *settings, char out[SETTINGS_TEXT_BYTES]);

@@ -28,6 +28,9 @@ static char *format_number(enum unit unit, double number)
                            : string_format("%s/s", format_count(number).text);
     case UNIT_CORES:
         return string_format("%.2f cores", number);
+    case UNIT_DECIMAL:
+        return number < 100 ? string_format("%.2f", number)
+                            : string_copy(format_count(number).text);
     case UNIT_SHARE:
         return string_format("%.1f%%", 100 * number);
     case UNIT_FLAG:

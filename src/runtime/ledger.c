@@ -1,5 +1,6 @@
 #include "runtime/ledger.h"
 
+#include "runtime/counters.h"
 #include "runtime/heap_hooks.h"
 #include "runtime/index.h"
 #include "runtime/sys.h"
@@ -176,6 +177,8 @@ uint64_t ledger_checkpoint(struct ledger *ledger, struct raw_cost *open_cost)
         share_out(ledger, counted_ns, off_ns, after_long_gap);
     else if (off_ns >= SHORTEST_SWITCH_NS)
         switches_since_last_asked(ledger); // These must not be taken for later ones.
+    if (UNLIKELY(counters_are_wanted))
+        counters_checkpoint(ledger, open_cost, recording_counts(now.gate, now_ns));
     close_books(ledger, now, cpu_ns);
     return now_ns;
 }

@@ -50,6 +50,7 @@ static void start_record(void)
     files_start();
     lanes_start();
     sampler_start_process(settings.rate_hz);
+    counters_start_process(settings.events);
     start_cpu_ns = sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     heap_start(&settings);
     thread_start_main();
@@ -101,6 +102,7 @@ struct raw_process *process_end(enum raw_ending ending, int code)
         return NULL;
     if (this_thread.lane)
         lane_settle(this_thread.lane, false);
+    counters_end_process();
     lock_take();
     process->cpu_ns = sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - start_cpu_ns;
     process->peak_rss_bytes = read_peak_rss_bytes(status, sizeof status);

@@ -1,5 +1,6 @@
 #include "runtime/sampler.h"
 
+#include "runtime/counters_perf.h"
 #include "runtime/lane.h"
 #include "runtime/signals.h"
 #include "runtime/sys.h"
@@ -7,7 +8,6 @@
 
 #include "record/words.h"
 
-#include <fcntl.h>
 #include <linux/perf_event.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -40,6 +40,15 @@ static void sample_in_call(struct lane *lane)
     }
 }
 
+// NULL if the path cannot be found or stored just now.
+static struct raw_cost *cost_at(struct lane *lane, const ucontext_t *context)
+{
+    struct raw_cost *cost = NULL;
+    if (unwind_context(&lane->unwinder, this_thread.stack, context))
+        cost = paths_cost(&lane->paths, paths_node(&lane->paths, &lane->unwinder), &sample, 0);
+    return cost;
+}
+
 static void sample_between_calls(struct lane *lane, const ucontext_t *context)
 {
     uint64_t now_ns = ledger_checkpoint(&lane->ledger, NULL);
@@ -47,13 +56,36 @@ static void sample_between_calls(struct lane *lane, const ucontext_t *context)
         sampler_stop(lane);
     if (!wants_samples(lane))
         return;
-    struct raw_cost *cost = NULL;
-    if (unwind_context(&lane->unwinder, this_thread.stack, context))
-        cost = paths_cost(&lane->paths, paths_node(&lane->paths, &lane->unwinder), &sample, 0);
+    struct raw_cost *cost = cost_at(lane, context);
+    if (UNLIKELY(counters_are_wanted))
+        counters_note_sample(lane, cost);
     if (cost)
         ledger_add_sample(&lane->ledger, cost, period_ns);
     else
         lane->ledger.record->lost_samples++;
+    snapshots_take(&lane->snapshots, cost, context);
+}
+
+static void take_sample(struct lane *lane, const ucontext_t *context)
+{
+    if (lane_is_in_call(lane, arch_context_sp(context)))
+        sample_in_call(lane);
+    else
+        sample_between_calls(lane, context);
+    placement_note(lane);
+    lane->sampler.expected_cpu_ns = lane->ledger.cpu_ns + OVERDUE_PERIODS * period_ns;
+}
+
+// The signal may have been raised by a page fault, and is then no sample of time.
+static void take_sample_or_fault(struct lane *lane, const ucontext_t *context)
+{
+    if (!counters_enter_handler(lane))
+        take_sample(lane, context);
+    else if (!lane_is_in_call(lane, arch_context_sp(context)))
+        counters_note_fault(lane, counters_have_fault(lane) ? cost_at(lane, context) : NULL);
+    else if (lane->call.cost)
+        counters_note_fault(lane, lane->call.cost);
+    counters_leave_handler(lane);
 }
 
 // Runs with every signal blocked, so it cannot be left half-way.
@@ -63,12 +95,10 @@ static void on_sample(const ucontext_t *context)
     if (!lane)
         return;
     this_thread.is_sampling = true;
-    if (lane_is_in_call(lane, arch_context_sp(context)))
-        sample_in_call(lane);
+    if (UNLIKELY(counters_are_wanted))
+        take_sample_or_fault(lane, context);
     else
-        sample_between_calls(lane, context);
-    placement_note(lane);
-    lane->sampler.expected_cpu_ns = lane->ledger.cpu_ns + OVERDUE_PERIODS * period_ns;
+        take_sample(lane, context);
     this_thread.is_sampling = false;
 }
 
@@ -90,9 +120,7 @@ static bool start_perf_event(struct sampler *sampler)
     long event = open_perf_event();
     if (event < 0)
         return false;
-    struct f_owner_ex owner = {F_OWNER_TID, (pid_t)SYS(gettid)};
-    if (SYS(fcntl, event, F_SETOWN_EX, &owner) == 0 &&
-        SYS(fcntl, event, F_SETSIG, SAMPLE_SIGNAL) == 0 && SYS(fcntl, event, F_SETFL, O_ASYNC) == 0)
+    if (perf_signal_this_thread(event))
         sampler->perf_page =
             sys_pointer(SYS(mmap, NULL, ARCH_PAGE_BYTES, PROT_READ, MAP_SHARED, event, 0));
     SYS(close, event);
@@ -145,6 +173,7 @@ void sampler_start(struct lane *lane)
     if (!(kind == RAW_SAMPLER_PERF && start_perf_event(sampler)) && !start_timer(sampler) &&
         lane->role == RAW_ROLE_MAIN)
         recording.process->sampler = RAW_SAMPLER_NONE;
+    counters_start(lane);
 }
 
 void sampler_stop(struct lane *lane)
@@ -158,6 +187,7 @@ void sampler_stop(struct lane *lane)
         SYS(timer_delete, sampler->timer);
         sampler->remaining_ns = timespec_ns(times.it_value);
     }
+    counters_stop(lane);
 }
 
 void sampler_watch(struct lane *lane)

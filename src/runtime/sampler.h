@@ -3,6 +3,7 @@
 #pragma once
 
 #include "record/process.h"
+#include "runtime/counters.h"
 
 struct lane;
 
@@ -12,6 +13,7 @@ struct sampler {
     void *perf_page;          // Keeps a perf event alive without a descriptor.
     uint64_t remaining_ns;    // Of the period that the lane's last thread had begun.
     uint64_t expected_cpu_ns; // A sample is overdue when the thread's CPU clock passes this.
+    struct counters *counters;
 };
 
 // Chooses the clock and the period, and notes them in the record. `rate_hz` may be 0.

@@ -10,7 +10,9 @@
     SCRIPT(heap, 2)       \
     SCRIPT(sizes, 2)      \
     SCRIPT(heap_views, 2) \
+    SCRIPT(loops, 2)      \
     SCRIPT(openmp, 2)     \
+    SCRIPT(counters, 2)   \
     SCRIPT(regions, 2)
 
 #define EMBED_SCRIPT(name, version) EMBED(name##_sql, "store/sql/" #name ".sql");

@@ -32,6 +32,16 @@ static inline uint64_t arch_ticks(void)
 // The kernel's name for the clock source that arch_ticks reads.
 #define ARCH_TICKS_NAME "tsc"
 
+// The register of a hardware counter that perf has given this thread.
+static inline uint64_t arch_read_counter(uint32_t index)
+{
+    uint32_t low, high;
+    __asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(index));
+    return (uint64_t)high << 32 | low;
+}
+
+enum { ARCH_PERF_REGISTER_PC = 8 }; // PERF_REG_X86_IP
+
 static inline void arch_pause(void)
 {
     __asm__ volatile("pause");
@@ -90,6 +100,12 @@ static inline intptr_t arch_shift_signal_frame(ucontext_t *context, uintptr_t en
         context->uc_mcontext.fpregs = (void *)((char *)context->uc_mcontext.fpregs + shift);
     return shift;
 }
+
+// These two are in snapshot.c. They fill in what is zeroed.
+struct raw_processor;
+struct raw_snapshot;
+void arch_describe_cpu(struct raw_processor *cpu);
+void arch_take_snapshot(const ucontext_t *context, struct raw_snapshot *snapshot);
 
 // The rest are in entry.S.
 
