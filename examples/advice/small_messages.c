@@ -1,7 +1,9 @@
-// The ranks add up a histogram with one MPI_Allreduce for each bin, where one call would do for
-// all. slow build: mpicc -O2 -g small_messages.c -o small_messages slow run: mpirun -n 2
-// ./small_messages cured build: mpicc -O2 -g -DCURED small_messages.c -o small_messages cured run:
-// mpirun -n 2 ./small_messages
+// The ranks add up a histogram with one MPI_Allreduce for each bin, where one would do for all.
+//
+// slow build: mpicc -O2 -g small_messages.c -o small_messages
+// slow run: mpirun -n 2 ./small_messages
+// cured build: mpicc -O2 -g -DCURED small_messages.c -o small_messages
+// cured run: mpirun -n 2 ./small_messages
 #include <mpi.h>
 #include <stdint.h>
 #include <stdio.h>
