@@ -2,6 +2,7 @@
 
 // A call is late if it takes this many times as long as the quick ones, and is not itself brief.
 static const double late_factor = 8, least_late_s = 16e-6;
+static const double longest_quick_s = 2048e-9; // The run file has the durations of longer calls.
 static const double slowest_bytes_per_s = 1e8; // Gigabit Ethernet.
 
 static bool site_communicates(const struct site *site)
@@ -54,27 +55,38 @@ static void share_with_completions(struct mpi_calls *calls, bool (*makes)(const 
         }
 }
 
-static void read_durations(const struct profile *profile, struct mpi_calls *calls)
+// Says whether the run has any.
+static bool read_durations(const struct profile *profile, struct mpi_calls *calls)
 {
     AUTO_FREE size_t *place_of = memory_zeroed(profile->paths.count, sizeof *place_of);
     VECTOR_EACH (path, &calls->paths)
         place_of[path->tally->top->path] = path - calls->paths.items + 1;
     AUTO_QUERY struct query *query =
         store_query(profile->store, "SELECT path, bucket, count, time_s FROM call_duration", NULL);
+    bool has_any = false;
     while (query_next(query)) {
+        has_any = true;
         uint64_t path = query_integer(query, 0), bucket = query_integer(query, 1);
-        if (path < profile->paths.count && place_of[path] && bucket < DURATION_BUCKETS)
-            calls->paths.items[place_of[path] - 1].buckets[bucket] =
+        if (path < profile->paths.count && place_of[path] && bucket < DURATION_BUCKETS - 1)
+            calls->paths.items[place_of[path] - 1].buckets[bucket + 1] =
                 (struct duration_bucket){query_amount(query, 2), query_amount(query, 3)};
     }
+    return has_any;
 }
 
-static double count_ended(const struct mpi_path *path)
+// What the durations leave over. A run that has none has all its calls here; in any other,
+// time beyond what quick calls can take is of a call that never ended.
+static void add_quick_calls(struct mpi_path *path, bool has_durations)
 {
-    double count = 0;
-    for (int n = 0; n < DURATION_BUCKETS; n++)
-        count += path->buckets[n].count;
-    return count;
+    struct duration_bucket quick = {path->tally->amounts.count, path->tally->amounts.time_s};
+    for (int n = 1; n < DURATION_BUCKETS; n++) {
+        quick.count -= path->buckets[n].count;
+        quick.time_s -= path->buckets[n].time_s;
+    }
+    if (has_durations)
+        quick.time_s = fmin(quick.time_s, quick.count * longest_quick_s);
+    if (quick.count > 0)
+        path->buckets[0] = (struct duration_bucket){quick.count, fmax(0, quick.time_s)};
 }
 
 struct mpi_calls mpi_calls_of(const struct profile *profile)
@@ -86,12 +98,9 @@ struct mpi_calls mpi_calls_of(const struct profile *profile)
                               .bytes = fmax(tally->amounts.in_bytes, tally->amounts.out_bytes)};
     share_with_completions(&calls, makes_requests, completes_requests);
     share_with_completions(&calls, makes_accesses, completes_accesses);
-    if (calls.paths.count && !profile->selection->ranks.ranges.count)
-        read_durations(profile, &calls);
+    bool has_durations = !profile->selection->ranks.ranges.count && read_durations(profile, &calls);
     VECTOR_EACH (path, &calls.paths)
-        if (!count_ended(path))
-            path->buckets[0] =
-                (struct duration_bucket){path->tally->amounts.count, path->tally->amounts.time_s};
+        add_quick_calls(path, has_durations);
     return calls;
 }
 
@@ -115,7 +124,7 @@ double mpi_path_within_s(const struct mpi_path *path, double longest_s)
 static double prompt_s(const struct mpi_path *path, size_t rank_count)
 {
     bool is_collective = strcmp(path->tally->top->operation->kind, "mpi_collective") == 0;
-    double wanted = count_ended(path) * (is_collective ? 0.5 / rank_count : 0.1);
+    double wanted = path->tally->amounts.count * (is_collective ? 0.5 / rank_count : 0.1);
     for (int n = 0; n < DURATION_BUCKETS; n++) {
         wanted -= path->buckets[n].count;
         if (wanted < 0)

@@ -5,7 +5,7 @@
 
 #define AUTO_MPI_CALLS AUTO(mpi_calls_deinit)
 
-enum { DURATION_BUCKETS = 16 };
+enum { DURATION_BUCKETS = 13 };
 
 struct duration_bucket {
     double count;
@@ -14,7 +14,7 @@ struct duration_bucket {
 
 struct mpi_path {
     const struct tally *tally;
-    // The shortest first. A run that has no durations has all calls in one bucket.
+    // The shortest first.
     struct duration_bucket buckets[DURATION_BUCKETS];
     // A call that completes requests moves no bytes itself, so it is given a share of theirs.
     double messages;

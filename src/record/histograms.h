@@ -18,7 +18,7 @@ enum raw_channel {
     RAW_CHANNEL_COUNT,
 };
 
-enum { RAW_SIZE_BUCKETS = 50, RAW_DURATION_BUCKETS = 16, RAW_SHORTEST_BUCKET_NS = 256 };
+enum { RAW_SIZE_BUCKETS = 50, RAW_DURATION_BUCKETS = 12, RAW_QUICK_CALL_NS = 2048 };
 
 // The one item of RAW_SIZES. Bucket 0 is for no bytes, and bucket n for up to 2^(n-1).
 struct raw_sizes {
@@ -30,8 +30,9 @@ struct raw_sizes {
 #define RAW_SIZES_FIXED offsetof(struct raw_sizes, of)
 static_assert(sizeof(struct raw_sizes) <= RAW_PAGE_CAPACITY, "an item lies within one page");
 
-// The calls of one cost that have ended. Each bucket's limit is twice the one before, but the last
-// has none. They tell a call that is always slow from one that now and then waits for a partner.
+// The calls of one cost that took RAW_QUICK_CALL_NS or more; the quick ones cannot spare the time
+// to be counted. Each bucket's limit is twice the one before, but the last has none. They tell a
+// call that is always slow from one that now and then waits for a partner.
 struct raw_durations {
     uint32_t check;
     uint32_t cost;

@@ -13,14 +13,15 @@ struct raw_sizes *histograms_make_sizes(struct histograms *histograms)
     return histograms->sizes = table_add(&histograms->size_table, &empty);
 }
 
-struct raw_durations *histograms_find_durations(struct histograms *histograms,
-                                                const struct raw_cost *cost)
+void histograms_add_duration(struct histograms *histograms, const struct raw_cost *cost,
+                             uint64_t spent_ns)
 {
     uint32_t id = table_id_of(cost, sizeof *cost);
     struct raw_durations *durations = index_find(&histograms->duration_index, id, 0);
     if (!durations &&
         (durations = table_add(&histograms->duration_table, &(struct raw_durations){.cost = id})))
         index_add(&histograms->duration_index, id, 0, durations);
-    *histograms_recent(histograms, cost) = (struct recent_durations){cost, durations};
-    return durations;
+    if (durations)
+        histograms_count(durations->of, RAW_DURATION_BUCKETS, spent_ns / RAW_QUICK_CALL_NS,
+                         spent_ns);
 }

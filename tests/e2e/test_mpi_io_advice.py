@@ -144,7 +144,7 @@ class Imbalance(MadeAdvice):
     def test_durations_tell_turns_from_a_slow_network(self):
         turns, slow, large = stepping([5, 5]), stepping([5, 5]), stepping([5, 5], size=1 << 20)
         for job in turns, large:
-            job.durations(20, "MPI_Allreduce", (1000, 0.002), (1000, 9.998))
+            job.durations(20, "MPI_Allreduce", (1000, 9.998))
         slow.durations(20, "MPI_Allreduce", (1000, 4), (1000, 6))
         self.assertIn("step to step", self.check(turns, "load_imbalance", 5, "0-1", 10))
         self.assertEqual(self.advice(slow), [])
@@ -183,6 +183,11 @@ class SmallMessages(MadeAdvice):
 
     def test_quick_calls_that_wait_for_a_late_partner(self):
         self.check(stepping([9.9, 5], count=1000000), "load_imbalance", 2.45, "0", 10)
+
+    def test_a_call_that_never_ended_is_not_latency(self):
+        job = stepping([1, 1], count=2000000)
+        job.durations(20, "MPI_Allreduce", (1, 0.001))
+        self.assertLess(self.advice(job)[0]["gain_s"], 1.2 * 2000000 * 2.1e-6)
 
     def test_polling_and_large_messages(self):
         self.assertEqual(self.advice(stepping([6, 6], call="MPI_Test", count=4000000)), [])

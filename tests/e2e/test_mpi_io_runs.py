@@ -33,10 +33,11 @@ class Sizes(AssayTest):
                     sum(row["bytes"] for row in rows if row["kind"] == "point_to_point"),
                     named(report["mpi"]["kinds"], "point_to_point", "kind")["sent_bytes"],
                 )
-                self.assertEqual(
-                    self.query("SELECT sum(count) FROM call_duration"),
-                    self.query("SELECT sum(count) FROM mpi_calls"),
+                (long_s,), (all_s,) = self.query(
+                    "SELECT total(time_s) FROM call_duration UNION ALL"
+                    " SELECT total(time_s) FROM mpi_calls"
                 )
+                self.assertAlmostEqual(long_s, all_s, delta=200e-6)  # Of under 100 quick calls.
 
     def test_of_reads_and_writes(self):
         self.profile(

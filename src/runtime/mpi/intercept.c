@@ -80,10 +80,11 @@ HOT int handle_timed(struct mpi_visit *visit)
     struct call call = visit->call;
     uint64_t before_ns = call.cost->time_ns;
     int result = visit->row->handler(visit);
-    bool counts = open_call_counts(call);
     open_call_end(call, result != 0);
-    if (counts)
-        histograms_add_duration(&call.lane->histograms, call.cost, call.cost->time_ns - before_ns);
+    uint64_t spent_ns = call.cost->time_ns - before_ns;
+    if (UNLIKELY(spent_ns >= RAW_QUICK_CALL_NS) && call.lane == lane_if_live(this_thread.lane) &&
+        call.lane->call.is_counted)
+        histograms_add_duration(&call.lane->histograms, call.cost, spent_ns);
     return result;
 }
 

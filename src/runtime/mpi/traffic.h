@@ -20,23 +20,28 @@ mpi_handler mpi_receiving, mpi_posting, mpi_preparing, mpi_blocking;
 // For a pointer to a communicator, a window or a datatype.
 mpi_handler mpi_freeing;
 
+// A persistent collective is started by a point-to-point call.
 HOT void mpi_traffic_count_size(struct call call, const struct mpi_traffic *traffic)
 {
     struct histograms *histograms = &call.lane->histograms;
     uint64_t out_bytes = traffic->out_bytes;
     uint64_t bytes = traffic->in_bytes > out_bytes ? traffic->in_bytes : out_bytes;
     enum raw_kind kind = call.cost->kind;
-    if (traffic->sends && kind == RAW_MPI_POINT_TO_POINT)
-        histograms_add_size(histograms, RAW_CHANNEL_POINT_TO_POINT, out_bytes);
-    else if (traffic->sends || traffic->fetches)
-        histograms_add_size(histograms, RAW_CHANNEL_ONE_SIDED, bytes);
-    else if (traffic->is_collective && bytes)
-        histograms_add_size(histograms, RAW_CHANNEL_COLLECTIVE, bytes);
-    else if (kind == RAW_MPI_IO && bytes)
+    if (traffic->is_collective) {
+        if (LIKELY(bytes))
+            histograms_add_size(histograms, RAW_CHANNEL_COLLECTIVE, bytes);
+    } else if (LIKELY(kind == RAW_MPI_POINT_TO_POINT)) {
+        if (traffic->sends)
+            histograms_add_size(histograms, RAW_CHANNEL_POINT_TO_POINT, out_bytes);
+    } else if (kind == RAW_MPI_ONE_SIDED) {
+        if (traffic->sends || traffic->fetches)
+            histograms_add_size(histograms, RAW_CHANNEL_ONE_SIDED, bytes);
+    } else if (kind == RAW_MPI_IO && bytes) {
         histograms_add_size(histograms, out_bytes ? RAW_CHANNEL_WRITE : RAW_CHANNEL_READ, bytes);
+    }
 }
 
-static inline void mpi_traffic_count(struct call call, const struct mpi_traffic *traffic)
+HOT void mpi_traffic_count(struct call call, const struct mpi_traffic *traffic)
 {
     if (!open_call_counts(call))
         return;
@@ -57,7 +62,7 @@ static inline void mpi_traffic_count(struct call call, const struct mpi_traffic 
 }
 
 // What an earlier call, of any thread, has turned out to receive.
-static inline void mpi_traffic_credit(struct call call, struct raw_cost *earlier, uint64_t in_bytes)
+HOT void mpi_traffic_credit(struct call call, struct raw_cost *earlier, uint64_t in_bytes)
 {
     if (!open_call_counts(call) || !earlier->count)
         return;

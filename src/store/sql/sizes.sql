@@ -10,7 +10,8 @@ CREATE TABLE transfer_size(
     PRIMARY KEY(rank, kind, most_bytes)
 ) WITHOUT ROWID;
 
--- The calls that ended, of all ranks and threads. Each bucket has calls twice as long as the last.
+-- The calls of 2 us or more that ended, of all ranks and threads; the rest of a path's `cost` was
+-- quicker. Bucket n has those from 2^(11 + n) ns, and the last has no upper limit.
 CREATE TABLE call_duration(
     path INTEGER NOT NULL REFERENCES path,
     bucket INTEGER NOT NULL,
