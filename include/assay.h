@@ -29,6 +29,10 @@ struct assay_table_ {
     void (*stop)(void);
 };
 
+/* Were these calls inlined, a compiler could give their lines to the program's code that follows,
+ * as GCC does to the start of an OpenMP region. */
+#define ASSAY_APART_ __attribute__((__noinline__, __unused__))
+
 /* <langinfo.h> would define macros such as ERA and DAY_1 in the program. */
 extern char *assay_ask_(int item) __asm__("nl_langinfo") __attribute__((__visibility__("default")));
 
@@ -57,26 +61,26 @@ static __inline__ void assay_end_begun_(unsigned begun)
         table->end_begun(begun);
 }
 
-static __inline__ void assay_region_begin(const char *name)
+static ASSAY_APART_ void assay_region_begin(const char *name)
 {
     assay_begin_(name);
 }
 
-static __inline__ void assay_region_end(const char *name)
+static ASSAY_APART_ void assay_region_end(const char *name)
 {
     const struct assay_table_ *table;
     if (assay_find_(&table) && name)
         table->end(name, __builtin_strlen(name));
 }
 
-static __inline__ void assay_start(void)
+static ASSAY_APART_ void assay_start(void)
 {
     const struct assay_table_ *table;
     if (assay_find_(&table))
         table->start();
 }
 
-static __inline__ void assay_stop(void)
+static ASSAY_APART_ void assay_stop(void)
 {
     const struct assay_table_ *table;
     if (assay_find_(&table))
@@ -85,6 +89,7 @@ static __inline__ void assay_stop(void)
 
 #else /* Where assay does not run, a program still builds. */
 
+#define ASSAY_APART_
 #define assay_begin_(name) ((void)(name), 0U)
 #define assay_end_begun_(begun) ((void)(begun))
 #define assay_region_begin(name) ((void)(name))
@@ -103,10 +108,10 @@ namespace assay
 class region
 {
   public:
-    explicit region(const char *name) : begun_(assay_begin_(name))
+    ASSAY_APART_ explicit region(const char *name) : begun_(assay_begin_(name))
     {
     }
-    ~region()
+    ASSAY_APART_ ~region()
     {
         assay_end_begun_(begun_);
     }
