@@ -31,6 +31,7 @@ static void read_processes(struct loader *loader, struct heap *heap)
             .is_cut_short = query_integer(query, 6),
             .is_running = query_integer(query, 7),
         };
+        heap->cut_short_count += query_integer(query, 6) != 0;
         heap->sample_bytes = fmax(heap->sample_bytes, query_amount(query, 5));
     }
 }
@@ -200,10 +201,11 @@ void heap_destroy(struct heap *heap)
     free(heap);
 }
 
-double *heap_under_paths(const struct profile *profile, enum heap_measure measure)
+double *heap_under_paths(const struct profile *profile, const struct heap_space *space,
+                         enum heap_measure measure)
 {
     double *under = memory_zeroed(profile->paths.count, sizeof *under);
-    VECTOR_EACH (site, &profile->heap->allocated.sites)
+    VECTOR_EACH (site, &space->sites)
         under[site->path] = site->amounts.of[measure];
     return profile_sum_callees(profile, under);
 }

@@ -25,6 +25,7 @@ struct heap_path {
     uint32_t named;  // The frame that names it: the user's line, or else the most telling function.
     uint32_t entry;  // What that frame called, or 0.
     bool has_line;   // `named` is a line of the user's.
+    bool is_orphan;  // `named` is a template of the C++ library, whose caller left no frame.
     bool is_own;     // This frame is the program's, and not working for MPI or the loader.
     bool is_vague;   // This frame says little: it has no name, or only passes a request on.
     bool is_loading; // The loader is starting the libraries, before the program.
@@ -78,14 +79,20 @@ struct heap {
     struct heap_space mapped;
     double sample_bytes; // 0 if every allocation was recorded.
     VECTOR(struct heap_process) processes;
+    size_t cut_short_count;  // Of those.
     struct heap_path *paths; // One for each of the profile's.
 };
+
+#define HEAP_EACH_SPACE(space, heap)                                 \
+    for (const struct heap_space *space = &(heap)->allocated; space; \
+         space = space == &(heap)->mapped ? NULL : &(heap)->mapped)
 
 // Accepts NULL.
 void heap_destroy(struct heap *heap);
 void heap_amounts_add(struct heap_amounts *sum, const struct heap_amounts *part);
 // For each path, the amount in it and under it. The caller frees the array.
-double *heap_under_paths(const struct profile *profile, enum heap_measure measure);
+double *heap_under_paths(const struct profile *profile, const struct heap_space *space,
+                         enum heap_measure measure);
 // Adds a section of figures from the space, which are marked if they are estimates.
 struct section *heap_add_section(const struct heap_space *space, const struct form *form,
                                  struct document *document);

@@ -1,16 +1,19 @@
 #include "analysis/heap_lines.h"
 
 #include "analysis/names.h"
+#include "base/file.h"
+
+#include <ctype.h>
 
 const struct heap_measure_words heap_measures[HEAP_MEASURE_COUNT] = {
-    [HEAP_PEAK] = {"peak", "At the peak", UNIT_BYTES},
-    [HEAP_ALLOCATIONS] = {"count", "Allocations", UNIT_COUNT},
-    [HEAP_BYTES] = {"bytes", "Allocated", UNIT_BYTES},
-    [HEAP_TEMPORARY] = {"temporary", "Temporary", UNIT_COUNT},
-    [HEAP_UNFREED] = {"leaks", "Not freed", UNIT_BYTES},
-    [HEAP_LEAKED] = {NULL, "Never freed", UNIT_BYTES},
-    [HEAP_KEPT] = {NULL, "Libraries keep", UNIT_BYTES},
-    [HEAP_HELD] = {NULL, "Last held", UNIT_BYTES},
+    [HEAP_PEAK] = {"peak", "At the peak", "Mapped at the peak", UNIT_BYTES},
+    [HEAP_ALLOCATIONS] = {"count", "Allocations", "Mappings", UNIT_COUNT},
+    [HEAP_BYTES] = {"bytes", "Allocated", "Mapped", UNIT_BYTES},
+    [HEAP_TEMPORARY] = {"temporary", "Temporary", "Temporary mappings", UNIT_COUNT},
+    [HEAP_UNFREED] = {"leaks", "Not freed", "Not unmapped", UNIT_BYTES},
+    [HEAP_LEAKED] = {NULL, "Never freed", "Never unmapped", UNIT_BYTES},
+    [HEAP_KEPT] = {NULL, "Libraries keep", "Mapped by libraries", UNIT_BYTES},
+    [HEAP_HELD] = {NULL, "Last held", "Last mapped", UNIT_BYTES},
 };
 
 // At some 50 ns a pair, fewer temporaries than this cost under a few milliseconds.
@@ -39,6 +42,18 @@ bool heap_maps_much(const struct heap *heap)
         own_bytes += heap->paths[site->path].is_kept ? 0 : site->amounts.of[HEAP_PEAK];
     return own_bytes >=
            fmax(least_mapped_bytes, least_mapped_share * heap->allocated.total.of[HEAP_PEAK]);
+}
+
+bool heap_leaks_mappings(const struct heap *heap)
+{
+    return heap->mapped.total.of[HEAP_LEAKED] >
+           least_mapped_share * heap->allocated.total.of[HEAP_LEAKED];
+}
+
+const char *heap_title_of(const struct heap_space *space, enum heap_measure measure)
+{
+    return strcmp(space->key, "mapped") == 0 ? heap_measures[measure].mapped_title
+                                             : heap_measures[measure].title;
 }
 
 size_t heap_line_number(const struct profile *profile, uint32_t path, struct numbering *keys)
@@ -132,18 +147,6 @@ struct heap_callers heap_line_callers(const struct profile *profile, const struc
     return callers;
 }
 
-char *heap_name_of_path(const struct profile *profile, uint32_t path)
-{
-    const struct heap_path *figures = &profile->heap->paths[path];
-    const struct frame *named = &profile->paths.items[figures->named].frame;
-    AUTO_FREE char *function =
-        figures->has_line ? name_brief(named->function) : name_of_function(named);
-    if (!figures->has_line)
-        return TAKE(function);
-    AUTO_FREE char *place = name_of_place(named);
-    return string_format("%s (%s)", function, place);
-}
-
 // "std::vector" for any of its members, and "std::make_shared" for itself.
 static char *name_of_standard(const char *folded)
 {
@@ -161,12 +164,69 @@ static char *name_of_standard(const char *folded)
     return string_format("std::%.*s", (int)strcspn(name, "<:"), name);
 }
 
-// Neither PMPI_Init nor __strdup is the name that the user wrote.
-static const char *as_written(const char *name)
+// "main" for a template of "main()::<lambda()>" or "main::{lambda()#1}"; or NULL.
+static char *function_around_lambda(const char *name)
 {
-    if (strncmp(name, "PMPI_", strlen("PMPI_")) == 0)
-        return name + 1;
-    return strncmp(name, "__", 2) == 0 ? name + 2 : name;
+    const char *end = strstr(name, "::<lambda");
+    end = end ? end : strstr(name, "::{lambda");
+    for (int depth = 0; end && end > name && (depth || end[-1] == ')'); end--)
+        depth += (end[-1] == ')') - (end[-1] == '(');
+    const char *start = end;
+    while (start && start > name && (isalnum((unsigned char)start[-1]) || strchr("_:", start[-1])))
+        start--;
+    return start == end ? NULL : string_format("%.*s", (int)(end - start), start);
+}
+
+static char *name_of_orphan(const struct frame *frame)
+{
+    AUTO_FREE char *around = function_around_lambda(frame->function);
+    if (around)
+        return string_format("a lambda in %s", around);
+    AUTO_FREE char *folded = name_folded(frame->function);
+    AUTO_FREE char *name = name_without_scope(folded) ? name_of_standard(folded) : TAKE(folded);
+    for (const struct frame *caller = frame; caller; caller = caller->caller)
+        if (strcmp(caller->function, "start_thread") == 0)
+            return string_format("a thread's %s", name);
+    return TAKE(name);
+}
+
+char *heap_name_of_path(const struct profile *profile, uint32_t path)
+{
+    const struct heap_path *figures = &profile->heap->paths[path];
+    const struct frame *named = &profile->paths.items[figures->named].frame;
+    if (!figures->has_line)
+        return figures->is_orphan ? name_of_orphan(named) : name_of_function(named);
+    AUTO_FREE char *function = name_brief(named->function);
+    AUTO_FREE char *place = name_of_place(named);
+    return string_format("%s (%s)", function, place);
+}
+
+// The user wrote none of PMPI_Init, __strdup, _IO_new_fdopen and opendir_tail.
+static char *way_into_library(const char *word, const char *name)
+{
+    static const char *const starts[] = {"__GI_", "_IO_new_", "_IO_", "__libc_", "__isoc99_", "__"};
+    static const char *const ends[] = {"_internal", "_tail", "_common", "_chk", "64"};
+    name += strncmp(name, "PMPI_", strlen("PMPI_")) == 0;
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
+            name += strlen(starts[i]);
+    size_t length = strlen(name);
+    for (size_t i = 0; i < COUNT_OF(ends); i++)
+        if (length > strlen(ends[i]) &&
+            strncmp(name + length - strlen(ends[i]), ends[i], strlen(ends[i])) == 0)
+            length -= strlen(ends[i]);
+    return string_format("%s %.*s", word, (int)length, name);
+}
+
+// A tail call within a library may leave only a function that has no name.
+static char *way_of_unnamed(const struct profile *profile, uint32_t entry)
+{
+    const struct function *function =
+        &profile->functions.items[profile->paths.items[entry].function];
+    if (!function->is_system || !function->module)
+        return NULL;
+    const char *library = path_last_part(function->module);
+    return string_format("in %.*s", (int)strcspn(library, "."), library);
 }
 
 char *heap_way_of_site(const struct profile *profile, const struct heap_site *site)
@@ -174,15 +234,18 @@ char *heap_way_of_site(const struct profile *profile, const struct heap_site *si
     const struct heap_path *path = &profile->heap->paths[site->whole_path];
     if (path->is_loading && !path->has_line)
         return string_copy("at start-up");
+    if (path->is_orphan)
+        return string_copy("by a tail call");
     const char *entry = path->entry ? profile->paths.items[path->entry].frame.function : NULL;
-    if (!entry || *entry == '[' || strstr(entry, "+0x") ||
-        strncmp(entry, "operator new", strlen("operator new")) == 0)
+    if (!entry || *entry == '[' || strncmp(entry, "operator new", strlen("operator new")) == 0)
         return NULL;
+    if (strstr(entry, "+0x"))
+        return way_of_unnamed(profile, path->entry);
     AUTO_FREE char *folded = name_folded(entry);
     bool is_standard = strncmp(folded, "std::", strlen("std::")) == 0 && name_without_scope(folded);
     AUTO_FREE char *name = is_standard ? name_of_standard(folded) : name_brief(entry);
     const struct heap_path *called = &profile->heap->paths[path->entry];
     bool is_passing = path->entry > path->site || (called->is_own && called->is_vague);
-    return string_format("%s %s", is_passing ? "through" : "in",
-                         called->is_own ? name : as_written(name));
+    const char *word = is_passing ? "through" : "in";
+    return called->is_own ? string_format("%s %s", word, name) : way_into_library(word, name);
 }

@@ -7,6 +7,7 @@
 struct heap_measure_words {
     const char *name; // As `assay show --by` takes it, or NULL.
     const char *title;
+    const char *mapped_title;
     enum unit unit;
 };
 
@@ -17,6 +18,9 @@ enum heap_measure heap_leak_measure(const struct heap_space *space);
 // Whether so many allocations are temporary, or so much is mapped, that the summary should say so.
 bool heap_has_churn(const struct heap *heap);
 bool heap_maps_much(const struct heap *heap);
+// Whether the program leaves mappings at exit that count beside what it leaves on the heap.
+bool heap_leaks_mappings(const struct heap *heap);
+const char *heap_title_of(const struct heap_space *space, enum heap_measure measure);
 
 // Paths that are named alike get the same number.
 size_t heap_line_number(const struct profile *profile, uint32_t path, struct numbering *keys);

@@ -13,21 +13,35 @@ void tree_deinit(struct tree *tree)
 {
     numbering_deinit(&tree->keys);
     free(tree->branches.items);
+    free(tree->branch_of);
     free(tree->weights.first);
     free(tree->weights.second);
+}
+
+// The child of `parent` for the function of `path`, or for its line.
+static size_t child_for(struct tree *tree, size_t parent, const struct path *path, bool is_line)
+{
+    uint32_t key[] = {parent, is_line ? path->file : path->function, path->frame.line};
+    size_t number = 1 + numbering_add(&tree->keys, key, (is_line ? 3 : 2) * sizeof *key);
+    if (number == tree->branches.count) {
+        size_t depth = tree->branches.items[parent].depth + 1;
+        *VECTOR_ADD(&tree->branches) =
+            (struct branch){.parent = parent, .depth = depth, .path = path, .is_line = is_line};
+    }
+    return number;
+}
+
+void tree_add_line(struct tree *tree, size_t parent, const struct path *path, double weight)
+{
+    size_t number = child_for(tree, parent, path, true);
+    tree->branches.items[number].weight += weight;
 }
 
 // Adds what is under the path `weighed` to the branch for the function of `path`.
 static size_t tree_add(struct tree *tree, size_t parent, const struct path *path,
                        const struct frame *call, size_t weighed)
 {
-    uint32_t key[] = {parent, path->function};
-    size_t number = 1 + numbering_add(&tree->keys, key, sizeof key);
-    if (number == tree->branches.count) {
-        size_t depth = tree->branches.items[parent].depth + 1;
-        *VECTOR_ADD(&tree->branches) =
-            (struct branch){.parent = parent, .depth = depth, .path = path};
-    }
+    size_t number = child_for(tree, parent, path, false);
     struct branch *branch = &tree->branches.items[number];
     double weight = tree->weights.first[weighed];
     branch->weight += weight;
@@ -43,7 +57,7 @@ struct tree tree_from_top(const struct profile *profile, struct tree_weights wei
                           const bool *is_skipped)
 {
     struct tree tree = tree_init(weights);
-    AUTO_FREE uint32_t *branch_of = memory_zeroed(profile->paths.count, sizeof *branch_of);
+    uint32_t *branch_of = tree.branch_of = memory_zeroed(profile->paths.count, sizeof *branch_of);
     for (size_t i = 1; i < profile->paths.count; i++) {
         if (weights.first[i] <= 0 && !weights.second)
             continue;

@@ -21,6 +21,7 @@ struct branch {
     const struct frame *call; // The call that brings it the most.
     double call_weight;
     size_t heaviest_child;
+    bool is_line; // It stands for the line of `path`, a part of its parent's own weight.
     bool is_shown;
     size_t first_child; // Among those that are shown, as is the next.
     size_t sibling;
@@ -31,6 +32,7 @@ struct tree {
     struct numbering keys;
     VECTOR(struct branch) branches;
     struct tree_weights weights;
+    uint32_t *branch_of; // For each path that has weight, in a tree from the top.
 };
 
 // Both take the weights over. From the outermost functions in, but for the paths that are skipped.
@@ -39,6 +41,8 @@ struct tree tree_from_top(const struct profile *profile, struct tree_weights wei
 // From some functions out. `is_chosen` has a flag for each function of the profile.
 struct tree tree_of_callers(const struct profile *profile, struct tree_weights weights,
                             const bool *is_chosen);
+// Puts weight that the branch has already under a child for the line of `path`.
+void tree_add_line(struct tree *tree, size_t parent, const struct path *path, double weight);
 void tree_deinit(struct tree *tree);
 
 // Chooses up to `most` branches to show, of at least that weight.

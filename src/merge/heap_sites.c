@@ -80,11 +80,14 @@ static void store_rows(struct paths *paths, int64_t process_id, const struct ran
         while (++n < count && order[n].key == order[n - 1].key)
             add_figures(row.of, order[n].site->of);
         paths_add_memory(paths, row.path, row.of[HEAP_PEAK_BYTES]);
-        struct value values[3 + HEAP_FIGURE_COUNT] = {
+        struct value values[4 + HEAP_FIGURE_COUNT] = {
             SQL_INTEGER(process_id), SQL_TEXT(heap_space_name(row.space)), SQL_INTEGER(row.path)};
         for (int figure = 0; figure < HEAP_FIGURE_COUNT; figure++)
             values[3 + figure] = SQL_INTEGER(row.of[figure]);
-        store_run(paths->store, "INSERT INTO heap_site VALUES(?, ?, ?, ?, ?, ?, ?, ?)", values);
+        const struct path *path = &paths->all.items[row.path - 1];
+        values[3 + HEAP_FIGURE_COUNT] =
+            path->line_is_users ? SQL_NULL : SQL_INTEGER(path_naming_function(path));
+        store_run(paths->store, "INSERT INTO heap_site VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)", values);
     }
 }
 

@@ -56,6 +56,8 @@ static struct path path_under(const struct paths *paths, uint32_t parent, const 
     const struct function *function = &paths->functions.items[place->function - 1];
     path.parent = parent;
     path.function = place->function;
+    if (!path.program_function && function->standing != FUNCTION_NEW)
+        path.first_function = place->function;
     if (function->module && !paths->modules.all.items[function->module - 1].is_run_time)
         path.program_function = place->function;
     if (function->standing == FUNCTION_TELLING)

@@ -45,6 +45,7 @@ struct path {
     uint32_t line;
     uint32_t function;
     uint32_t program_function; // The innermost that is not of a run-time library.
+    uint32_t first_function;   // The outermost such, or else the innermost but operator new.
     uint32_t own_function;     // The innermost that is at least FUNCTION_OWN,
     uint32_t telling_function; // and that is FUNCTION_TELLING.
 };
@@ -62,6 +63,15 @@ struct paths {
 };
 
 void paths_deinit(struct paths *paths);
+
+// What names an allocation where no line of the user's does (store/naming.h).
+static inline uint32_t path_naming_function(const struct path *path)
+{
+    return path->telling_function ? path->telling_function
+           : path->own_function   ? path->own_function
+           : path->first_function ? path->first_function
+                                  : path->function;
+}
 
 // What stands for the callers in a process that `is_brief`.
 static inline const char *paths_brief_mark(const struct paths *paths)

@@ -13,6 +13,9 @@ MODULES = {
     "c": ("/lib/libc.so.6", 1),
     "cxx": ("/lib/libstdc++.so.6", 1),
     "mpi": ("/lib/libmpi.so.40", 1),
+    "fortran": ("/lib/libgfortran.so.5", 1),
+    "omp": ("/lib/libgomp.so.1", 1),
+    "pmix": ("/lib/libpmix.so.2", 1),
     "ld": ("/lib/ld-linux-x86-64.so.2", 1),
 }
 APP, HEADER = "/src/app.cpp", "/usr/include/c++/12/bits/stl_vector.h"
@@ -77,7 +80,7 @@ class HeapRun:
                 "function": [(n, f, modules.get(m)) for (f, m), n in self.functions.items()],
                 "source_file": [(n, file, file == HEADER, 0) for file, n in self.files.items()],
                 "path": list(self.path_rows()),
-                "heap_site": self.sites,
+                "heap_site": [(*site, None) for site in self.sites],
             }.items():
                 marks = ", ".join("?" * len(rows[0])) if rows else ""
                 for row in rows:

@@ -120,10 +120,13 @@ class KnownFigures(HeapReportTest):
             [
                 (0, 100, 0, "main"),
                 (0, 80, 18, "build(int)"),
+                (0, 80, 36, "app.cpp:20"),
                 (80, 12, 18, "halo"),
                 (80, 12, 36, "xmalloc"),
+                (80, 12, 54, "app.cpp:40"),
                 (92, 6, 18, "step"),
                 (92, 6, 36, "xmalloc"),
+                (92, 6, 54, "app.cpp:40"),
                 (98, 2, 18, "PMPI_Init"),
             ],
         )
@@ -158,12 +161,13 @@ class KnownFigures(HeapReportTest):
 
 
 class OtherRuns(HeapReportTest):
-    def test_what_a_killed_job_held_is_no_leak(self):
+    def test_the_leaks_of_a_killed_job_are_not_known(self):
         self.make("""UPDATE process SET ending = 'signal', ending_code = 9;
             INSERT INTO note VALUES(1, 'error', 'killed', 'Rank 1 was killed. Ask why.', '1');""")
         report = self.report()
         self.assertRegex(
-            report["verdict"], r"^Rank 1 was killed\. The heap.*which is not a leak\.$"
+            report["verdict"],
+            r"^Rank 1 was killed\. The heap.*4.00 MiB in all, so its leaks are not known\.$",
         )
         self.assertEqual(report["heap"]["unfreed_when_cut_short_bytes"], 4 * MIB + 5120)
         self.assertNotIn("Never freed", self.rendered("text"))
@@ -198,7 +202,9 @@ class OtherRuns(HeapReportTest):
         run.add(1, [*main, ("PMPI_Init", "mpi"), ("[frames left out]", None)], 1, 9, 0, 9, 0)
         run.add(1, [("ld+0x10", "ld"), ("init", "udev")], 1, 50, 0, 50, 50)
         run.write(self.folder / "run.assay")
-        self.assertIn("57% from parse. Nothing leaks.", self.report()["verdict"])
+        self.assertIn(
+            "57% from parse. Only libraries leave memory at exit: 59 B", self.report()["verdict"]
+        )
         lines = self.show("lines")
         self.assert_has_row(lines, "parse", "through PyMem_Malloc", "57.1%", "600 B")
         self.assert_has_row(lines, "Pair::allocate", "through Memory::create<>", "28.6%", "300 B")
@@ -274,7 +280,9 @@ class RealRuns(HeapReportTest):
             self.assertIn(part, verdict)
             self.assertIn(part, " ".join(summary.split()))
         self.assay("heap", "-o", "run", program, "mended")
-        self.assertRegex(self.report()["verdict"], r"peaks at \d+ KiB.*Nothing leaks\.$")
+        self.assertRegex(
+            self.report()["verdict"], r"peaks at \d+ KiB.*Only libraries leave memory at exit"
+        )
 
     def test_the_chart_and_the_table_agree_where_there_are_no_lines(self):
         self.assay("heap", "-o", "run", self.build("through_a_wrapper.c", "-g0", "-O0"))

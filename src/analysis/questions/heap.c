@@ -43,13 +43,15 @@ static const struct form figures_form = {
     .chapter = "Heap",
     .title = "Heap",
     .layout = LAYOUT_RECORD,
-    .columns = COLUMNS(
-        {NULL, "Peak heap", UNIT_BYTES, IN_SUMMARY}, {NULL, "At most", UNIT_BYTES, 0},
-        {NULL, "On rank", UNIT_INDEX, 0}, {NULL, "After", UNIT_SECONDS, 0},
-        {NULL, "Allocations", UNIT_COUNT, IN_SUMMARY}, {NULL, "Temporary", UNIT_COUNT, 0},
-        {NULL, "Allocated", UNIT_BYTES, 0}, {NULL, "Never freed", UNIT_BYTES, IN_SUMMARY},
-        {NULL, "Libraries keep", UNIT_BYTES, 0}, {NULL, "Last held", UNIT_BYTES, IN_SUMMARY},
-        {NULL, "Peak mapped", UNIT_BYTES, IS_EXACT}, {NULL, "Allocator", UNIT_TEXT, 0}),
+    .columns =
+        COLUMNS({NULL, "Peak heap", UNIT_BYTES, IN_SUMMARY}, {NULL, "At most", UNIT_BYTES, 0},
+                {NULL, "On rank", UNIT_INDEX, 0}, {NULL, "After", UNIT_SECONDS, 0},
+                {NULL, "Allocations", UNIT_COUNT, IN_SUMMARY}, {NULL, "Temporary", UNIT_COUNT, 0},
+                {NULL, "Allocated", UNIT_BYTES, 0}, {NULL, "Never freed", UNIT_BYTES, IN_SUMMARY},
+                {NULL, "Never unmapped", UNIT_BYTES, IN_SUMMARY | IS_EXACT},
+                {NULL, "Libraries keep", UNIT_BYTES, IN_SUMMARY},
+                {NULL, "Last held", UNIT_BYTES, IN_SUMMARY},
+                {NULL, "Peak mapped", UNIT_BYTES, IS_EXACT}, {NULL, "Allocator", UNIT_TEXT, 0}),
 };
 
 static int largest_first(const void *left, const void *right)
@@ -71,9 +73,10 @@ static void add_sites(const struct profile *profile, const struct heap_space *sp
     VECTOR_EACH (site, &order) {
         const struct heap_path *path = &profile->heap->paths[(*site)->path];
         const struct frame *named = &profile->paths.items[path->named].frame;
-        SECTION_ADD_ROW(section, TEXT(named->function), TEXT(named->file),
-                        NUMBER(named->file ? named->line : NAN), SPACE_CELLS((*site)->amounts.of),
-                        NUMBER(path->is_kept), STACK(profile_stack(profile, (*site)->path)));
+        SECTION_ADD_ROW(section, TEXT(named->function), TEXT(path->has_line ? named->file : NULL),
+                        NUMBER(path->has_line ? named->line : NAN),
+                        SPACE_CELLS((*site)->amounts.of), NUMBER(path->is_kept),
+                        STACK(profile_stack(profile, (*site)->path)));
     }
 }
 
@@ -99,6 +102,15 @@ static double unless_zero(double amount)
     return amount > 0 ? amount : NAN;
 }
 
+// A 0 would be taken for "nothing leaks", so it is given only where that is the whole truth.
+static double never_freed(const struct heap *heap)
+{
+    const double *total = heap->allocated.total.of;
+    bool is_all_freed = total[HEAP_ALLOCATIONS] && !total[HEAP_UNFREED] &&
+                        !heap->mapped.total.of[HEAP_UNFREED] && !heap->cut_short_count;
+    return is_all_freed ? 0 : unless_zero(total[HEAP_LEAKED]);
+}
+
 static void add_figures(const struct profile *profile, struct document *document)
 {
     const struct heap *heap = profile->heap;
@@ -112,8 +124,8 @@ static void add_figures(const struct profile *profile, struct document *document
         NUMBER(shows_error ? total[HEAP_PEAK] + error_bytes : NAN),
         NUMBER(profile->ranks.count > 1 ? highest->largest->rank->number : NAN),
         NUMBER(highest->peak_s), NUMBER(total[HEAP_ALLOCATIONS]), NUMBER(total[HEAP_TEMPORARY]),
-        NUMBER(total[HEAP_BYTES]),
-        NUMBER(total[HEAP_HELD] > 0 ? unless_zero(total[HEAP_LEAKED]) : total[HEAP_LEAKED]),
+        NUMBER(total[HEAP_BYTES]), NUMBER(never_freed(heap)),
+        NUMBER(unless_zero(heap->mapped.total.of[HEAP_LEAKED])),
         NUMBER(unless_zero(total[HEAP_KEPT])), NUMBER(unless_zero(total[HEAP_HELD])),
         NUMBER(unless_zero(heap->mapped.total.of[HEAP_PEAK])),
         TEXT(highest->largest->allocator ? path_last_part(highest->largest->allocator) : NULL));

@@ -1,5 +1,5 @@
 // What does the code around the lines that allocate most look like?
-#include "analysis/heap.h"
+#include "analysis/heap_lines.h"
 #include "analysis/lookups.h"
 #include "analysis/questions.h"
 #include "analysis/source.h"
@@ -10,9 +10,16 @@ static const struct column columns[] = {
     {NULL, "Not freed", UNIT_BYTES, 0},
     {NULL, "Allocations", UNIT_COUNT, 0},
     {NULL, "Temporary", UNIT_COUNT, 0},
+    {NULL, "Mapped at the peak", UNIT_BYTES, IS_EXACT},
+    {NULL, "Not unmapped", UNIT_BYTES, IS_EXACT},
     {NULL, "Source", UNIT_CODE, 0},
     {0},
 };
+
+// The figures of a line, in the order of the columns.
+static const enum heap_measure figures[] = {HEAP_PEAK,      HEAP_UNFREED, HEAP_ALLOCATIONS,
+                                            HEAP_TEMPORARY, HEAP_PEAK,    HEAP_UNFREED};
+enum { FIRST_MAPPED_FIGURE = 4 };
 
 static double interest_of(const double *part, const double *total)
 {
@@ -24,18 +31,33 @@ static double interest_of(const double *part, const double *total)
     return interest;
 }
 
+static void annotate_line(struct annotation *annotation, const struct heap *heap,
+                          const struct heap_space *space, const struct heap_line *line)
+{
+    bool is_mapped = space == &heap->mapped;
+    for (size_t i = 0; i < COUNT_OF(figures); i++)
+        if (is_mapped == (i >= FIRST_MAPPED_FIGURE))
+            annotation->figures[i] = line->amounts.of[figures[i]];
+    if (!is_mapped || heap_maps_much(heap) || heap_leaks_mappings(heap))
+        annotation->interest =
+            fmax(annotation->interest, interest_of(line->amounts.of, space->total.of));
+}
+
 static struct annotations annotate(const struct profile *profile)
 {
-    const struct heap_space *space = &profile->heap->allocated;
-    struct annotations annotations = {.columns = columns, .is_estimate = space->is_estimate};
-    VECTOR_EACH (line, &space->lines) {
-        const double *of = line->amounts.of;
-        if (profile->heap->paths[line->named].has_line)
-            *VECTOR_ADD(&annotations.lines) = (struct annotation){
-                &profile->paths.items[line->named],
-                {of[HEAP_PEAK], of[HEAP_UNFREED], of[HEAP_ALLOCATIONS], of[HEAP_TEMPORARY]},
-                interest_of(of, space->total.of),
-            };
+    const struct heap *heap = profile->heap;
+    struct annotations annotations = {.columns = columns,
+                                      .is_estimate = heap->allocated.is_estimate};
+    AUTO_NUMBERING struct numbering keys = {0};
+    HEAP_EACH_SPACE (space, heap) {
+        VECTOR_EACH (line, &space->lines) {
+            if (!heap->paths[line->named].has_line)
+                continue;
+            size_t number = heap_line_number(profile, line->named, &keys);
+            if (number == annotations.lines.count)
+                VECTOR_ADD(&annotations.lines)->path = &profile->paths.items[line->named];
+            annotate_line(&annotations.lines.items[number], heap, space, line);
+        }
     }
     return annotations;
 }

@@ -15,7 +15,7 @@ static const struct column line_columns[COLUMN_COUNT] = {
     [AMOUNT_COLUMN] = {NULL, NULL, UNIT_BYTES, IN_SUMMARY},
 };
 
-static const double least_share_for_callers = 0.05;
+static const double least_share_for_callers = 0.05, least_share_for_a_row = 0.005;
 // Fewer allocations than this are not worth a table in the summary.
 static const double least_allocations = 1000;
 
@@ -34,13 +34,15 @@ static const struct table tables[HEAP_MEASURE_COUNT] = {
                                     "only if it grows with the length of the run."},
     [HEAP_KEPT] = {"Kept by libraries", "What MPI and the C, C++ and Fortran libraries hold until "
                                         "exit for their own use. This is not the program's leak."},
-    [HEAP_HELD] = {"Last held", "In use when a process was cut short or last seen. This is not a "
-                                "leak: the program might yet have freed it."},
+    [HEAP_HELD] = {"Last held", "In use when a process was cut short or last seen. How much of it "
+                                "the program would yet have freed is not known."},
 };
 
-static const struct table mapped_table = {
-    "Mapped at the peak", "Anonymous mmap, which is no part of the heap's figures. A page takes "
-                          "memory only once it is touched."};
+static const char mapped_caption[] = "Anonymous mmap, which is no part of the heap's figures. A "
+                                     "page takes memory only once it is touched.";
+
+// Where a table is to appear.
+enum audience { FOR_LOOKUP, FOR_REPORT, FOR_SUMMARY_TOO };
 
 struct table_writer {
     const struct profile *profile;
@@ -79,6 +81,34 @@ static void add_line(const struct table_writer *writer, const struct ranked_line
         add_row(writer, callers.all[i].path, NULL, callers.all[i].amount);
 }
 
+// A leak on a line of the user's can be mended, however small it is beside the others.
+static bool is_negligible(const struct table_writer *writer, const struct ranked_line *ranked)
+{
+    return ranked->amount < least_share_for_a_row * writer->space->total.of[writer->measure] &&
+           !(writer->measure == HEAP_LEAKED &&
+             writer->profile->heap->paths[ranked->line->named].has_line);
+}
+
+static void add_lines(const struct table_writer *writer, bool may_fold)
+{
+    AUTO_VECTOR struct heap_ranking ranking = heap_lines_by(writer->space, writer->measure);
+    size_t negligible = 0;
+    VECTOR_EACH (ranked, &ranking.rows)
+        negligible += may_fold && is_negligible(writer, ranked);
+    double rest = 0;
+    VECTOR_EACH (ranked, &ranking.rows)
+        if (negligible > 1 && is_negligible(writer, ranked))
+            rest += ranked->amount;
+        else
+            add_line(writer, ranked);
+    if (rest > 0)
+        SECTION_ADD_ROW(
+            writer->section,
+            SITE(document_format(writer->document, "%zu smaller ones", negligible), NULL),
+            TEXT(NULL), TEXT(NULL),
+            NUMBER(share_of(rest, writer->space->total.of[writer->measure])), NUMBER(rest));
+}
+
 // A summary has room for the source or for the way, but not for both.
 static void choose_for_summary(struct section *section, bool is_wanted, struct document *document)
 {
@@ -91,45 +121,64 @@ static void choose_for_summary(struct section *section, bool is_wanted, struct d
 }
 
 static void add_table(const struct profile *profile, const struct heap_space *space,
-                      enum heap_measure measure, bool is_in_summary, struct document *document)
+                      enum heap_measure measure, enum audience audience, struct document *document)
 {
     bool is_mapped = space == &profile->heap->mapped;
-    const struct table *table = is_mapped ? &mapped_table : &tables[measure];
+    const struct table table =
+        is_mapped ? (struct table){heap_title_of(space, measure), mapped_caption} : tables[measure];
     struct column *columns = document_copy_columns(document, line_columns, COLUMN_COUNT);
     columns[AMOUNT_COLUMN].unit = heap_measures[measure].unit;
     columns[AMOUNT_COLUMN].title = columns[AMOUNT_COLUMN].unit == UNIT_BYTES ? "Bytes" : "Count";
     const struct form form = {
-        .chapter = "Lines", .title = table->title, .caption = table->caption, .columns = columns};
+        .chapter = "Lines", .title = table.title, .caption = table.caption, .columns = columns};
     const struct table_writer writer = {profile, space, measure, document,
                                         heap_add_section(space, &form, document)};
-    AUTO_VECTOR struct heap_ranking ranking = heap_lines_by(space, measure);
-    VECTOR_EACH (ranked, &ranking.rows)
-        add_line(&writer, ranked);
-    choose_for_summary(writer.section, is_in_summary, document);
+    add_lines(&writer, audience != FOR_LOOKUP);
+    choose_for_summary(writer.section, audience == FOR_SUMMARY_TOO, document);
+}
+
+static enum audience in_summary_if(bool is_wanted)
+{
+    return is_wanted ? FOR_SUMMARY_TOO : FOR_REPORT;
+}
+
+static void add_mapped_tables(const struct profile *profile, struct document *document)
+{
+    const struct heap *heap = profile->heap;
+    const double *total = heap->mapped.total.of;
+    bool leaks = heap_leaks_mappings(heap);
+    // The two would have much the same rows.
+    bool leak_is_the_peak = leaks && total[HEAP_LEAKED] >= total[HEAP_PEAK] / 2;
+    add_table(profile, &heap->mapped, HEAP_PEAK,
+              in_summary_if(heap_maps_much(heap) && !leak_is_the_peak), document);
+    add_table(profile, &heap->mapped, HEAP_HELD, FOR_REPORT, document);
+    add_table(profile, &heap->mapped, HEAP_LEAKED, in_summary_if(leaks), document);
 }
 
 void answer_heap_lines(const struct profile *profile, struct document *document)
 {
-    const struct heap *heap = profile->heap;
-    const struct heap_space *space = &heap->allocated;
+    const struct heap_space *space = &profile->heap->allocated;
     const double *total = space->total.of;
-    bool has_churn = heap_has_churn(heap), was_cut_short = total[HEAP_HELD] > total[HEAP_LEAKED];
-    add_table(profile, space, HEAP_PEAK, true, document);
-    add_table(profile, space, HEAP_HELD, was_cut_short, document);
-    add_table(profile, space, HEAP_LEAKED, !was_cut_short, document);
-    add_table(profile, space, HEAP_KEPT, false, document);
+    bool has_churn = heap_has_churn(profile->heap);
+    bool was_cut_short = total[HEAP_HELD] > total[HEAP_LEAKED];
+    add_table(profile, space, HEAP_PEAK, FOR_SUMMARY_TOO, document);
+    add_table(profile, space, HEAP_HELD, in_summary_if(was_cut_short), document);
+    add_table(profile, space, HEAP_LEAKED, in_summary_if(!was_cut_short), document);
+    add_table(profile, space, HEAP_KEPT, FOR_REPORT, document);
     add_table(profile, space, HEAP_ALLOCATIONS,
-              !has_churn && total[HEAP_ALLOCATIONS] >= least_allocations, document);
-    add_table(profile, space, HEAP_TEMPORARY, has_churn, document);
-    add_table(profile, &heap->mapped, HEAP_PEAK, heap_maps_much(heap), document);
+              in_summary_if(!has_churn && total[HEAP_ALLOCATIONS] >= least_allocations), document);
+    add_table(profile, space, HEAP_TEMPORARY, in_summary_if(has_churn), document);
+    add_mapped_tables(profile, document);
 }
 
 void look_up_heap_lines(const struct profile *profile, enum heap_measure measure,
                         struct document *document)
 {
     static const enum heap_measure unfreed[] = {HEAP_HELD, HEAP_LEAKED, HEAP_KEPT};
-    if (measure != HEAP_UNFREED)
-        add_table(profile, &profile->heap->allocated, measure, false, document);
-    for (size_t i = 0; measure == HEAP_UNFREED && i < COUNT_OF(unfreed); i++)
-        add_table(profile, &profile->heap->allocated, unfreed[i], false, document);
+    HEAP_EACH_SPACE (space, profile->heap) {
+        if (measure != HEAP_UNFREED)
+            add_table(profile, space, measure, FOR_LOOKUP, document);
+        for (size_t i = 0; measure == HEAP_UNFREED && i < COUNT_OF(unfreed); i++)
+            add_table(profile, space, unfreed[i], FOR_LOOKUP, document);
+    }
 }

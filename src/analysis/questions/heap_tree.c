@@ -1,6 +1,7 @@
 // Under which functions is memory allocated? As flame graphs, as trees and as a table.
 #include "analysis/heap_lines.h"
 #include "analysis/lookups.h"
+#include "analysis/names.h"
 #include "analysis/questions.h"
 #include "analysis/tree.h"
 
@@ -19,8 +20,8 @@ static bool *paths_to_skip(const struct profile *profile)
         const struct heap_path *named = &paths[paths[i].named];
         bool is_mark = !profile->functions.items[path->function].module;
         bool says_little = paths[i].is_own ? paths[i].is_vague : !paths[path->parent].is_own;
-        is_skipped[i] =
-            path->is_start_up || (says_little && !is_mark && named != &paths[i] && named->is_own);
+        is_skipped[i] = path->is_start_up || (says_little && !is_mark && named != &paths[i] &&
+                                              (named->is_own || named->is_orphan));
     }
     return is_skipped;
 }
@@ -51,55 +52,79 @@ static const struct column flame_columns[] = {
     [FLAME_IS_OWN] = {NULL, "The program's", UNIT_FLAG, 0},
 };
 
-static struct section *add_flame(const struct profile *profile, enum heap_measure measure,
-                                 const bool *is_skipped, struct document *document)
+// Else a peak that one line of main makes would be a bare bar.
+static void split_by_line(const struct profile *profile, const struct heap_space *space,
+                          enum heap_measure measure, struct tree *tree)
 {
-    const struct heap_space *space = &profile->heap->allocated;
+    VECTOR_EACH (site, &space->sites) {
+        const struct heap_path *path = &profile->heap->paths[site->path];
+        size_t branch = tree->branch_of[site->path];
+        if (site->amounts.of[measure] > 0 && path->has_line && branch &&
+            branch == tree->branch_of[path->named])
+            tree_add_line(tree, branch, &profile->paths.items[path->named],
+                          site->amounts.of[measure]);
+    }
+}
+
+static void add_box(const struct profile *profile, const struct branch *branch, double whole,
+                    struct section *section, struct document *document)
+{
+    const struct frame *frame = &branch->path->frame;
+    const char *place = branch->is_line ? document_own(document, name_of_place(frame)) : NULL;
+    SECTION_ADD_ROW(section, NUMBER(branch->depth - 1), NUMBER(share_of(branch->weight, whole)),
+                    NUMBER(branch->weight),
+                    place ? FUNCTION(place, place) : FUNCTION(frame->function, frame->label),
+                    STACK(branch->call),
+                    NUMBER(profile->heap->paths[branch->path - profile->paths.items].is_own));
+}
+
+static struct section *add_flame(const struct profile *profile, const struct heap_space *space,
+                                 enum heap_measure measure, const bool *is_skipped,
+                                 struct document *document)
+{
     struct column *columns =
         document_copy_columns(document, flame_columns, COUNT_OF(flame_columns));
     columns[FLAME_AMOUNT].unit = heap_measures[measure].unit;
     const struct form form = {.chapter = "Flame graphs",
-                              .title = heap_measures[measure].title,
+                              .title = heap_title_of(space, measure),
                               .layout = LAYOUT_FLAME,
                               .columns = columns};
     struct section *section = heap_add_section(space, &form, document);
     AUTO_TREE struct tree tree = tree_from_top(
-        profile, (struct tree_weights){.first = heap_under_paths(profile, measure)}, is_skipped);
+        profile, (struct tree_weights){.first = heap_under_paths(profile, space, measure)},
+        is_skipped);
+    split_by_line(profile, space, measure, &tree);
     tree_show_heaviest(&tree, MOST_BOXES, least_box_share * space->total.of[measure]);
-    for (size_t at = tree_next(&tree, 0); at; at = tree_next(&tree, at)) {
-        const struct branch *branch = &tree.branches.items[at];
-        const struct frame *frame = &branch->path->frame;
-        SECTION_ADD_ROW(section, NUMBER(branch->depth - 1),
-                        NUMBER(share_of(branch->weight, space->total.of[measure])),
-                        NUMBER(branch->weight), FUNCTION(frame->function, frame->label),
-                        STACK(branch->call),
-                        NUMBER(profile->heap->paths[branch->path - profile->paths.items].is_own));
-    }
+    for (size_t at = tree_next(&tree, 0); at; at = tree_next(&tree, at))
+        add_box(profile, &tree.branches.items[at], space->total.of[measure], section, document);
     return section;
 }
 
 void answer_heap_flames(const struct profile *profile, struct document *document)
 {
+    const struct heap_space *space = &profile->heap->allocated;
     AUTO_FREE bool *is_skipped = paths_to_skip(profile);
     bool has_folded = fold_if_deep(profile, is_skipped);
-    add_flame(profile, HEAP_PEAK, is_skipped, document)->form.caption = document_format(
+    add_flame(profile, space, HEAP_PEAK, is_skipped, document)->form.caption = document_format(
         document,
-        "Each function lies under its caller, as wide as its share with all that it calls. Grey is "
-        "a library's. Point at a box for its figures.%s",
+        "Each function lies under its caller, as wide as its share with all that it calls, and "
+        "its own lines lie under it. Grey is a library's. Point at a box for its figures.%s",
         has_folded ? " Recursion is folded: a stack shows each function once." : "");
-    add_flame(profile, heap_leak_measure(&profile->heap->allocated), is_skipped, document);
-    add_flame(profile, HEAP_ALLOCATIONS, is_skipped, document);
-    add_flame(profile, HEAP_TEMPORARY, is_skipped, document);
+    add_flame(profile, space, heap_leak_measure(space), is_skipped, document);
+    add_flame(profile, space, HEAP_ALLOCATIONS, is_skipped, document);
+    add_flame(profile, space, HEAP_TEMPORARY, is_skipped, document);
+    if (heap_maps_much(profile->heap))
+        add_flame(profile, &profile->heap->mapped, HEAP_PEAK, is_skipped, document);
 }
 
-static enum heap_measure settle(const struct profile *profile, enum heap_measure measure)
+static enum heap_measure settle(const struct heap_space *space, enum heap_measure measure)
 {
-    return measure == HEAP_UNFREED ? heap_leak_measure(&profile->heap->allocated) : measure;
+    return measure == HEAP_UNFREED ? heap_leak_measure(space) : measure;
 }
 
-static struct column column_of(enum heap_measure measure)
+static struct column column_of(const struct heap_space *space, enum heap_measure measure)
 {
-    return (struct column){NULL, heap_measures[measure].title, heap_measures[measure].unit, 0};
+    return (struct column){NULL, heap_title_of(space, measure), heap_measures[measure].unit, 0};
 }
 
 static enum heap_measure companion_of(enum heap_measure measure)
@@ -107,26 +132,37 @@ static enum heap_measure companion_of(enum heap_measure measure)
     return measure == HEAP_ALLOCATIONS ? HEAP_BYTES : HEAP_ALLOCATIONS;
 }
 
-static struct tree_weights weights_of(const struct profile *profile, enum heap_measure measure)
+static struct tree_weights weights_of(const struct profile *profile, const struct heap_space *space,
+                                      enum heap_measure measure)
 {
-    return (struct tree_weights){heap_under_paths(profile, measure),
-                                 heap_under_paths(profile, companion_of(measure))};
+    measure = settle(space, measure);
+    return (struct tree_weights){heap_under_paths(profile, space, measure),
+                                 heap_under_paths(profile, space, companion_of(measure))};
 }
 
-static void add_outline(const struct profile *profile, struct tree *tree, struct form form,
+// A table of the mappings follows the heap's.
+static struct form form_in(const struct profile *profile, const struct heap_space *space,
+                           struct form form, struct document *document)
+{
+    if (space == &profile->heap->mapped)
+        form.title = document_format(document, "%s of mmap", form.title);
+    return form;
+}
+
+static void add_outline(const struct heap_space *space, struct tree *tree, struct form form,
                         const char *place_title, const struct heap_look *look,
                         struct document *document)
 {
-    enum heap_measure measure = settle(profile, look->measure);
+    enum heap_measure measure = settle(space, look->measure);
     const struct column columns[] = {{NULL, "Share", UNIT_SHARE, 0},
-                                     column_of(measure),
-                                     column_of(companion_of(measure)),
+                                     column_of(space, measure),
+                                     column_of(space, companion_of(measure)),
                                      {NULL, "Function", UNIT_FUNCTION, 0},
                                      {NULL, place_title, UNIT_PLACE, 0}};
     form.layout = LAYOUT_OUTLINE;
     form.columns = document_copy_columns(document, columns, COUNT_OF(columns));
     struct section *section = tree_add_outline(tree, &form, look->rows, document);
-    if (profile->heap->allocated.is_estimate)
+    if (space->is_estimate)
         section_mark_estimates(section, document);
 }
 
@@ -134,23 +170,29 @@ void look_up_heap_tree(const struct profile *profile, const struct heap_look *lo
                        struct document *document)
 {
     AUTO_FREE bool *is_skipped = paths_to_skip(profile);
-    AUTO_TREE struct tree tree =
-        tree_from_top(profile, weights_of(profile, settle(profile, look->measure)), is_skipped);
     const struct form form = {.title = "Call tree",
                               .caption = "Each function with its callees. Start-up code and the "
                                          "insides of run-time libraries are left out."};
-    add_outline(profile, &tree, form, "Called at", look, document);
+    HEAP_EACH_SPACE (space, profile->heap) {
+        AUTO_TREE struct tree tree =
+            tree_from_top(profile, weights_of(profile, space, look->measure), is_skipped);
+        add_outline(space, &tree, form_in(profile, space, form, document), "Called at", look,
+                    document);
+    }
 }
 
 void look_up_heap_callers(const struct profile *profile, const bool *is_chosen,
                           const struct heap_look *look, struct document *document)
 {
-    AUTO_TREE struct tree tree =
-        tree_of_callers(profile, weights_of(profile, settle(profile, look->measure)), is_chosen);
     const struct form form = {.title = "Callers",
                               .caption = "What the function and its callees allocate, shared out "
                                          "among the ways to reach it."};
-    add_outline(profile, &tree, form, "Calls at", look, document);
+    HEAP_EACH_SPACE (space, profile->heap) {
+        AUTO_TREE struct tree tree =
+            tree_of_callers(profile, weights_of(profile, space, look->measure), is_chosen);
+        add_outline(space, &tree, form_in(profile, space, form, document), "Calls at", look,
+                    document);
+    }
 }
 
 struct function_row {
@@ -169,18 +211,19 @@ static int largest_first(const void *left, const void *right)
 }
 
 static struct function_row *sum_by_function(const struct profile *profile,
+                                            const struct heap_space *space,
                                             enum heap_measure measure)
 {
     struct function_row *rows = memory_zeroed(profile->functions.count, sizeof *rows);
     for (size_t i = 0; i < profile->functions.count; i++)
         rows[i].function = &profile->functions.items[i];
-    VECTOR_EACH (site, &profile->heap->allocated.sites) {
+    VECTOR_EACH (site, &space->sites) {
         uint32_t named = profile->heap->paths[site->path].named;
         struct function_row *row = &rows[profile->paths.items[named].function];
         row->own += site->amounts.of[measure];
         row->companion += site->amounts.of[companion_of(measure)];
     }
-    AUTO_FREE double *under = heap_under_paths(profile, measure);
+    AUTO_FREE double *under = heap_under_paths(profile, space, measure);
     for (size_t i = 1; i < profile->paths.count; i++)
         if (!profile->paths.items[i].is_recursive)
             rows[profile->paths.items[i].function].with_callees += under[i];
@@ -188,25 +231,31 @@ static struct function_row *sum_by_function(const struct profile *profile,
     return rows;
 }
 
-void look_up_heap_functions(const struct profile *profile, enum heap_measure measure,
-                            struct document *document)
+static void add_functions(const struct profile *profile, const struct heap_space *space,
+                          enum heap_measure measure, struct document *document)
 {
-    const struct heap_space *space = &profile->heap->allocated;
-    measure = settle(profile, measure);
     const struct column columns[] = {{NULL, "Function", UNIT_FUNCTION, 0},
                                      {NULL, "Share", UNIT_SHARE, 0},
-                                     column_of(measure),
+                                     column_of(space, measure),
                                      {NULL, "With callees", heap_measures[measure].unit, 0},
-                                     column_of(companion_of(measure))};
+                                     column_of(space, companion_of(measure))};
     const struct form form = {
         .title = "Functions",
         .caption = "What a library allocates counts at the function that called it.",
         .columns = document_copy_columns(document, columns, COUNT_OF(columns))};
-    struct section *section = heap_add_section(space, &form, document);
-    AUTO_FREE struct function_row *rows = sum_by_function(profile, measure);
+    const struct form titled = form_in(profile, space, form, document);
+    struct section *section = heap_add_section(space, &titled, document);
+    AUTO_FREE struct function_row *rows = sum_by_function(profile, space, measure);
     for (struct function_row *row = rows; row < rows + profile->functions.count && row->own > 0;
          row++)
         SECTION_ADD_ROW(section, FUNCTION(row->function->name, row->function->label),
                         NUMBER(share_of(row->own, space->total.of[measure])), NUMBER(row->own),
                         NUMBER(row->with_callees), NUMBER(row->companion));
+}
+
+void look_up_heap_functions(const struct profile *profile, enum heap_measure measure,
+                            struct document *document)
+{
+    HEAP_EACH_SPACE (space, profile->heap)
+        add_functions(profile, space, settle(space, measure), document);
 }

@@ -13,7 +13,8 @@ static const double many_allocations = 1e6;
 struct speaker {
     struct text out;
     const struct profile *profile;
-    const char *about; // Goes before each figure of the heap.
+    const char *about;             // Goes before each figure of the heap.
+    const struct section *stopped; // NULL unless the recording was stopped for a time.
 };
 
 static void add_name(struct speaker *speaker, const char *lead_in, uint32_t path)
@@ -23,12 +24,13 @@ static void add_name(struct speaker *speaker, const char *lead_in, uint32_t path
     text_addf(&speaker->out, "%s%.*s%s", lead_in, (int)length, name, name[length] ? "..." : "");
 }
 
-static void add_share(struct speaker *speaker, double share)
+static void add_share(struct speaker *speaker, const struct heap_space *space, double share)
 {
     if (share >= 0.995)
         text_addf(&speaker->out, ", %sall", share < 1 ? "nearly " : "");
     else
-        text_addf(&speaker->out, ", %s%.0f%%", speaker->about, 100 * share);
+        text_addf(&speaker->out, ", %s%.0f%%", space->is_estimate ? speaker->about : "",
+                  100 * share);
 }
 
 // An xmalloc is no answer, so its largest caller is named in its place.
@@ -49,7 +51,7 @@ static void add_origin(struct speaker *speaker, const struct heap_space *space,
         text_add(&speaker->out, ", from many places");
         return;
     }
-    add_share(speaker, top.amount / space->total.of[measure]);
+    add_share(speaker, space, top.amount / space->total.of[measure]);
     add_name(speaker, " from ", top.path);
     const struct heap_site *site = heap_line_top(line, measure);
     AUTO_FREE char *way = heap_way_of_site(profile, site);
@@ -90,27 +92,73 @@ static void add_mapped(struct speaker *speaker)
     text_add(&speaker->out, ".");
 }
 
+static const char *over_ranks(const struct speaker *speaker)
+{
+    return speaker->profile->ranks.count > 1 ? " over all ranks" : "";
+}
+
+static void add_held(struct speaker *speaker)
+{
+    const struct heap *heap = speaker->profile->heap;
+    bool is_running = false, is_whole_job = heap->cut_short_count == heap->processes.count;
+    VECTOR_EACH (process, &heap->processes)
+        is_running |= process->is_running;
+    double held_bytes = heap->allocated.total.of[HEAP_HELD];
+    text_addf(&speaker->out, " %s was %s", is_whole_job ? "The job" : "Part of the job",
+              is_running ? "last seen running" : "cut short");
+    if (held_bytes > 0)
+        text_addf(&speaker->out, " with %s%s%s", speaker->about, format_bytes(held_bytes).text,
+                  *over_ranks(speaker) ? " in all" : " in use");
+    text_add(&speaker->out, ", so its leaks are not known.");
+}
+
+static void add_leak(struct speaker *speaker, const struct heap_space *space, const char *lead_in)
+{
+    text_addf(&speaker->out, " %s %s%s%s", lead_in, space->is_estimate ? speaker->about : "",
+              format_bytes(space->total.of[HEAP_LEAKED]).text, over_ranks(speaker));
+    add_origin(speaker, space, HEAP_LEAKED);
+    text_add(&speaker->out, ".");
+}
+
+static void add_no_leak(struct speaker *speaker)
+{
+    const struct heap *heap = speaker->profile->heap;
+    double kept_bytes = heap->allocated.total.of[HEAP_KEPT] + heap->mapped.total.of[HEAP_KEPT];
+    if (*speaker->about)
+        text_add(&speaker->out, " No leak was large enough to be sampled.");
+    else if (kept_bytes > 0)
+        text_addf(&speaker->out, " Only libraries leave memory at exit: %s%s, for their own use.",
+                  format_bytes(kept_bytes).text, over_ranks(speaker));
+    else
+        text_addf(&speaker->out, " Nothing%s leaks.", speaker->stopped ? " that was recorded" : "");
+}
+
 static void add_unfreed(struct speaker *speaker)
 {
     const struct heap *heap = speaker->profile->heap;
     const double *total = heap->allocated.total.of;
-    bool is_running = false;
-    VECTOR_EACH (process, &heap->processes)
-        is_running |= process->is_running;
-    const char *over_ranks = speaker->profile->ranks.count > 1 ? " over all ranks" : "";
-    if (total[HEAP_HELD] > total[HEAP_LEAKED]) {
-        text_addf(&speaker->out, " The job held %s%s%s when it was %s, which is not a leak.",
-                  speaker->about, format_bytes(total[HEAP_HELD]).text, over_ranks,
-                  is_running ? "last seen" : "cut short");
-    } else if (total[HEAP_LEAKED] > 0) {
-        text_addf(&speaker->out, " The job never frees %s%s%s", speaker->about,
-                  format_bytes(total[HEAP_LEAKED]).text, over_ranks);
-        add_origin(speaker, &heap->allocated, HEAP_LEAKED);
-        text_add(&speaker->out, ".");
-    } else {
-        text_add(&speaker->out,
-                 *speaker->about ? " No leak was large enough to be sampled." : " Nothing leaks.");
-    }
+    bool leaks = total[HEAP_LEAKED] > 0 && total[HEAP_LEAKED] >= total[HEAP_HELD];
+    if (leaks)
+        add_leak(speaker, &heap->allocated, "The job never frees");
+    else if (heap->cut_short_count)
+        add_held(speaker);
+    if (heap_leaks_mappings(heap))
+        add_leak(speaker, &heap->mapped, leaks ? "It never unmaps" : "The job never unmaps");
+    else if (!leaks && !heap->cut_short_count)
+        add_no_leak(speaker);
+}
+
+static void add_nothing(struct speaker *speaker)
+{
+    if (speaker->stopped)
+        text_addf(&speaker->out,
+                  "No allocations were recorded. The recording was stopped for %s, and what was "
+                  "allocated then is not known.",
+                  format_seconds(section_figure(speaker->stopped, 0, "time_s")).text);
+    else
+        text_add(&speaker->out, *speaker->about
+                                    ? "Too little was allocated for any of it to be sampled."
+                                    : "Nothing was allocated on the heap.");
 }
 
 static void add_churn(struct speaker *speaker)
@@ -145,7 +193,8 @@ void answer_heap_verdict(const struct profile *profile, struct document *documen
 {
     const struct heap *heap = profile->heap;
     struct speaker speaker = {.profile = profile,
-                              .about = heap && heap->sample_bytes ? "about " : ""};
+                              .about = heap && heap->sample_bytes ? "about " : "",
+                              .stopped = document_find_section(document, "stopped")};
     const struct finding *lead = finding_to_lead(document);
     if (lead) {
         finding_add_first_sentence(lead, &speaker.out);
@@ -153,10 +202,9 @@ void answer_heap_verdict(const struct profile *profile, struct document *documen
     }
     if (!heap) {
         text_add(&speaker.out, "No allocations were recorded.");
-    } else if (!heap->allocated.total.of[HEAP_ALLOCATIONS] && !heap_maps_much(heap)) {
-        text_add(&speaker.out, heap->sample_bytes
-                                   ? "Too little was allocated for any of it to be sampled."
-                                   : "Nothing was allocated on the heap.");
+    } else if (!heap->allocated.total.of[HEAP_ALLOCATIONS] && !heap_maps_much(heap) &&
+               !heap_leaks_mappings(heap)) {
+        add_nothing(&speaker);
     } else {
         add_peak(&speaker);
         if (heap_maps_much(heap))

@@ -19,7 +19,9 @@ static const struct form nodes_form = {
                        {"memory_bytes", "Out of", UNIT_BYTES, 0}),
 };
 
-static void add_node(struct section *section, const struct host *node, struct document *document)
+// Recording each allocation changes where the time goes, so such a run does not say.
+static void add_node(struct section *section, const struct host *node, bool has_times,
+                     struct document *document)
 {
     AUTO_NUMBER_SET struct number_set ranks = {0};
     host_add_ranks(node, &ranks);
@@ -27,16 +29,20 @@ static void add_node(struct section *section, const struct host *node, struct do
     *split = node->split;
     SECTION_ADD_ROW(
         section, TEXT(node->name), TEXT(document_own(document, number_set_format(&ranks))),
-        NUMBER(node->ranks.count), SPLIT(split), NUMBER(split->seconds[ACTIVITY_COMPUTE]),
-        NUMBER(split->seconds[ACTIVITY_MPI]), NUMBER(node->cpu_s), NUMBER(node->cpu_count),
-        NUMBER(node->sum_peak_rss_bytes), NUMBER(node->memory_bytes));
+        NUMBER(node->ranks.count), SPLIT(has_times ? split : NULL),
+        NUMBER(has_times ? split->seconds[ACTIVITY_COMPUTE] : NAN),
+        NUMBER(has_times ? split->seconds[ACTIVITY_MPI] : NAN), NUMBER(node->cpu_s),
+        NUMBER(node->cpu_count), NUMBER(node->sum_peak_rss_bytes), NUMBER(node->memory_bytes));
 }
 
-static struct section *add_table(const struct hosts *nodes, struct document *document)
+static struct section *add_table(const struct hosts *nodes, bool has_times,
+                                 struct document *document)
 {
     struct section *section = document_add_section(document, &nodes_form);
+    if (!has_times)
+        section->form.caption = "Memory is the sum of the peaks of a node's ranks.";
     VECTOR_EACH (node, &nodes->all)
-        add_node(section, node, document);
+        add_node(section, node, has_times, document);
     return section;
 }
 
@@ -47,25 +53,25 @@ static int slowest_first(const void *left, const void *right)
     return order ? order : COMPARE(a->ranks.items[0], b->ranks.items[0]);
 }
 
-static void add_for_people(struct hosts *nodes, struct document *document)
+static void add_for_people(struct hosts *nodes, bool has_times, struct document *document)
 {
-    bool are_many = nodes->all.count > MOST_NODES_IN_ORDER;
+    bool are_many = has_times && nodes->all.count > MOST_NODES_IN_ORDER;
     if (are_many)
         VECTOR_SORT(&nodes->all, slowest_first);
-    add_table(nodes, document)->form.title =
+    add_table(nodes, has_times, document)->form.title =
         are_many ? "Nodes that are longest outside MPI" : "Nodes";
 }
 
 void answer_nodes(const struct profile *profile, struct document *document)
 {
     AUTO_HOSTS struct hosts nodes = hosts_of(profile);
-    add_table(&nodes, document)->form.key = "nodes";
+    add_table(&nodes, profile->mode != MODE_HEAP, document)->form.key = "nodes";
     if (nodes.all.count > 1)
-        add_for_people(&nodes, document);
+        add_for_people(&nodes, profile->mode != MODE_HEAP, document);
 }
 
 void look_up_nodes(const struct profile *profile, struct document *document)
 {
     AUTO_HOSTS struct hosts nodes = hosts_of(profile);
-    add_for_people(&nodes, document);
+    add_for_people(&nodes, profile->mode != MODE_HEAP, document);
 }

@@ -24,6 +24,7 @@ CREATE TABLE heap_site(
     temporary INTEGER NOT NULL,
     unfreed_bytes INTEGER NOT NULL, -- What it held when its process ended, or was last seen.
     peak_bytes INTEGER NOT NULL,    -- What it held at its process's peak of that space.
+    function INTEGER REFERENCES function, -- What names it, if no line of the user's does.
     PRIMARY KEY(process, space, path)
 ) WITHOUT ROWID;
 

@@ -16,19 +16,20 @@ JOIN process ON process.id = process
 GROUP BY rank, space;
 
 CREATE VIEW heap_sites AS
-WITH RECURSIVE named(id, function, stack) AS (
-    SELECT path.id, name, name FROM path JOIN function ON function.id = path.function
+WITH RECURSIVE named(id, stack) AS (
+    SELECT path.id, name FROM path JOIN function ON function.id = path.function
     WHERE parent IS NULL
     UNION ALL
-    SELECT path.id, name, stack || ';' || name
+    SELECT path.id, stack || ';' || name
     FROM named JOIN path ON parent = named.id JOIN function ON function.id = path.function)
-SELECT rank, pid, program, space, stack, named.function AS function, source_file.path AS file,
+SELECT rank, pid, program, space, stack, function.name AS function, source_file.path AS file,
        answering.line AS line, allocations, allocated_bytes, temporary, unfreed_bytes, peak_bytes
 FROM heap_site
 JOIN named ON named.id = heap_site.path
 JOIN path ON path.id = heap_site.path
 JOIN process ON process.id = heap_site.process
-LEFT JOIN path AS answering ON answering.id = path.line_path
+LEFT JOIN path AS answering ON answering.id = path.line_path AND heap_site.function IS NULL
+LEFT JOIN function ON function.id = ifnull(heap_site.function, answering.function)
 LEFT JOIN source_file ON source_file.id = answering.file;
 
 CREATE VIEW heap_lines AS
@@ -39,7 +40,7 @@ SELECT rank, pid, program, space, source_file.path AS file, answering.line AS li
 FROM heap_site
 JOIN path ON path.id = heap_site.path
 JOIN process ON process.id = heap_site.process
-LEFT JOIN path AS answering ON answering.id = path.line_path
+LEFT JOIN path AS answering ON answering.id = path.line_path AND heap_site.function IS NULL
 LEFT JOIN source_file ON source_file.id = answering.file
 GROUP BY heap_site.process, space, answering.file, answering.line;
 
