@@ -19,12 +19,13 @@ enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP };
     QUESTION(timeline, MODE_PROFILE, NEEDS_PROCESS)                                          \
     QUESTION(functions, MODE_PROFILE, NEEDS_PROCESS)                                         \
     QUESTION(lines, MODE_PROFILE, NEEDS_PROCESS)                                             \
-    QUESTION(loops, MODE_PROFILE, NEEDS_PROCESS)                                             \
     QUESTION(excerpts, MODE_PROFILE, NEEDS_PROCESS)                                          \
-    QUESTION(mpi, MODE_PROFILE, NEEDS_PROCESS)                                               \
-    QUESTION(mpi_sizes, MODE_PROFILE, NEEDS_PROCESS)                                         \
+    QUESTION(loops, MODE_PROFILE, NEEDS_PROCESS)                                             \
+    QUESTION(events, MODE_PROFILE, NEEDS_PROCESS)                                            \
     QUESTION(efficiency, MODE_PROFILE, NEEDS_PROCESS)                                        \
     QUESTION(slow_paths, MODE_PROFILE, NEEDS_PROCESS)                                        \
+    QUESTION(mpi, MODE_PROFILE, NEEDS_PROCESS)                                               \
+    QUESTION(mpi_sizes, MODE_PROFILE, NEEDS_PROCESS)                                         \
     QUESTION(load_imbalance, MODE_PROFILE, NEEDS_PROCESS)                                    \
     QUESTION(small_messages, MODE_PROFILE, NEEDS_PROCESS)                                    \
     QUESTION(files, MODE_PROFILE, NEEDS_PROCESS)                                             \
@@ -38,7 +39,6 @@ enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP };
     QUESTION(lock_contention, MODE_PROFILE, NEEDS_PROCESS)                                   \
     QUESTION(waiting, MODE_PROFILE, NEEDS_PROCESS)                                           \
     QUESTION(allocation_churn, MODE_PROFILE, NEEDS_PROCESS)                                  \
-    QUESTION(events, MODE_PROFILE, NEEDS_PROCESS)                                            \
     QUESTION(heap, MODE_HEAP, NEEDS_HEAP)                                                    \
     QUESTION(heap_timeline, MODE_HEAP, NEEDS_HEAP)                                           \
     QUESTION(heap_lines, MODE_HEAP, NEEDS_HEAP)                                              \
@@ -55,6 +55,7 @@ enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP };
     QUESTION(ranks, MODE_PROFILE, NEEDS_PROCESS)                                             \
     QUESTION(heap_ranks, MODE_HEAP, NEEDS_HEAP)                                              \
     QUESTION(verdict, MODE_PROFILE, NEEDS_NOTHING) /* Last, since they read the findings. */ \
+    QUESTION(machine, MODE_PROFILE, NEEDS_PROCESS)                                           \
     QUESTION(overview, MODE_PROFILE, NEEDS_PROCESS)                                          \
     QUESTION(heap_verdict, MODE_HEAP, NEEDS_NOTHING)
 

@@ -141,6 +141,7 @@ static void share_out_compute(struct thread *thread)
     VECTOR_EACH (row, &thread->rows)
         samples += row->activity == RAW_COMPUTE ? row->count : 0;
     double sample_s = sample_weight_s(thread, compute_s, samples);
+    thread->lane->sample_s = sample_s;
     VECTOR_EACH (row, &thread->rows)
         if (row->activity == RAW_COMPUTE) {
             row->time_s = row->count * sample_s;
@@ -242,6 +243,7 @@ static void store_thread(const struct thread *thread, int64_t process_id)
                            " compute_s, mpi_s, mpi_setup_s, io_s, sync_s, sleep_s, cpu_wait_s,"
                            " other_s, cpu_s) VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                            values);
+    thread->lane->thread_id = id;
     VECTOR_EACH (row, &thread->rows)
         STORE_RUN(store, "INSERT INTO cost VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)", SQL_INTEGER(id),
                   SQL_INTEGER(row->key.path), SQL_INTEGER(row->key.operation),

@@ -16,6 +16,8 @@ struct lane {
     size_t open_place; // In the table of costs: the call that was under way at the end, if any.
     double open_s;     // That call's time, which is in `totals` but not in its raw cost.
     double open_since_s;
+    int64_t thread_id; // These two are known once its costs are stored.
+    double sample_s;   // The compute that each sample stands for.
 };
 
 // Leaves the last of the timeline's readings for the caller to add, once `totals` are final.

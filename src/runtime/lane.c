@@ -46,6 +46,7 @@ static struct lane *lane_create(enum raw_role role)
     ledger_init(&lane->ledger, record, id);
     paths_init(&lane->paths, id, MOST_NODES);
     regions_init(&lane->regions, id);
+    snapshots_init(&lane->snapshots, id);
     lane->older = newest_lane;
     newest_lane = lane;
     return lane;

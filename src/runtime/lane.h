@@ -13,6 +13,7 @@
 #include "runtime/regions.h"
 #include "runtime/sampler.h"
 #include "runtime/signal_stack.h"
+#include "runtime/snapshots.h"
 
 enum { RECENT_PEERS = 64 };
 
@@ -39,6 +40,7 @@ struct lane { // NOLINT(clang-analyzer-optin.performance.Padding): the first pag
     struct raw_peer *recent_peers[RECENT_PEERS];
     struct histograms histograms;
     struct sampler sampler;
+    struct snapshots snapshots;
 
     enum raw_role role;
     struct lane *next_free;

@@ -98,7 +98,7 @@ static char *name_without_dwarf(struct binary *binary, uint64_t address, struct 
     }
     frames->is_unnamed = true;
     return string_format("%s+0x%" PRIx64, binary->name,
-                         unwind_table_function_start(&binary->unwind_table, address));
+                         unwind_table_function(&binary->unwind_table, address).start);
 }
 
 struct frames binary_frames(struct binary *binary, uint64_t address)
@@ -111,6 +111,21 @@ struct frames binary_frames(struct binary *binary, uint64_t address)
     if (!outermost->function)
         outermost->function = name_without_dwarf(binary, address, &frames);
     return frames;
+}
+
+// A symbol has the exact length. The unwind table gives the padding after the function too.
+struct code_part binary_code_part(const struct binary *binary, uint64_t address)
+{
+    const struct range *symbol = ranges_find(&binary->symbol_table.functions, address);
+    struct range range = symbol ? *symbol : unwind_table_function(&binary->unwind_table, address);
+    struct code_part part = {range.start, .length = range.end - range.start};
+    part.bytes = elf_file_code(&binary->code, range.start, &part.length);
+    return part;
+}
+
+const char *binary_producer(struct binary *binary, uint64_t address)
+{
+    return binary->debug_info ? debug_info_producer(binary->debug_info, address) : NULL;
 }
 
 void frames_deinit(struct frames *frames)

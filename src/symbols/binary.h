@@ -38,6 +38,13 @@ struct frames {
     bool lacks_dwarf;         // A build with -g would tell more.
 };
 
+// A function, or a cold part that the compiler moved out of one.
+struct code_part {
+    uint64_t address;
+    const uint8_t *bytes;
+    size_t length; // 0 if there is none.
+};
+
 struct binary;
 
 // Never fails: a binary that cannot be read gives frames without names. DWARF can take tens of
@@ -51,6 +58,10 @@ uint64_t binary_modified_ns(const struct binary *binary);
 // Gives at least one frame. The address is as the binary was linked.
 struct frames binary_frames(struct binary *binary, uint64_t address);
 void frames_deinit(struct frames *frames);
+// The bytes of the function around an address, which last as long as the binary.
+struct code_part binary_code_part(const struct binary *binary, uint64_t address);
+// The compiler of the code at an address, often with its flags; or NULL.
+const char *binary_producer(struct binary *binary, uint64_t address);
 
 // Two digits for each byte, in a new string.
 char *build_id_format(const uint8_t *bytes, size_t length);

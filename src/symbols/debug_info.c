@@ -89,12 +89,19 @@ static void index_functions(struct unit *unit, Dwarf_Die *scope, int depth)
     }
 }
 
-static void index_unit(struct unit *unit)
+// With -gsplit-dwarf most of a unit is in a .dwo file.
+static Dwarf_Die whole_die_of(const struct unit *unit)
 {
     uint8_t type = 0;
-    Dwarf_Die split = {0}; // With -gsplit-dwarf the functions are in a .dwo file.
+    Dwarf_Die split = {0};
     dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &split, NULL, NULL, NULL);
-    index_functions(unit, type == DW_UT_skeleton && split.addr ? &split : &unit->die, 0);
+    return type == DW_UT_skeleton && split.addr ? split : unit->die;
+}
+
+static void index_unit(struct unit *unit)
+{
+    Dwarf_Die die = whole_die_of(unit);
+    index_functions(unit, &die, 0);
     ranges_sort(&unit->function_ranges);
     unit->is_indexed = true;
 }
@@ -177,4 +184,14 @@ void debug_info_frames(struct debug_info *info, uint64_t address, struct frames 
     int line;
     if (row && !dwarf_lineno(row, &line))
         set_place(frame, unit, dwarf_linesrc(row, NULL, NULL), line);
+}
+
+const char *debug_info_producer(struct debug_info *info, uint64_t address)
+{
+    const struct range *range = ranges_find(&info->unit_ranges, address);
+    if (!range)
+        return NULL;
+    Dwarf_Die die = whole_die_of(&info->units.items[range->value]);
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr(&die, DW_AT_producer, &attribute));
 }

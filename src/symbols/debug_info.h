@@ -13,3 +13,5 @@ void debug_info_destroy(struct debug_info *info);
 
 // Adds nothing if no unit covers the address. The outermost frame's function may be NULL.
 void debug_info_frames(struct debug_info *info, uint64_t address, struct frames *out);
+// Of the unit that covers the address, or NULL. It lasts as long as `info`.
+const char *debug_info_producer(struct debug_info *info, uint64_t address);

@@ -7,6 +7,7 @@
 #include <link.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 static bool keep_if_elf(struct elf_file *file)
@@ -91,4 +92,21 @@ bool elf_file_has_section(const struct elf_file *file, const char *name)
 bool elf_file_has_dwarf(const struct elf_file *file)
 {
     return elf_file_has_section(file, ".debug_info") || elf_file_has_section(file, ".zdebug_info");
+}
+
+const uint8_t *elf_file_code(const struct elf_file *file, uint64_t address, size_t *length)
+{
+    size_t file_bytes = 0;
+    const uint8_t *image = (const uint8_t *)elf_rawfile(file->elf, &file_bytes);
+    GElf_Phdr segment;
+    for (int i = 0; image && gelf_getphdr(file->elf, i, &segment); i++) {
+        uint64_t within = address - segment.p_vaddr, offset = segment.p_offset + within;
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X && within < segment.p_filesz &&
+            offset < file_bytes) {
+            *length = MIN(*length, MIN(segment.p_filesz - within, file_bytes - offset));
+            return image + offset;
+        }
+    }
+    *length = 0;
+    return NULL;
 }

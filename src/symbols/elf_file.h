@@ -24,3 +24,5 @@ bool elf_file_has_build_id(const struct elf_file *file, const void *build_id, si
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
 bool elf_file_has_section(const struct elf_file *file, const char *name);
 bool elf_file_has_dwarf(const struct elf_file *file);
+// The code at an address, or NULL. Cuts `length` to what the file has there.
+const uint8_t *elf_file_code(const struct elf_file *file, uint64_t address, size_t *length);

@@ -54,17 +54,18 @@ static uint64_t start_of_entry(const struct unwind_table *table, size_t entry)
     return table->base + offset;
 }
 
-uint64_t unwind_table_function_start(const struct unwind_table *table, uint64_t address)
+struct range unwind_table_function(const struct unwind_table *table, uint64_t address)
 {
     // libdw knows whether an FDE covers the address, but does not tell where that FDE begins.
     Dwarf_Frame *frame;
     if (!table->count || dwarf_cfi_addrframe(table->rules, address, &frame))
-        return address;
+        return (struct range){.start = address, .end = address};
     free(frame);
     size_t low = 0, high = table->count;
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
         *(start_of_entry(table, middle) <= address ? &low : &high) = middle;
     }
-    return start_of_entry(table, low);
+    return (struct range){.start = start_of_entry(table, low),
+                          .end = high < table->count ? start_of_entry(table, high) : table->base};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/elf_file.h"
+#include "symbols/ranges.h"
 
 #include <elfutils/libdw.h>
 
@@ -15,5 +16,6 @@ struct unwind_table {
 void unwind_table_init(struct unwind_table *table, const struct elf_file *file);
 void unwind_table_deinit(struct unwind_table *table);
 
-// The start of the function that covers the address; or the address, if the table has none.
-uint64_t unwind_table_function_start(const struct unwind_table *table, uint64_t address);
+// From the start of the function that covers the address to that of the next, or for the last to
+// the table itself. It is empty, and at the address, if the table has none.
+struct range unwind_table_function(const struct unwind_table *table, uint64_t address);

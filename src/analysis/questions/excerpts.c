@@ -1,4 +1,5 @@
 // What does the code around the hottest lines look like?
+#include "analysis/line_mixes.h"
 #include "analysis/lookups.h"
 #include "analysis/questions.h"
 #include "analysis/source.h"
@@ -8,6 +9,18 @@ static const struct column columns[] = {
     {NULL, "Line", UNIT_INDEX, 0},      {NULL, "Share", UNIT_SHARE, 0},
     {NULL, "Compute", UNIT_SECONDS, 0}, {NULL, "In calls", UNIT_SECONDS, 0},
     {NULL, "Source", UNIT_CODE, 0},     {0},
+};
+
+static const struct column columns_with_instructions[] = {
+    {NULL, "Line", UNIT_INDEX, 0},
+    {NULL, "Share", UNIT_SHARE, 0},
+    {NULL, "Compute", UNIT_SECONDS, 0},
+    {NULL, "In calls", UNIT_SECONDS, 0},
+    {NULL, "Scalar", UNIT_SHARE, 0},
+    {NULL, "Vector", UNIT_SHARE, 0},
+    {NULL, "Memory", UNIT_SHARE, 0},
+    {NULL, "Source", UNIT_CODE, 0},
+    {0},
 };
 
 static struct annotations annotate(const struct profile *profile)
@@ -34,5 +47,10 @@ void answer_excerpts(const struct profile *profile, struct document *document)
 void look_up_source(const struct profile *profile, uint32_t file, struct document *document)
 {
     AUTO_VECTOR struct annotations annotations = annotate(profile);
+    AUTO_LINE_MIXES struct line_mixes mixes = line_mixes_read(profile);
+    if (mixes.times.count)
+        annotations.columns = columns_with_instructions;
+    VECTOR_EACH (line, &annotations.lines)
+        line_mix_shares(&mixes, line->path, &line->figures[3]);
     source_add_file(profile, &annotations, file, document);
 }

@@ -1,5 +1,6 @@
 // Which lines of source take the time?
 #include "analysis/detail.h"
+#include "analysis/line_mixes.h"
 #include "analysis/questions.h"
 #include "analysis/source.h"
 #include "analysis/tally.h"
@@ -8,7 +9,10 @@ static const struct form data_form = {
     .key = "lines",
     .columns = COLUMNS({"file", NULL, UNIT_FILE, 0}, {"line", NULL, UNIT_INDEX, 0},
                        {"self_s", NULL, UNIT_SECONDS, 0}, {"self_compute_s", NULL, UNIT_SECONDS, 0},
-                       {"function", NULL, UNIT_FUNCTION, 0}, {"source", NULL, UNIT_CODE, 0}),
+                       {"function", NULL, UNIT_FUNCTION, 0}, {"source", NULL, UNIT_CODE, 0},
+                       {"scalar_time_share", NULL, UNIT_SHARE, 0},
+                       {"vector_time_share", NULL, UNIT_SHARE, 0},
+                       {"memory_time_share", NULL, UNIT_SHARE, 0}),
 };
 
 static const struct form hottest_form = {
@@ -24,14 +28,18 @@ static const struct form hottest_form = {
 void answer_lines(const struct profile *profile, struct document *document)
 {
     struct section *data = document_add_section(document, &data_form);
+    AUTO_LINE_MIXES struct line_mixes mixes = line_mixes_read(profile);
     AUTO_TALLIES struct tallies all = tally_sites(profile, site_has_path, BY_LINE);
     VECTOR_EACH (tally, &all.rows) {
         const struct path *line = &profile->paths.items[tally->path->line_path];
+        double shares[LINE_MIX_SHARES];
+        line_mix_shares(&mixes, line, shares);
         if (line->file)
             SECTION_ADD_ROW(data, TEXT(line->frame.file), NUMBER(line->frame.line),
                             NUMBER(tally->amounts.time_s), NUMBER(tally->compute_s),
                             TEXT(line->frame.function),
-                            TEXT(source_of_path(profile, line, document)));
+                            TEXT(source_of_path(profile, line, document)), NUMBER(shares[0]),
+                            NUMBER(shares[1]), NUMBER(shares[2]));
     }
     struct section *hottest = document_add_section(document, &hottest_form);
     detail_name_in_title(profile, hottest, document);

@@ -1,0 +1,81 @@
+#include "analysis/loop_advice.h"
+
+#include "analysis/names.h"
+#include "analysis/pace.h"
+
+static const double least_share_of_top = 0.2;
+
+// The ranks that --ranks left out are taken to be like the others.
+static void fill_in_brief_ranks(const struct profile *profile, double *saved_s)
+{
+    double all_s = 0, count = 0;
+    for (size_t n = 0; n < profile->ranks.count; n++) {
+        all_s += saved_s[n];
+        count += !profile->ranks.items[n].is_brief;
+    }
+    for (size_t n = 0; n < profile->ranks.count && count; n++)
+        saved_s[n] = profile->ranks.items[n].is_brief ? all_s / count : saved_s[n];
+}
+
+struct advice loop_advice_bound(const struct profile *profile, const struct loops *loops,
+                                stretch_saving *saving, const void *context,
+                                struct document *document)
+{
+    AUTO_FREE double *saved_s = memory_zeroed(profile->ranks.count + 1, sizeof *saved_s);
+    AUTO_NUMBER_SET struct number_set ranks = {0};
+    double thread_s = 0;
+    VECTOR_EACH (stretch, &loops->stretches) {
+        if (stretch > loops->stretches.items && stretch[-1].thread != stretch->thread)
+            thread_s = 0;
+        thread_s += saving(stretch, context);
+        saved_s[stretch->rank] = fmax(saved_s[stretch->rank], thread_s);
+    }
+    for (size_t n = 0; n < profile->ranks.count; n++)
+        if (saved_s[n] > 0)
+            number_set_add(&ranks, profile->ranks.items[n].number);
+    fill_in_brief_ranks(profile, saved_s);
+    return (struct advice){.ranks = document_own(document, number_set_format(&ranks)),
+                           .gain_s = pace_gain_s(profile, saved_s),
+                           .gain_is_bound = true};
+}
+
+bool loop_group_has(const struct loop_group *group, const struct loop *loop)
+{
+    return loop && loop->limit == group->limit &&
+           loop->times.all_s >= least_share_of_top * group->top->times.all_s;
+}
+
+struct loop_group loop_group_of(const struct loops *loops, enum limit limit)
+{
+    struct loop_group group = {.limit = limit};
+    VECTOR_EACH (loop, &loops->all) {
+        if (!group.top && (*loop)->limit == limit)
+            group.top = *loop;
+        if (group.top && loop_group_has(&group, *loop)) {
+            group.count++;
+            group.time_s += (*loop)->times.all_s;
+        }
+    }
+    return group;
+}
+
+const char *loop_name(const struct loop *loop, struct document *document)
+{
+    AUTO_FREE char *function = name_of_function(&loop->place->frame);
+    if (!loop->place->file)
+        return document_format(document, "%s", function);
+    AUTO_FREE char *place = name_of_place(&loop->place->frame);
+    return document_format(document, "%s (%s)", function, place);
+}
+
+const char *loop_group_cost(const struct profile *profile, const struct loop_group *group,
+                            struct document *document)
+{
+    double percent = 100 * fmin(1, group->time_s / profile->compute_s);
+    if (group->count == 1)
+        return document_format(document, "It takes %.0f%% of the compute time.", percent);
+    return document_format(document,
+                           "With %zu more like it (`assay show RUN loops`), it takes %.0f%% of the "
+                           "compute time.",
+                           group->count - 1, percent);
+}

@@ -1,0 +1,201 @@
+#include "merge/loops_walk.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+enum {
+    FEWEST_ADDRESSES = 6,
+    MOST_STREAMS = 64,
+    LINE_BYTES = 64,
+    USUAL_OWN_CACHE_BYTES = 1 << 20,
+    SKID = 3, // A sample lands up to this many instructions after the one that held things up.
+};
+
+// An array that is gone through more slowly than this cannot be what the loop waits for.
+static const double least_bytes_per_s = 125e6;
+
+// The addresses of one instruction.
+struct stream {
+    size_t step;
+    double low, high; // Most of them lie between these.
+    double bytes;
+    double stride_bytes;
+    enum access access;
+    bool is_quick;
+    bool is_repeated;
+    bool is_written;
+};
+
+struct numbers {
+    VECTOR(double) all;
+};
+
+static int ascending(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+// Sorts them. 0 if there are none.
+static double median(struct numbers *numbers)
+{
+    VECTOR_SORT(&numbers->all, ascending);
+    return numbers->all.count ? numbers->all.items[numbers->all.count / 2] : 0;
+}
+
+static uint64_t value_of(const struct raw_snapshot *snapshot, uint8_t number)
+{
+    return number < RAW_REGISTER_COUNT ? snapshot->registers[number] : 0;
+}
+
+// The gaps between random places in an array add up to its size. A far wider gap lies between two
+// arrays, as when a function is called for each of several.
+static double bytes_covered(const struct numbers *sorted)
+{
+    AUTO_VECTOR struct numbers gaps = {0};
+    for (size_t n = 1; n < sorted->all.count; n++)
+        *VECTOR_ADD(&gaps.all) = sorted->all.items[n] - sorted->all.items[n - 1];
+    double usual = fmax(median(&gaps), LINE_BYTES), bytes = 0;
+    VECTOR_EACH (gap, &gaps.all)
+        bytes += *gap > 10 * usual ? usual : *gap;
+    return bytes;
+}
+
+static void find_access(struct stream *stream, const struct body_step *step,
+                        const struct raw_snapshot *snapshot)
+{
+    struct movement address = step->address;
+    stream->stride_bytes = fabs((double)address.stride);
+    if (address.motion == MOTION_SCALED)
+        stream->stride_bytes *= fabs((double)(int64_t)value_of(snapshot, address.unit));
+    if (address.motion >= MOTION_COMPUTED)
+        stream->stride_bytes = 0;
+    stream->access = address.motion >= MOTION_COMPUTED ? ACCESS_INDIRECT
+                     : stream->stride_bytes            ? ACCESS_CONTIGUOUS
+                                                       : ACCESS_STRIDED;
+}
+
+// False if too few of the sightings show its address.
+static bool find_stream(const struct body *body, const struct sighting *sightings, size_t count,
+                        double period_s, struct stream *stream)
+{
+    const struct body_step *step = &body->steps.items[stream->step];
+    const struct memory_operand *memory = &step->instruction->memory;
+    AUTO_VECTOR struct numbers addresses = {0}, moves = {0};
+    size_t rises = 0, falls = 0;
+    uint32_t last_serial = 0;
+    for (const struct sighting *seen = sightings; seen < sightings + count; seen++) {
+        if (!body_shows_address(body, stream->step, seen->step))
+            continue;
+        double address = (double)(value_of(seen->snapshot, memory->base) + memory->offset +
+                                  value_of(seen->snapshot, memory->index) * memory->scale);
+        double move =
+            addresses.all.count ? address - addresses.all.items[addresses.all.count - 1] : 0;
+        rises += move > 0;
+        falls += move < 0;
+        if (addresses.all.count && seen->snapshot->serial == last_serial + 1)
+            *VECTOR_ADD(&moves.all) = fabs(move);
+        last_serial = seen->snapshot->serial;
+        *VECTOR_ADD(&addresses.all) = address;
+    }
+    size_t known = addresses.all.count;
+    if (known < FEWEST_ADDRESSES)
+        return false;
+    VECTOR_SORT(&addresses.all, ascending);
+    stream->low = addresses.all.items[known / 8];
+    stream->high = addresses.all.items[known - 1 - known / 8];
+    stream->bytes = bytes_covered(&addresses);
+    stream->is_quick = !moves.all.count || median(&moves) >= least_bytes_per_s * period_s;
+    stream->is_repeated = MIN(rises, falls) >= 2;
+    stream->is_written = memory->is_written;
+    find_access(stream, step, sightings->snapshot);
+    return true;
+}
+
+struct streams {
+    struct stream all[MOST_STREAMS];
+    size_t count;
+};
+
+static bool share_an_array(const struct stream *a, const struct stream *b)
+{
+    return a->low <= b->high && b->low <= a->high;
+}
+
+// An unrolled loop takes long strides, but leaves nothing out.
+static void tell_strided(const struct body *body, struct streams *streams)
+{
+    for (struct stream *stream = streams->all; stream < streams->all + streams->count; stream++) {
+        double used_bytes = 0;
+        for (const struct stream *other = streams->all; other < streams->all + streams->count;
+             other++)
+            if (share_an_array(stream, other))
+                used_bytes += body->steps.items[other->step].instruction->memory.bytes;
+        if (stream->access == ACCESS_CONTIGUOUS && stream->stride_bytes >= LINE_BYTES &&
+            stream->stride_bytes > 2 * used_bytes)
+            stream->access = ACCESS_STRIDED;
+    }
+}
+
+static void add_stream(struct walk *walk, const struct body *body, const struct streams *streams,
+                       const struct stream *stream, double own_cache_bytes)
+{
+    bool is_large = stream->bytes > 2 * own_cache_bytes, is_first = true, is_written = false;
+    for (const struct stream *other = streams->all; other < streams->all + streams->count; other++)
+        if (share_an_array(stream, other)) {
+            is_first &=
+                other->bytes < stream->bytes || (other->bytes == stream->bytes && other >= stream);
+            is_written |= other->is_written;
+        }
+    walk->footprint_bytes += is_first ? stream->bytes : 0;
+    walk->lingers |= is_large && !stream->is_quick;
+    if (!is_large || !stream->is_quick)
+        return;
+    *VECTOR_ADD(&walk->far_steps) = body->steps.items[stream->step].place;
+    walk->is_repeated |= stream->is_repeated;
+    if (stream->access > walk->access) {
+        walk->access = stream->access;
+        walk->stride_bytes = stream->stride_bytes;
+    }
+    if (is_first) {
+        double bytes = stream->access == ACCESS_CONTIGUOUS ? stream->stride_bytes : LINE_BYTES;
+        walk->far_bytes += stream->bytes;
+        walk->pass_bytes += is_written ? 2 * bytes : bytes; // A line is read before it is written.
+    }
+}
+
+static bool follows_far_access(const struct walk *walk, const struct body *body, size_t step)
+{
+    for (size_t back = 1; back <= SKID; back++) {
+        size_t before = (step + SKID * body->steps.count - back) % body->steps.count;
+        VECTOR_EACH (far, &walk->far_steps)
+            if (*far == body->steps.items[before].place)
+                return true;
+    }
+    return false;
+}
+
+struct walk walk_find(const struct body *body, const struct sighting *sightings, size_t count,
+                      const struct raw_process *process)
+{
+    struct walk walk = {.is_known = body->is_studied && count >= FEWEST_ADDRESSES};
+    if (!walk.is_known)
+        return walk;
+    struct streams streams = {0};
+    for (size_t n = 0; n < body->steps.count && streams.count < MOST_STREAMS; n++) {
+        const struct body_step *step = &body->steps.items[n];
+        streams.all[streams.count].step = n;
+        if (instruction_uses_memory(step->instruction) && step->address.motion != MOTION_FIXED)
+            streams.count += find_stream(body, sightings, count, process->period_ns / 1e9,
+                                         &streams.all[streams.count]);
+    }
+    tell_strided(body, &streams);
+    uint32_t own_cache_bytes = process->processor.cache_bytes[1];
+    for (size_t n = 0; n < streams.count; n++)
+        add_stream(&walk, body, &streams, &streams.all[n],
+                   own_cache_bytes ? own_cache_bytes : USUAL_OWN_CACHE_BYTES);
+    for (const struct sighting *seen = sightings; seen < sightings + count; seen++) {
+        walk.stall_share += follows_far_access(&walk, body, seen->step) / (double)count;
+        walk.fault_share += (seen->snapshot->in_fault != 0) / (double)count;
+    }
+    return walk;
+}
