@@ -87,6 +87,7 @@ static enum raw_part part_of(const struct mapping *mapping)
 struct count {
     struct parts *parts;
     const struct claim *claim;
+    uint64_t most_bytes;
     uint64_t resident_bytes;
 };
 
@@ -118,6 +119,7 @@ static void count_stretch(void *context, uint64_t start, uint64_t end, uint64_t 
 {
     struct count *count = context;
     const struct claim *claim = count->claim;
+    resident_bytes = MIN(resident_bytes, count->most_bytes - count->resident_bytes);
     count->resident_bytes += resident_bytes;
     if (claim->image)
         add_run(count->parts, claim,
@@ -125,15 +127,34 @@ static void count_stretch(void *context, uint64_t start, uint64_t end, uint64_t 
                                         resident_bytes});
 }
 
+// `left_bytes` is what smaps has still to share out. Static data may come to more, since the pages
+// are read later, and it must agree with its arrays. Among shared pages, though, those that were
+// only read look resident too.
 static uint64_t resident_in(struct parts *parts, const struct claim *claim,
-                            const struct mapping *mapping, uint64_t start, struct pagemap *pagemap)
+                            const struct mapping *mapping, uint64_t start, uint64_t left_bytes,
+                            struct pagemap *pagemap)
 {
     uint64_t end = MIN(claim->end, mapping->end);
     if (start == mapping->start && end == mapping->end && !claim->image)
-        return mapping->resident_bytes;
-    struct count count = {parts, claim, 0};
+        return left_bytes;
+    bool may_be_more = claim->image && !mapping->has_shared_pages;
+    struct count count = {parts, claim, may_be_more ? UINT64_MAX : left_bytes, 0};
     pagemap_visit(pagemap, mapping, start, end, count_stretch, &count);
     return count.resident_bytes;
+}
+
+// The runtime claims the stacks of running threads. That of one that has ended stays until it is
+// joined, or longer: it lies on a guard, and glibc has given back all but its top. An arena may
+// follow the closed end of another, but is aligned.
+static bool is_left_stack(const struct mappings *mappings, const struct mapping *mapping)
+{
+    enum { MOST_GUARD_BYTES = 64 << 10, ARENA_BYTES = 64 << 20 };
+    if (mapping == mappings->all.items || *mapping->name || !mapping->is_writable)
+        return false;
+    const struct mapping *guard = mapping - 1;
+    return guard->end == mapping->start && !*guard->name && !guard->is_writable &&
+           guard->end - guard->start <= MOST_GUARD_BYTES && mapping->start % ARENA_BYTES &&
+           mapping->resident_bytes <= (mapping->end - mapping->start) / 8;
 }
 
 // `claim` is the first that does not end before the mapping.
@@ -148,10 +169,9 @@ static void count_mapping(struct parts *parts, const struct mapping *mapping,
         uint64_t start = MAX(at, claim->start), stop = MIN(claim->end, mapping->end);
         if (start >= stop || part == RAW_PART_ASSAY)
             continue;
-        uint64_t claimed_bytes = resident_in(parts, claim, mapping, start, pagemap);
-        claimed_bytes = MIN(claimed_bytes, resident_bytes);
+        uint64_t claimed_bytes = resident_in(parts, claim, mapping, start, resident_bytes, pagemap);
         survey->resident_bytes[claim->part] += claimed_bytes;
-        resident_bytes -= claimed_bytes;
+        resident_bytes -= MIN(claimed_bytes, resident_bytes);
         bytes -= stop - start;
         at = stop;
     }
@@ -174,6 +194,10 @@ void parts_count(struct parts *parts, const struct mappings *mappings, struct pa
     VECTOR_EACH (mapping, &mappings->all) {
         while (claim->end <= mapping->start)
             claim++;
-        count_mapping(parts, mapping, claim, pagemap);
+        if (claim->start >= mapping->end && part_of(mapping) == RAW_PART_ALLOCATOR &&
+            is_left_stack(mappings, mapping))
+            parts->survey.resident_bytes[RAW_PART_STACKS] += mapping->resident_bytes;
+        else
+            count_mapping(parts, mapping, claim, pagemap);
     }
 }

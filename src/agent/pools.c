@@ -147,6 +147,14 @@ static bool is_worth_reading(const struct pool *pool)
            clock_ns(CLOCK_MONOTONIC) - pool->usage.at_ns >= CALM_PAUSE_NS;
 }
 
+bool pools_are_nearly_full(const struct pools *pools)
+{
+    VECTOR_EACH (pool, &pools->all)
+        if (pool->usage.used_bytes > nearly_full * pool->usage.limit_bytes)
+            return true;
+    return false;
+}
+
 void pools_poll(struct pools *pools, uint64_t spacing_ns)
 {
     pools->longest_pause_ns = UINT64_MAX;

@@ -45,5 +45,7 @@ uint32_t pools_place(struct pools *pools, int pid);
 // Only a pool with members is read at the next poll. Accepts the pool 0.
 void pools_note_member(struct pools *pools, uint32_t pool, uint64_t rss_bytes);
 void pools_poll(struct pools *pools, uint64_t spacing_ns);
+// Whether any was, when last read.
+bool pools_are_nearly_full(const struct pools *pools);
 // Records the kills since the last count. The kernel counts one before it sends the signal.
 void pools_count_kills(struct pools *pools);

@@ -27,7 +27,7 @@ void surveyor_deinit(struct surveyor *surveyor)
 
 bool surveyor_has_time(const struct surveyor *surveyor)
 {
-    return surveyor->paid_until_ns < clock_ns(CLOCK_MONOTONIC) + ADVANCE_NS;
+    return surveyor->paid_until_ns[surveyor->is_urgent] < clock_ns(CLOCK_MONOTONIC) + ADVANCE_NS;
 }
 
 static uint64_t heap_bytes_of(const struct raw_process *process)
@@ -150,6 +150,7 @@ void survey_take(struct surveyor *surveyor, struct survey_subject *subject, int 
     if (look(surveyor, raw_file, *head, subject->rss_bytes, &parts))
         keep(surveyor, subject, &parts);
     subject->need = 0;
-    surveyor->paid_until_ns = MAX(surveyor->paid_until_ns, start_ns) +
-                              TIME_PER_COST * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
+    uint64_t *paid_until_ns = &surveyor->paid_until_ns[surveyor->is_urgent];
+    *paid_until_ns = MAX(*paid_until_ns, start_ns) +
+                     TIME_PER_COST * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
 }

@@ -19,7 +19,9 @@ struct survey_subject {
 struct surveyor {
     struct journal *journal;
     struct images images;
-    uint64_t paid_until_ns; // The surveys so far have used up the allowance until then.
+    // A limit is all but full. That has an allowance of its own, so that a kill can be explained.
+    bool is_urgent;
+    uint64_t paid_until_ns[2]; // The surveys so far have used up each allowance until then.
 };
 
 void surveyor_init(struct surveyor *surveyor, struct journal *journal);

@@ -259,6 +259,7 @@ void watch_poll(struct watch *watch, uint64_t spacing_ns)
 
 void watch_survey(struct watch *watch)
 {
+    watch->surveyor.is_urgent = pools_are_nearly_full(&watch->pools);
     while (surveyor_has_time(&watch->surveyor)) {
         struct watched *neediest = NULL;
         VECTOR_EACH (process, &watch->running)

@@ -13,18 +13,43 @@ static struct rank_growth *growth_of_rank(const struct growth *growth, int64_t n
     return rank ? &growth->ranks[rank - growth->profile->ranks.items] : NULL;
 }
 
+// A job stalls at its limit while the kernel looks for pages to take back, and the other ranks wait
+// once one is killed. So life ends when the limit is all but full and the rank has stopped growing.
+static double end_before_kill(struct store *store, int64_t rank, double start_s, double end_s)
+{
+    AUTO_QUERY struct query *query =
+        store_query(store,
+                    "SELECT at_s, (SELECT at_s FROM instant WHERE id = max("
+                    " (SELECT min(instant) FROM limit_level WHERE memory_limit = memory_limit.id"
+                    "  AND bytes >= 0.95 * limit_bytes),"
+                    " (SELECT min(instant) FROM resident_level WHERE rank = ?1 AND peak_bytes >="
+                    "  0.99 * (SELECT max(peak_bytes) FROM resident_level WHERE rank = ?1))))"
+                    " FROM memory_kill JOIN memory_limit ON memory_limit.id = memory_limit"
+                    " WHERE at_s BETWEEN ?2 AND ?3",
+                    (const struct value[]){SQL_INTEGER(rank), SQL_REAL((start_s + end_s) / 2),
+                                           SQL_REAL(end_s + 1)});
+    if (!query_next(query))
+        return end_s;
+    end_s = fmin(end_s, query_amount(query, 0));
+    double stalled_s = query_measure(query, 1);
+    return stalled_s >= start_s + (end_s - start_s) / 4 ? fmin(stalled_s, end_s) : end_s;
+}
+
 // A rank's life is that of its largest process, between MPI_Init and MPI_Finalize.
 static void find_windows(struct growth *growth)
 {
+    struct store *store = growth->profile->store;
     AUTO_QUERY struct query *query =
-        store_query(growth->profile->store,
+        store_query(store,
                     "SELECT rank, ifnull(mpi_started_s, start_s), ifnull(mpi_ending_s, end_s),"
                     " max(ifnull(peak_rss_bytes, 0)) FROM process GROUP BY rank",
                     NULL);
     while (query_next(query)) {
-        struct rank_growth *rank = growth_of_rank(growth, query_integer(query, 0));
+        int64_t number = query_integer(query, 0);
+        double start_s = query_amount(query, 1), end_s = query_amount(query, 2);
+        struct rank_growth *rank = growth_of_rank(growth, number);
         if (rank)
-            rank->window = trend_window(query_amount(query, 1), query_amount(query, 2));
+            rank->window = trend_window(start_s, end_before_kill(store, number, start_s, end_s));
     }
 }
 
@@ -43,7 +68,7 @@ static struct levels read_levels(struct store *store, const char *sql, const str
     " ORDER BY instant"
 
 // A container that doubles makes the peaks jump, and an early peak hides all later ones.
-static double resident_rate(struct store *store, int number, struct window window)
+static struct trend resident_trend(struct store *store, int number, struct window window)
 {
     AUTO_LEVELS struct levels peaks = read_levels(
         store, LEVELS_OF("peak_bytes", "resident_level", "rank = ?"), &SQL_INTEGER(number));
@@ -52,7 +77,9 @@ static double resident_rate(struct store *store, int number, struct window windo
     double least_bytes =
         fmax(least_resident_bytes, least_resident_share * levels_highest(&levels, window));
     double rate = trend_steady_rate(&peaks, &peaks, window, least_bytes);
-    return rate ? rate : trend_steady_rate(&levels, NULL, window, least_bytes);
+    return rate ? trend_lately(&peaks, window, rate)
+                : trend_lately(&levels, window,
+                               trend_steady_rate(&levels, NULL, window, least_bytes));
 }
 
 static struct levels read_highs(struct store *store, int number, const char *space)
@@ -68,50 +95,103 @@ static double least_for_line(const struct rank_growth *rank)
 
 static void judge_totals(struct store *store, int number, struct rank_growth *rank)
 {
-    rank->resident_rate = resident_rate(store, number, rank->window);
+    struct trend resident = resident_trend(store, number, rank->window);
+    rank->resident_rate = resident.bytes_per_s;
+    rank->is_speeding = resident.is_speeding;
     AUTO_LEVELS struct levels heap = read_highs(store, number, "heap");
     rank->heap_bytes = levels_highest(&heap, rank->window);
-    rank->heap_rate = trend_steady_rate(&heap, &heap, rank->window, least_for_line(rank));
+    double heap_rate = trend_steady_rate(&heap, &heap, rank->window, least_for_line(rank));
+    rank->heap_rate = trend_lately(&heap, rank->window, heap_rate).bytes_per_s;
     double table_rate =
         rank->heap_rate ? rank->table_bytes * rank->heap_rate / rank->heap_bytes : 0;
     rank->resident_rate =
         fmax(rank->resident_rate - table_rate, fmin(rank->resident_rate, rank->heap_rate));
 }
 
+// A line that grows on one rank, or a caller's share of it that does.
+struct grower {
+    int64_t path;
+    int64_t caller; // 0 for a whole line.
+    struct trend trend;
+    double held_bytes;
+};
+
+struct growers {
+    VECTOR(struct grower) all;
+};
+
 // A line has no row where it holds nothing, so the rank's own rows give the moments.
-static void judge_line(struct growth *growth, int number, const char *space, int64_t path)
+#define LINE_LEVELS(table)                                                                \
+    "SELECT at_s, line.bytes FROM heap_level AS total JOIN instant ON id = total.instant" \
+    " LEFT JOIN " table " AS line ON (line.rank, line.space, path, line.instant)"         \
+    " = (?1, ?2, ?3, id) WHERE total.rank = ?1 AND total.space = ?2 ORDER BY total.instant"
+
+static void judge_line(const struct growth *growth, int number, const char *space,
+                       struct grower *line)
 {
-    struct rank_growth *rank = growth_of_rank(growth, number);
+    const struct rank_growth *rank = growth_of_rank(growth, number);
     AUTO_LEVELS struct levels levels = read_levels(
         growth->profile->store,
-        "SELECT at_s, line.bytes FROM heap_level AS total JOIN instant ON id = total.instant"
-        " LEFT JOIN heap_line_level AS line ON (line.rank, line.space, path, line.instant)"
-        " = (?1, ?2, ?3, id) WHERE total.rank = ?1 AND total.space = ?2 ORDER BY total.instant",
-        (const struct value[]){SQL_INTEGER(number), SQL_TEXT(space), SQL_INTEGER(path)});
+        line->caller ? LINE_LEVELS("heap_caller_level") : LINE_LEVELS("heap_line_level"),
+        (const struct value[]){SQL_INTEGER(number), SQL_TEXT(space), SQL_INTEGER(line->path)});
     AUTO_LEVELS struct levels highs = read_highs(growth->profile->store, number, space);
     double rate = trend_steady_rate(&levels, &highs, rank->window, least_for_line(rank));
+    line->trend = trend_lately(&levels, rank->window, rate);
     if (!rate && rank->resident_rate)
-        rate = trend_doubling_rate(&levels, rank->window, least_for_line(rank));
-    struct holder *line =
-        rate ? holders_add(&growth->lines, growth->profile, path, number, rate) : NULL;
-    if (!line)
-        return;
-    line->held_bytes += levels_highest(&levels, (struct window){0, INFINITY});
-    rank->lines_rate += rate;
+        line->trend.bytes_per_s = trend_doubling_rate(&levels, rank->window, least_for_line(rank));
+    line->held_bytes = levels_highest(&levels, (struct window){0, INFINITY});
 }
 
 // Most lines hardly change, and are passed over without a closer look.
-static void judge_lines(struct growth *growth, int number, const struct rank_growth *rank)
+static struct growers find_growers(const struct growth *growth, int number, const char *space)
 {
+    const struct rank_growth *rank = growth_of_rank(growth, number);
+    struct growers growers = {0};
     AUTO_QUERY struct query *query = store_query(
         growth->profile->store,
-        "SELECT space, path FROM heap_line_level JOIN instant ON id = instant"
-        " WHERE rank = ? AND at_s BETWEEN ? AND ? GROUP BY space, path"
-        " HAVING 2 * (max(bytes) - min(bytes)) >= ?",
-        (const struct value[]){SQL_INTEGER(number), SQL_REAL(rank->window.from_s),
+        "SELECT path, caller FROM (SELECT path, 0 AS caller, instant, bytes FROM heap_line_level"
+        " WHERE rank = ?1 AND space = ?2 UNION ALL SELECT path, caller, instant, bytes"
+        " FROM heap_caller_level WHERE rank = ?1 AND space = ?2) JOIN instant ON id = instant"
+        " WHERE at_s BETWEEN ?3 AND ?4 GROUP BY path, caller"
+        " HAVING 2 * (max(bytes) - min(bytes)) >= ?5",
+        (const struct value[]){SQL_INTEGER(number), SQL_TEXT(space), SQL_REAL(rank->window.from_s),
                                SQL_REAL(rank->window.to_s), SQL_REAL(least_for_line(rank))});
-    while (query_next(query))
-        judge_line(growth, number, query_text(query, 0), query_integer(query, 1));
+    while (query_next(query)) {
+        struct grower line = {query_integer(query, 0), .caller = query_integer(query, 1)};
+        judge_line(growth, number, space, &line);
+        if (line.trend.bytes_per_s)
+            *VECTOR_ADD(&growers.all) = line;
+    }
+    return growers;
+}
+
+// Its callers stand for a line, unless much of its growth is spread over too many to be seen.
+static bool is_told_by_callers(const struct profile *profile, const struct growers *growers,
+                               int64_t path)
+{
+    double whole_rate = 0, callers_rate = 0;
+    VECTOR_EACH (other, &growers->all)
+        if (holders_share_line(profile, path, other->path))
+            *(other->caller ? &callers_rate : &whole_rate) += other->trend.bytes_per_s;
+    return callers_rate >= whole_rate / 2;
+}
+
+static void judge_lines(struct growth *growth, int number, const char *space)
+{
+    struct rank_growth *rank = growth_of_rank(growth, number);
+    AUTO_VECTOR struct growers growers = find_growers(growth, number, space);
+    VECTOR_EACH (grower, &growers.all) {
+        if (is_told_by_callers(growth->profile, &growers, grower->path) != (grower->caller != 0))
+            continue;
+        struct holder *line = holders_add(&growth->lines, growth->profile, grower->path,
+                                          grower->caller, number, grower->trend.bytes_per_s);
+        if (!line)
+            continue;
+        line->held_bytes += grower->held_bytes;
+        line->is_speeding |= grower->trend.is_speeding;
+        rank->lines_rate += grower->trend.bytes_per_s;
+        rank->has_speeding_line |= grower->trend.is_speeding;
+    }
 }
 
 struct growth growth_of(const struct profile *profile)
@@ -126,8 +206,10 @@ struct growth growth_of(const struct profile *profile)
     }
     for (size_t n = 0; n < profile->ranks.count; n++) {
         judge_totals(profile->store, profile->ranks.items[n].number, &growth.ranks[n]);
-        if (profile->heap)
-            judge_lines(&growth, profile->ranks.items[n].number, &growth.ranks[n]);
+        if (!profile->heap)
+            continue;
+        judge_lines(&growth, profile->ranks.items[n].number, "heap");
+        judge_lines(&growth, profile->ranks.items[n].number, "mapped");
     }
     holders_sort(&growth.lines);
     return growth;
@@ -155,6 +237,7 @@ struct forecast growth_forecast(const struct growth *growth, int64_t limit, doub
             continue;
         forecast.bytes_per_s += rank->resident_rate ? rank->resident_rate : rank->lines_rate;
         forecast.is_of_heap |= !rank->resident_rate;
+        forecast.is_speeding |= rank->resident_rate ? rank->is_speeding : rank->has_speeding_line;
         if (rank->window.to_s > lately.to_s)
             lately = (struct window){0.2 * rank->window.from_s + 0.8 * rank->window.to_s,
                                      rank->window.to_s};

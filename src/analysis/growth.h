@@ -6,13 +6,15 @@
 
 #define AUTO_GROWTH AUTO(growth_deinit)
 
-// Rates are bytes a second, and 0 where there is no steady growth.
+// Rates are bytes a second as the run ended, and 0 where there is no steady growth.
 struct rank_growth {
     struct window window;
     double resident_rate; // Of its peaks, where those rise: they are what meets a limit.
+    bool is_speeding;     // Its resident memory is.
     double heap_rate;
     double heap_bytes; // The most in the window.
     double lines_rate;
+    bool has_speeding_line;
     double table_bytes; // assay's own, which a run without it would not need.
 };
 
@@ -29,6 +31,7 @@ struct forecast {
     double bytes_per_s;
     double full_s;   // From the start of the job; NAN if nothing grows.
     bool is_of_heap; // Resident memory was not seen to follow, on some rank.
+    bool is_speeding;
 };
 
 // For a row of memory_limit.

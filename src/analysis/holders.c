@@ -22,6 +22,17 @@ static const struct heap_path *heap_path_of(const struct profile *profile, int64
     return exists ? &profile->heap->paths[path] : NULL;
 }
 
+static const struct frame *named_of(const struct profile *profile, int64_t path)
+{
+    const struct heap_path *heap_path = heap_path_of(profile, path);
+    return heap_path ? &profile->paths.items[heap_path->named].frame : NULL;
+}
+
+static bool are_one_line(const struct frame *a, const struct frame *b)
+{
+    return a && b && key_of(a).name == key_of(b).name && key_of(a).line == key_of(b).line;
+}
+
 void holders_deinit(struct holders *holders)
 {
     VECTOR_EACH (holder, &holders->all)
@@ -31,19 +42,20 @@ void holders_deinit(struct holders *holders)
 }
 
 struct holder *holders_add(struct holders *holders, const struct profile *profile, int64_t path,
-                           int rank, double amount)
+                           int64_t caller, int rank, double amount)
 {
     const struct heap_path *heap_path = heap_path_of(profile, path);
     if (!heap_path)
         return NULL;
-    const struct frame *named = &profile->paths.items[heap_path->named].frame;
-    struct line_key key = key_of(named);
-    size_t n = numbering_add(&holders->lines, &key, sizeof key);
+    const struct frame *named = named_of(profile, path), *above = named_of(profile, caller);
+    struct line_key key[] = {key_of(named), above ? key_of(above) : (struct line_key){0}};
+    size_t n = numbering_add(&holders->lines, key, sizeof key);
     struct holder *holder =
         n == holders->all.count ? VECTOR_ADD(&holders->all) : &holders->all.items[n];
     if (amount >= holder->largest_part) {
         holder->largest_part = amount;
         holder->named = named;
+        holder->caller = above;
         holder->stack = profile_stack(profile, heap_path->site);
     }
     holder->amount += amount;
@@ -70,22 +82,29 @@ void holders_sort(struct holders *holders)
 
 bool holder_has_path(const struct holder *holder, const struct profile *profile, int64_t path)
 {
-    const struct heap_path *heap_path = heap_path_of(profile, path);
-    if (!heap_path)
-        return false;
-    struct line_key own = key_of(holder->named);
-    struct line_key other = key_of(&profile->paths.items[heap_path->named].frame);
-    return own.name == other.name && own.line == other.line;
+    return are_one_line(holder->named, named_of(profile, path));
 }
 
-const char *holder_place(const struct holder *holder, struct document *document)
+bool holders_share_line(const struct profile *profile, int64_t path, int64_t other)
 {
-    const struct frame *named = holder->named;
+    return are_one_line(named_of(profile, path), named_of(profile, other));
+}
+
+static const char *place_of(const struct frame *named, struct document *document)
+{
     AUTO_FREE char *function = name_folded(named->function);
     if (!named->file)
         return document_own(document, TAKE(function));
     return document_format(document, "%s:%d in %s", path_last_part(named->file), named->line,
                            function);
+}
+
+const char *holder_place(const struct holder *holder, struct document *document)
+{
+    if (!holder->caller || are_one_line(holder->caller, holder->named))
+        return place_of(holder->named, document);
+    return document_format(document, "%s (through %s)", place_of(holder->caller, document),
+                           place_of(holder->named, document));
 }
 
 const char *holder_ranks(const struct holder *holder, struct document *document)

@@ -1,7 +1,6 @@
 #include "analysis/trend.h"
 
 #include <math.h>
-#include <stdbool.h>
 
 enum { PARTS = 5, LEAST_DOUBLINGS = 3 };
 static const double start_share = 0.2, end_share = 0.05, shortest_window_s = 0.25;
@@ -129,6 +128,40 @@ double trend_doubling_rate(const struct levels *levels, struct window window, do
     }
     bool goes_on = last_s - start_s >= 0.4 * life_s;
     return goes_on && doublings >= LEAST_DOUBLINGS && rate * life_s >= least_bytes ? rate : 0;
+}
+
+static void find_slopes(const struct level corners[PARTS], double part_s, double slopes[PARTS - 1])
+{
+    for (size_t n = 0; n + 1 < PARTS; n++)
+        slopes[n] = (corners[n + 1].bytes - corners[n].bytes) /
+                    fmax(corners[n + 1].at_s - corners[n].at_s, part_s / 2);
+}
+
+// Twice running, so that a step is not taken for it.
+static bool has_sped_up(const double slopes[PARTS - 1])
+{
+    return fmin(slopes[2], slopes[3]) > 1.2 * (slopes[0] + slopes[1]) / 2;
+}
+
+struct trend trend_lately(const struct levels *levels, struct window window, double steady_rate)
+{
+    struct envelope edges = {0};
+    struct trend steady = {steady_rate, false};
+    if (!steady_rate || !find_envelope(levels, window, &edges))
+        return steady;
+    double part_s = (window.to_s - window.from_s) / PARTS, low[PARTS - 1], high[PARTS - 1];
+    find_slopes(edges.floor, part_s, low);
+    find_slopes(edges.ceiling, part_s, high);
+    if (!has_sped_up(low) || !has_sped_up(high))
+        return steady;
+    double last = high[3], before = high[2];
+    if (last > 3 * before) // A step.
+        return (struct trend){fmax(steady_rate, before), false};
+    if (last < 1.15 * before || low[3] < 1.15 * low[2])
+        return (struct trend){fmax(steady_rate, (last + before) / 2), false};
+    // The last slope is that of the middle of the last part, and the life goes on past the window.
+    double parts_left = 0.5 + PARTS * end_share / (1 - start_share - end_share);
+    return (struct trend){fmax(steady_rate, last + parts_left * (last - before)), true};
 }
 
 double levels_highest(const struct levels *levels, struct window window)

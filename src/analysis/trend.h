@@ -4,6 +4,8 @@
 
 #include "base/vector.h"
 
+#include <stdbool.h>
+
 #define AUTO_LEVELS AUTO_VECTOR
 
 struct level {
@@ -31,5 +33,13 @@ double trend_steady_rate(const struct levels *levels, const struct levels *highs
 // The same for an array that is filled steadily, and grows by a factor whenever it is full. A few
 // steps look the same, so this needs other evidence.
 double trend_doubling_rate(const struct levels *levels, struct window window, double least_bytes);
+
+struct trend {
+    double bytes_per_s;
+    bool is_speeding; // It was still getting faster at the end.
+};
+
+// The rate at the end of the life, where that is clearly above the steady one; else that one.
+struct trend trend_lately(const struct levels *levels, struct window window, double steady_rate);
 // The most within the window, or 0.
 double levels_highest(const struct levels *levels, struct window window);

@@ -15,21 +15,72 @@ struct series {
     double growth_bytes; // In the second half, if it keeps growing; else 0.
 };
 
-uint32_t heap_lines_find(struct heap_lines *lines, const struct paths *paths,
-                         const struct heap_site *site)
+// What answers for a path.
+struct name {
+    uint32_t file;
+    uint32_t line; // Without a file, the function again.
+    uint32_t function;
+};
+
+static struct name name_of(const struct paths *paths, uint32_t id)
 {
-    const struct path *path = &paths->all.items[site->path - 1];
+    if (!id)
+        return (struct name){0};
+    const struct path *path = &paths->all.items[id - 1];
+    if (path->line_is_users)
+        return (struct name){path->file, path->line,
+                             paths->all.items[path->line_path - 1].function};
     uint32_t function = path->telling_function ? path->telling_function
                         : path->own_function   ? path->own_function
                                                : path->function;
-    uint32_t key[] = {path->line_is_users ? path->file : 0,
-                      path->line_is_users ? path->line : function};
-    size_t n = numbering_add(&lines->keys, key, sizeof key);
+    return (struct name){0, function, function};
+}
+
+static enum standing standing_of(const struct paths *paths, struct name name)
+{
+    return paths->functions.items[name.function - 1].standing;
+}
+
+// The nearest beginning of the path that another function answers for, which is no mere wrapper.
+static uint32_t caller_of(const struct paths *paths, uint32_t id)
+{
+    uint32_t function = name_of(paths, id).function;
+    while ((id = paths->all.items[id - 1].parent)) {
+        struct name name = name_of(paths, id);
+        if (name.function != function && standing_of(paths, name) == FUNCTION_TELLING)
+            break;
+    }
+    return id;
+}
+
+static size_t enter(struct heap_lines *lines, const uint32_t *key, size_t key_bytes,
+                    struct heap_line site)
+{
+    size_t n = numbering_add(&lines->keys, key, key_bytes);
     struct heap_line *line = n == lines->all.count ? VECTOR_ADD(&lines->all) : &lines->all.items[n];
-    double bytes = MAX(site->of[HEAP_PEAK_BYTES], site->of[HEAP_UNFREED_BYTES]);
-    if (!line->path || bytes > line->bytes)
-        *line = (struct heap_line){site->path, bytes};
+    site.is_shared = line->is_shared;
+    if (!line->path || site.bytes > line->bytes)
+        *line = site;
     return n;
+}
+
+uint32_t heap_lines_find(struct heap_lines *lines, const struct paths *paths,
+                         const struct heap_site *site)
+{
+    uint32_t caller = caller_of(paths, site->path);
+    struct name own = name_of(paths, site->path), above = name_of(paths, caller);
+    struct heap_line line = {site->path,
+                             .bytes = MAX(site->of[HEAP_PEAK_BYTES], site->of[HEAP_UNFREED_BYTES])};
+    size_t known = lines->all.count;
+    uint32_t key[] = {own.file, own.line, false, 0, 0};
+    line.whole = enter(lines, key, sizeof key, line);
+    line.caller = caller;
+    uint32_t share_key[] = {own.file, own.line, true, above.file, above.line};
+    size_t share = enter(lines, share_key, sizeof share_key, line);
+    bool is_second_caller = line.whole < known && share >= known;
+    lines->all.items[line.whole].is_shared |=
+        is_second_caller || standing_of(paths, own) == FUNCTION_OWN;
+    return share;
 }
 
 void heap_lines_change(struct heap_lines *lines, uint32_t line, size_t instant, double bytes)
@@ -74,12 +125,17 @@ static void store_series(const struct heap_lines *lines, const struct series *se
 {
     double bytes[MOST_INSTANTS];
     trace(series, frame, bytes);
-    for (size_t n = frame->span.first; n < frame->span.end; n++)
+    const struct heap_line *line = &lines->all.items[series->first->line];
+    for (size_t n = frame->span.first; n < frame->span.end; n++) {
+        struct value row[] = {SQL_INTEGER(frame->rank), SQL_TEXT(heap_space_name(frame->space)),
+                              SQL_INTEGER(line->path),  SQL_INTEGER(n),
+                              SQL_INTEGER(bytes[n]),    SQL_INTEGER(line->caller)};
         if (bytes[n])
-            STORE_RUN(store, "INSERT INTO heap_line_level VALUES(?, ?, ?, ?, ?)",
-                      SQL_INTEGER(frame->rank), SQL_TEXT(heap_space_name(frame->space)),
-                      SQL_INTEGER(lines->all.items[series->first->line].path), SQL_INTEGER(n),
-                      SQL_INTEGER(bytes[n]));
+            store_run(store,
+                      line->caller ? "INSERT INTO heap_caller_level VALUES(?, ?, ?, ?, ?, ?)"
+                                   : "INSERT INTO heap_line_level VALUES(?, ?, ?, ?, ?)",
+                      row);
+    }
 }
 
 static int by_line_then_instant(const void *left, const void *right)
@@ -118,12 +174,15 @@ static void store_chosen(const struct heap_lines *lines, struct series *all, siz
             store_series(lines, &all[n], frame, store);
 }
 
-void heap_lines_store(struct heap_lines *lines, const struct lines_frame *frame,
-                      struct store *store)
+static void store_changes(struct heap_lines *lines, bool are_shares,
+                          const struct lines_frame *frame, struct store *store)
 {
     VECTOR_SORT(&lines->changes, by_line_then_instant);
     AUTO_VECTOR VECTOR(struct series) all = {0};
     VECTOR_EACH (change, &lines->changes) {
+        const struct heap_line *line = &lines->all.items[change->line];
+        if (are_shares && !(line->caller && lines->all.items[line->whole].is_shared))
+            continue;
         if (!all.count || change->line != change[-1].line)
             VECTOR_ADD(&all)->first = change;
         all.items[all.count - 1].end = change + 1;
@@ -132,6 +191,15 @@ void heap_lines_store(struct heap_lines *lines, const struct lines_frame *frame,
         assess(series, frame);
     if (all.count)
         store_chosen(lines, all.items, all.count, frame, store);
+}
+
+void heap_lines_store(struct heap_lines *lines, const struct lines_frame *frame,
+                      struct store *store)
+{
+    store_changes(lines, true, frame, store);
+    VECTOR_EACH (change, &lines->changes)
+        change->line = lines->all.items[change->line].whole;
+    store_changes(lines, false, frame, store);
     numbering_deinit(&lines->keys);
     free(lines->all.items);
     free(lines->changes.items);

@@ -1,12 +1,17 @@
-// What one rank's lines held over time, in one space: the rows of `heap_line_level`.
+// What one rank's lines held over time, in one space: the rows of `heap_line_level`, and by
+// caller those of `heap_caller_level`.
 #pragma once
 
 #include "merge/heap_record.h"
 #include "merge/instants.h"
 
+// A whole line, or one caller's share of it.
 struct heap_line {
-    uint32_t path; // The one that held most,
-    double bytes;  // and how much.
+    uint32_t path;   // The one that held most,
+    double bytes;    // and how much.
+    uint32_t caller; // Of a share: a beginning of `path`, or 0 if it has none,
+    uint32_t whole;  // and the number of its line.
+    bool is_shared;  // Of a whole line: it allocates for others.
 };
 
 struct line_change {
@@ -31,7 +36,8 @@ struct lines_frame {
     const double *total_bytes; // For each instant.
 };
 
-// The number of the line that answers for the site. Without a line of the user's, a function does.
+// The number of the caller's share of the line that answers for the site. Without a line of the
+// user's, a function answers.
 uint32_t heap_lines_find(struct heap_lines *lines, const struct paths *paths,
                          const struct heap_site *site);
 // From this instant on, the line holds so many bytes more.

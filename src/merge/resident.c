@@ -88,6 +88,22 @@ static void store_heap_parts(struct store *store, int64_t id, const struct proce
     store_part(store, id, "untouched", (int64_t)-untouched);
 }
 
+// glibc cannot have more to spare than was ever asked of it, with its overhead. Room is left for a
+// huge page and for the loader's own pages.
+static void store_other(struct store *store, int64_t id)
+{
+    STORE_RUN(store,
+              "INSERT INTO survey_part SELECT ?1, 'other', bytes - most FROM survey_part,"
+              " (SELECT CAST(total(allocated_bytes + 32.0 * allocations) AS INTEGER) AS most"
+              "  FROM heap_site WHERE process = ?1 AND space = 'heap')"
+              " WHERE process = ?1 AND part = 'slack' AND bytes > 2 * most + (4 << 20)",
+              SQL_INTEGER(id));
+    STORE_RUN(store,
+              "UPDATE survey_part SET bytes = bytes - ifnull((SELECT bytes FROM survey_part"
+              " WHERE process = ?1 AND part = 'other'), 0) WHERE process = ?1 AND part = 'slack'",
+              SQL_INTEGER(id));
+}
+
 static bool is_glibc(const char *path)
 {
     const char *name = path_last_part(path ? path : "");
@@ -110,6 +126,8 @@ static void store_survey(struct resident *resident, const struct process *proces
               SQL_REAL(process_moment_s(process, memory->survey.at_ns)),
               SQL_INTEGER(knows_allocator));
     store_heap_parts(resident->store, id, process, &memory->survey, knows_allocator);
+    if (knows_allocator && !process->raw.heap.sample_bytes)
+        store_other(resident->store, id);
     for (int part = RAW_PART_ALLOCATOR + 1; part < RAW_PART_COUNT; part++)
         store_part(resident->store, id, parts[part], (int64_t)memory->survey.resident_bytes[part]);
     VECTOR_EACH (array, &memory->arrays.all)

@@ -15,6 +15,11 @@ from jobs import JobTest
 MIB = 1 << 20
 HISTORY = PROGRAMS / "memory_history.f90"
 GROWING_LINE = 1 + HISTORY.read_text().partition("! grows")[0].count("\n")
+FILL = PROGRAMS / "memory_fill.c"
+
+
+def fill_line(mark):
+    return f"{FILL.name}:{1 + FILL.read_text().partition(f'// {mark}')[0].count(chr(10))}"
 
 
 def memory_mount():
@@ -131,6 +136,47 @@ class MemoryTest(JobTest):
 
     def test_a_kill_by_files_of_the_same_form_names_the_line(self):
         self.check_kill_report(self.made_limit(128 * MIB))
+
+    def kill_message(self, *arguments):
+        program = self.build(FILL.name)
+        self.call(
+            *self.limit(64 * MIB), ASSAY, "heap", "-o", "run", program, *arguments, status=None
+        )
+        return messages(self.report(), "out_of_memory")
+
+    def test_a_block_that_was_never_touched_is_not_blamed(self):
+        message = self.kill_message("heap", 1000)
+        self.assertIn(f"{fill_line('fills')} in take held the most", message)
+        self.assertIn(f"{fill_line('reserves')} in main asked for 1000 MiB, but most", message)
+        kill = self.report()["memory"]["kill"]
+        self.assertLess(kill["holders"][1]["resident_bytes"], 8 * MIB)
+        self.assertTrue(30 * MIB < kill["last_minute"][-1]["top_line_bytes"] < 100 * MIB, kill)
+
+    def test_a_static_array_is_blamed_by_name(self):
+        self.assertIn("The static array field held the most", self.kill_message("static", 2))
+        resident = self.report()["memory"]["resident"]
+        static = named(resident["parts"], "static", "part")
+        self.assertLessEqual(named(resident["arrays"], "field")["resident_bytes"], static["bytes"])
+
+    def test_small_blocks_are_blamed_and_so_is_their_table(self):
+        message = self.kill_message("small")
+        self.assertIn(f"{fill_line('crumbs')} in take held the most", message)
+        self.assertIn("would have lasted longer alone; --sample", message)
+
+    def test_a_leak_through_a_shared_line_names_its_caller(self):
+        self.assay("heap", "-o", "run", self.build(FILL.name), "teeth")
+        message = messages(self.report(), "memory_growth")
+        self.assertIn(f"from {fill_line('leaks')} in leak_beside_teeth (through", message)
+        self.assertEqual(len(self.report()["memory"]["growing"]), 1)
+
+    def test_sbrk_and_finished_threads_are_no_slack(self):
+        program = self.build(FILL.name)
+        for way, part, least in (("sbrk", "other", 5 * MIB), ("threads", "stacks", MIB / 4)):
+            self.assay("heap", "-o", "run", program, way)
+            parts = {
+                row["part"]: row["bytes"] for row in self.report()["memory"]["resident"]["parts"]
+            }
+            self.assertGreater(parts[part], max(least, 2 * parts["slack"]), parts)
 
     def test_a_profile_tells_of_a_child_that_ran_out(self):
         script = "head -c 1G /dev/zero | tail -c 1G | cat > /dev/null"

@@ -82,6 +82,35 @@ static double doubling_vector(double at_s, double until_s)
     return exp2(ceil(log2(3 * fmin(at_s, until_s))));
 }
 
+static double lately(const struct levels *levels, struct window window, double least_bytes)
+{
+    struct trend trend = trend_lately(levels, window, steady(levels, window, least_bytes));
+    return trend.is_speeding ? -trend.bytes_per_s : trend.bytes_per_s;
+}
+
+static double late_leak(double at_s, double from_s)
+{
+    return 3 * fmax(0, at_s - from_s);
+}
+
+static double power(double at_s, double exponent)
+{
+    return pow(at_s, exponent);
+}
+
+// A negative rate stands for one that is still rising.
+TEST(the_rate_is_that_at_the_end)
+{
+    for (int tenths = 0; tenths <= 45; tenths++)
+        assert_float_equal(mib_per_s(lately, late_leak, tenths / 10.0), 3, 0.35);
+    assert_float_equal(mib_per_s(lately, power, 2), -20, 1);
+    assert_float_equal(mib_per_s(lately, power, 3), -300, 20);
+    for (int tenths = 1; tenths <= 10; tenths++) {
+        assert_float_equal(mib_per_s(lately, leak_freed_at_exit, tenths / 10.0), 3, 0.3);
+        assert_float_equal(mib_per_s(lately, leak_with_a_step, tenths), 3, 0.3);
+    }
+}
+
 TEST(steady_growth_has_its_rate)
 {
     for (int tenths = 1; tenths <= 10; tenths++) {
@@ -125,6 +154,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(steady_growth_has_its_rate),
+        cmocka_unit_test(the_rate_is_that_at_the_end),
         cmocka_unit_test(what_comes_to_an_end_is_no_growth),
         cmocka_unit_test(swings_are_no_growth),
         cmocka_unit_test(a_vector_that_doubles_has_the_rate_at_which_it_is_filled),

@@ -26,7 +26,8 @@ static const struct form lines_form = {
     .caption = "Summed over the ranks on which they do.",
     .columns = COLUMNS({NULL, "Line", UNIT_TEXT, 0}, {"ranks", "Ranks", UNIT_TEXT, 0},
                        {"bytes_per_s", "Growth", UNIT_BYTE_RATE, 0},
-                       {"held_bytes", "Reached", UNIT_BYTES, 0}, {"stack", NULL, UNIT_STACK, 0}),
+                       {"held_bytes", "Reached", UNIT_BYTES, 0},
+                       {"is_speeding_up", NULL, UNIT_FLAG, 0}, {"stack", NULL, UNIT_STACK, 0}),
 };
 
 struct limit {
@@ -117,23 +118,33 @@ static struct limit add_limits(const struct growth *growth, struct document *doc
     return first;
 }
 
-// Empty if there is none.
-static const char *forecast_words(const struct limit *first, struct document *document)
+// Empty if there is none. It states its own rate, unless that is the one that was just told.
+static const char *forecast_words(const struct limit *first, double told_rate,
+                                  struct document *document)
 {
     if (!first->host)
         return "";
+    const struct forecast *forecast = &first->forecast;
+    const char *rate = "";
+    if (fabs(forecast->bytes_per_s - told_rate) > 0.05 * told_rate)
+        rate = document_format(document, " In all, %s on %s grows by %s/s.",
+                               forecast->is_of_heap ? "memory" : "resident memory", first->host,
+                               format_bytes(forecast->bytes_per_s).text);
     return document_format(
-        document, " If that goes on%s, %s would reach %s %s about %s into the run.",
-        first->forecast.is_of_heap ? " and it is all used" : "", first->host,
+        document, "%s If that goes on%s, %s would reach %s %s about %s into the run%s.", rate,
+        forecast->is_of_heap ? " and it is all used" : "", first->host,
         first->is_node ? "the end of its" : "the memory limit of",
-        format_bytes(first->limit_bytes).text, roughly(first->forecast.full_s, document));
+        format_bytes(first->limit_bytes).text, roughly(forecast->full_s, document),
+        forecast->is_speeding ? ", and sooner if it speeds up further" : "");
 }
 
-static const char *rate_words(double bytes_per_s, const struct number_set *ranks,
+static const char *rate_words(double bytes_per_s, bool is_speeding, const struct number_set *ranks,
                               struct document *document)
 {
     size_t count = number_set_count(ranks);
-    return document_format(document, "%s/s%s", format_bytes(bytes_per_s).text,
+    return document_format(document, "keeps growing%s by %s/s%s",
+                           is_speeding ? " ever faster, in the end" : ",",
+                           format_bytes(bytes_per_s).text,
                            count > 1 ? document_format(document, " over %zu ranks", count) : "");
 }
 
@@ -148,7 +159,8 @@ static void add_note(struct document *document, const char *message, const struc
                                           .stack = stack});
 }
 
-static void add_lines(const struct growth *growth, const char *forecast, struct document *document)
+static void add_lines(const struct growth *growth, const struct limit *first,
+                      struct document *document)
 {
     struct section *section =
         heap_add_section(&growth->profile->heap->allocated, &lines_form, document);
@@ -156,12 +168,14 @@ static void add_lines(const struct growth *growth, const char *forecast, struct 
     VECTOR_EACH (line, &growth->lines.all) {
         const char *place = holder_place(line, document);
         SECTION_ADD_ROW(section, TEXT(place), TEXT(holder_ranks(line, document)),
-                        NUMBER(line->amount), NUMBER(line->held_bytes), STACK(line->stack));
+                        NUMBER(line->amount), NUMBER(line->held_bytes), NUMBER(line->is_speeding),
+                        STACK(line->stack));
         if (line < fastest + MOST_LINE_NOTES && line->amount >= fastest->amount / 10)
             add_note(document,
-                     document_format(document, "Memory from %s keeps growing, by %s.%s", place,
-                                     rate_words(line->amount, &line->ranks, document),
-                                     line == fastest ? forecast : ""),
+                     document_format(
+                         document, "Memory from %s %s.%s", place,
+                         rate_words(line->amount, line->is_speeding, &line->ranks, document),
+                         line == fastest ? forecast_words(first, line->amount, document) : ""),
                      &line->ranks, line->stack);
     }
 }
@@ -175,22 +189,25 @@ static const char *cause_words(const struct profile *profile, double rate, doubl
                                   "filled bit by bit, which ends when it is full.";
 }
 
-static void note_resident(const struct growth *growth, const char *forecast,
+static void note_resident(const struct growth *growth, const struct limit *first,
                           struct document *document)
 {
     const struct profile *profile = growth->profile;
     AUTO_NUMBER_SET struct number_set ranks = {0};
     double rate = 0, heap_rate = 0;
+    bool is_speeding = false;
     for (size_t n = 0; n < profile->ranks.count; n++) {
         if (growth->ranks[n].resident_rate)
             number_set_add(&ranks, profile->ranks.items[n].number);
         rate += growth->ranks[n].resident_rate;
+        is_speeding |= growth->ranks[n].is_speeding;
         heap_rate += growth->ranks[n].heap_rate;
     }
     if (rate)
         add_note(document,
-                 document_format(document, "Resident memory keeps growing, by %s.%s%s",
-                                 rate_words(rate, &ranks, document), forecast,
+                 document_format(document, "Resident memory %s.%s%s",
+                                 rate_words(rate, is_speeding, &ranks, document),
+                                 forecast_words(first, rate, document),
                                  cause_words(profile, rate, heap_rate)),
                  &ranks, NULL);
 }
@@ -199,9 +216,8 @@ void answer_limits(const struct profile *profile, struct document *document)
 {
     AUTO_GROWTH struct growth growth = growth_of(profile);
     struct limit first = add_limits(&growth, document);
-    const char *forecast = forecast_words(&first, document);
     if (growth.lines.all.count)
-        add_lines(&growth, forecast, document);
+        add_lines(&growth, &first, document);
     else
-        note_resident(&growth, forecast, document);
+        note_resident(&growth, &first, document);
 }

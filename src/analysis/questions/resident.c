@@ -48,7 +48,8 @@ static const struct part {
 } parts[] = {
     {"heap", "Heap in use"},
     {"untouched", "Less its pages that were never touched"},
-    {"slack", "Allocator slack: freed blocks and overhead"},
+    {"slack", "Allocator slack: freed blocks, overhead, any sbrk"},
+    {"other", "From no recorded allocation, as by sbrk"},
     {"inherited", "Its parent's heap, and allocator slack"},
     {"mapped", "The program's own mappings"},
     {"static", "Static data"},

@@ -14,6 +14,18 @@ CREATE TABLE resident_level(
     PRIMARY KEY(rank, instant)
 ) WITHOUT ROWID;
 
+-- As heap_line_level, for the largest and the growing shares of those lines that allocate for
+-- others, as that of an xmalloc does. `caller` is a beginning of `path`.
+CREATE TABLE heap_caller_level(
+    rank INTEGER NOT NULL,
+    space TEXT NOT NULL,
+    path INTEGER NOT NULL REFERENCES path,
+    instant INTEGER NOT NULL REFERENCES instant,
+    bytes INTEGER NOT NULL,
+    caller INTEGER NOT NULL REFERENCES path,
+    PRIMARY KEY(rank, space, path, instant)
+) WITHOUT ROWID;
+
 -- What some ranks on one node may use together. A node has several if its job steps or tasks have
 -- limits of their own. Use leaves out what the kernel can reclaim, such as cached files.
 CREATE TABLE memory_limit(
@@ -59,7 +71,8 @@ CREATE TABLE survey(
 CREATE TABLE survey_part(
     process INTEGER NOT NULL REFERENCES survey,
     -- 'heap', 'slack', 'untouched' (negative), 'mapped', 'static', 'shared', 'files', 'stacks',
-    -- 'code' or 'assay'. A forked child has 'inherited', which includes its slack.
+    -- 'code' or 'assay'. A forked child has 'inherited', which includes its slack. Some processes
+    -- have 'other': more than their allocations can have left behind.
     part TEXT NOT NULL,
     bytes INTEGER NOT NULL,
     PRIMARY KEY(process, part)
