@@ -6,7 +6,16 @@
 #include "runtime/table.h"
 #include "runtime/wrapper.h"
 
+// The bucket that a channel last counted in. To work out each one from its size would make the
+// address wait for the datatype's size, which costs more than a branch that is mostly foreseen.
+struct recent_size {
+    uint64_t least_bytes;
+    uint64_t width_bytes; // 0 until there is a bucket.
+    struct raw_bucket *bucket;
+};
+
 struct histograms {
+    struct recent_size recent[RAW_CHANNEL_COUNT];
     struct raw_sizes *sizes;
     struct table size_table;
     struct table duration_table;
@@ -18,24 +27,17 @@ void histograms_init(struct histograms *histograms, uint32_t lane);
 // For a call that was not quick.
 void histograms_add_duration(struct histograms *histograms, const struct raw_cost *cost,
                              uint64_t spent_ns);
-// NULL if there is no room.
-struct raw_sizes *histograms_make_sizes(struct histograms *histograms);
-
-// In the bucket numbered by the highest bit that is set in `scaled`, which is not 0.
-HOT void histograms_count(struct raw_bucket *buckets, unsigned count, uint64_t scaled,
-                          uint64_t amount)
-{
-    unsigned place = 63 - __builtin_clzll(scaled);
-    struct raw_bucket *bucket = &buckets[place < count ? place : count - 1];
-    bucket->count++;
-    bucket->sum += amount;
-}
+void histograms_add_other_size(struct histograms *histograms, enum raw_channel channel,
+                               uint64_t bytes);
 
 HOT void histograms_add_size(struct histograms *histograms, enum raw_channel channel,
                              uint64_t bytes)
 {
-    struct raw_sizes *sizes =
-        LIKELY(histograms->sizes) ? histograms->sizes : histograms_make_sizes(histograms);
-    if (LIKELY(sizes))
-        histograms_count(sizes->of[channel], RAW_SIZE_BUCKETS, bytes ? 4 * bytes - 1 : 1, bytes);
+    const struct recent_size *recent = &histograms->recent[channel];
+    if (LIKELY(bytes - recent->least_bytes < recent->width_bytes)) {
+        recent->bucket->count++;
+        recent->bucket->sum += bytes;
+    } else {
+        histograms_add_other_size(histograms, channel, bytes);
+    }
 }
