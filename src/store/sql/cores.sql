@@ -30,3 +30,17 @@ CREATE TABLE thread_cpu(
     samples INTEGER NOT NULL,
     PRIMARY KEY(thread, cpu)
 ) WITHOUT ROWID;
+
+-- Users' queries are written against these views: add to them, never change them.
+
+CREATE VIEW node_cpus AS
+SELECT name AS host, cpu, core, socket, is_in_cpuset, busy_share
+FROM host_cpu JOIN host ON host.id = host_cpu.host;
+
+CREATE VIEW thread_cpus AS
+SELECT rank, host.name AS host, thread.id AS thread_id, role, cpus AS allowed_cpus, cpu, samples
+FROM thread_cpu
+JOIN thread ON thread.id = thread_cpu.thread
+JOIN process ON process.id = thread.process
+JOIN host ON host.id = process.host
+LEFT JOIN thread_binding ON thread_binding.thread = thread.id;
