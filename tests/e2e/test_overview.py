@@ -40,7 +40,7 @@ class MadeRunTest(AssayTest):
 class Answers(MadeRunTest):
     def test_a_healthy_job(self):
         answers = self.answers(TWO_CPUS + EVEN)
-        self.assert_answer(answers["suits_machine"], "yes", core_use=9 / 9.5, memory_use=0.1)
+        self.assert_answer(answers["suits_machine"], "yes", core_use=0.9, memory_use=0.1)
         self.assert_answer(answers["gains_from_ranks"], "yes", parallel_efficiency=9 / 9.5)
         self.assertIn("only an indication", answers["gains_from_ranks"]["message"])
         delay = answers["held_by_io_or_network"]
@@ -49,7 +49,7 @@ class Answers(MadeRunTest):
 
     def test_an_uneven_job_on_a_large_machine(self):
         answers = self.answers()
-        self.assert_answer(answers["suits_machine"], "no", core_use=10 / 9.5 / 8)
+        self.assert_answer(answers["suits_machine"], "no", core_use=1 / 8)
         self.assertEqual(answers["suits_machine"]["message"].count("not measured"), 2)
         self.assert_answer(answers["gains_from_ranks"], "partly", parallel_efficiency=5.75 / 9.5)
         delay = answers["held_by_io_or_network"]
