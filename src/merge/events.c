@@ -62,7 +62,7 @@ static struct event event_at(const struct raw_counter *first, const struct raw_c
     for (; event.end < last && event.end->event == first->event; event.end++) {
         const struct raw_counter *counter = event.end;
         uint64_t rest = MAX(counter->seen_at_end, counter->seen) - counter->seen;
-        bool never_ran = counter->enabled_ns && !counter->running_ns;
+        bool never_ran = counter->is_hardware && counter->counted_threads && !counter->running_ns;
         uint32_t obstacle = never_ran ? OBSTACLE_NEVER_RAN : counter->obstacle;
         event.obstacle = obstacle ? obstacle : event.obstacle;
         event.is_counted &= counter->counted_threads && !never_ran;
@@ -160,7 +160,7 @@ static void add_failure(struct failures *failures, const char *name, uint32_t ob
 static void note_failures(struct failures *failures, const struct lane *lane, struct notes *notes)
 {
     for (size_t n = 0; n < failures->names.count; n++) {
-        notes_add_on_rank(notes, lane->process->rank, "assay could not count %s: %s.",
+        notes_add_on_rank(notes, lane->process->rank, "--events could not count %s: %s.",
                           failures->names.items[n].bytes, numbering_key(&failures->reasons, n));
         text_deinit(&failures->names.items[n]);
     }

@@ -47,7 +47,8 @@ struct raw_counter {
     uint32_t event; // A text.
     int32_t weight;
     uint16_t scope; // enum counter_scope
-    uint16_t is_clock;
+    uint8_t is_clock;
+    uint8_t is_hardware;
 
     uint32_t obstacle;        // The last that a thread met, or 0.
     uint32_t counted_threads; // Those that met none.

@@ -76,11 +76,12 @@ static struct counters *counters_create(uint32_t lane)
         const struct counter_order *order = &orders.items[counters->count];
         struct counter *counter = &counters->items[counters->count];
         counter->placing = placing_of(order);
-        counter->raw =
-            table_add(&table, &(struct raw_counter){.event = texts_add(order->event),
-                                                    .weight = (int32_t)order->weight,
-                                                    .scope = order->scope,
-                                                    .is_clock = counter_is_clock(order)});
+        counter->raw = table_add(
+            &table, &(struct raw_counter){.event = texts_add(order->event),
+                                          .weight = (int32_t)order->weight,
+                                          .scope = order->scope,
+                                          .is_clock = counter_is_clock(order),
+                                          .is_hardware = order->type != PERF_TYPE_SOFTWARE});
         if (!counter->raw)
             break;
     }
@@ -188,6 +189,8 @@ static bool is_counted_now(void)
 void counters_checkpoint(struct ledger *ledger, const struct raw_cost *open_cost, bool is_counted)
 {
     struct lane *lane = (struct lane *)((char *)ledger - offsetof(struct lane, ledger));
+    if (!lane->is_live) // The child of a fork has none of the mappings.
+        return;
     EACH_COUNTER(counter, lane->sampler.counters)
     {
         if (!counter->gauge.page)
@@ -321,8 +324,9 @@ void counters_stop(struct lane *lane)
 // Other threads may be adding to their counts, so this writes a field that they leave alone.
 void counters_end_process(void)
 {
-    if (!counters_are_wanted || !is_counted_now())
+    if (!counters_are_wanted)
         return;
+    bool is_counted = is_counted_now();
     const struct lane *lane = lane_if_live(this_thread.lane);
     lock_take();
     for (struct counters *counters = newest; counters; counters = counters->older) {
@@ -331,7 +335,7 @@ void counters_end_process(void)
         EACH_COUNTER(counter, counters)
         {
             struct gauge_reading reading = readings[counter - counters->items];
-            counter->raw->seen_at_end = reading.count;
+            counter->raw->seen_at_end = is_counted ? reading.count : 0;
             if (!counter->raw->enabled_ns)
                 save_times(counter, reading);
         }

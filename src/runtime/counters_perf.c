@@ -3,6 +3,7 @@
 #include "runtime/signals.h"
 #include "runtime/sys.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/mman.h>
@@ -39,8 +40,7 @@ static struct perf_event_attr attributes_of(enum gauge_kind kind, const struct c
         .config1 = order->config1,
         .sample_period = kind == GAUGE_BELL ? period : 1,
         .exclude_user = !(order->scope & SCOPE_USER),
-        // A clock runs on in the kernel whatever this says, and so needs no permission.
-        .exclude_kernel = !(order->scope & SCOPE_KERNEL) || counter_is_clock(order),
+        .exclude_kernel = !(order->scope & SCOPE_KERNEL),
         .exclude_hv = 1,
     };
     if (kind == GAUGE_LOG) {
@@ -58,6 +58,11 @@ uint32_t gauge_open(struct gauge *gauge, enum gauge_kind kind, const struct coun
 {
     struct perf_event_attr attributes = attributes_of(kind, order, period);
     long event = SYS(perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    // A clock runs on in the kernel even so. It only logs nothing there.
+    if (event == -EACCES && counter_is_clock(order)) {
+        attributes.exclude_kernel = 1;
+        event = SYS(perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    }
     if (event < 0)
         return (uint32_t)-event;
     // The kernel writes round and round a ring that is mapped read-only, and never finds it full.
