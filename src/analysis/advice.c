@@ -41,8 +41,8 @@ void advice_give(const struct profile *profile, struct document *document, struc
                       .stack = advice.stack,
                       .gain_s = fmin(advice.gain_s, profile->wall_s),
                       .gain_is_bound = advice.gain_is_bound,
-                      .evidence = advice.evidence,
-                      .change = advice.change,
+                      .evidence = document_format(document, "%s", advice.evidence),
+                      .change = document_format(document, "%s", advice.change),
                       .code = code_of(profile, advice.stack, document),
                   });
 }

@@ -261,7 +261,13 @@ const char *advice_caption(const struct document *document)
 
 char *advice_place(const struct document *document, const struct finding *advice)
 {
-    AUTO_FREE char *caller = cell_format(UNIT_STACK, STACK(advice->stack));
+    const struct frame *stack = advice->stack;
+    AUTO_FREE char *caller = cell_format(UNIT_STACK, STACK(stack));
+    if (stack && !stack->answering) {
+        AUTO_FREE char *function = name_of_function(stack);
+        AUTO_FREE char *origin = TAKE(caller);
+        caller = string_format("%s%s%s", function, *origin ? ", from " : "", origin);
+    }
     AUTO_FREE char *ranks = advice_ranks(document, advice);
     return string_format("%s%s%s", caller, *caller && *ranks ? ", " : "", ranks);
 }

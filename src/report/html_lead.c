@@ -74,7 +74,7 @@ static void add_place(struct text *out, const struct document *document,
 
 static void add_labelled(struct text *out, const char *label, const char *words)
 {
-    if (!words)
+    if (!words || !*words)
         return;
     html_element(out, "dt", label);
     html_element(out, "dd", words);

@@ -108,7 +108,7 @@ static void add_answers(const struct terminal *terminal, const struct document *
 
 static void add_first_sentence(const struct terminal *terminal, const char *words)
 {
-    if (!words)
+    if (!words || !*words)
         return;
     AUTO_TEXT struct text line = {0};
     text_add(&line, "  ");
