@@ -16,16 +16,6 @@
 #define V2_MOUNTS \
     "25 1 8:1 / / rw - ext4 /dev/sda1 rw\n30 25 0:26 / /c\\040g rw - cgroup2 none rw\n"
 
-static void put(const char *path, const char *text)
-{
-    AUTO_FREE char *copy = string_copy(path);
-    for (char *slash = copy; (slash = strchr(slash, '/')); *slash++ = '/') {
-        *slash = '\0';
-        mkdir(copy, 0700);
-    }
-    assert_succeeds(file_write(path, text, strlen(text)));
-}
-
 struct node {
     struct journal journal;
     struct pools pools;
@@ -42,10 +32,10 @@ static void node_deinit(struct node *node)
 static void node_init(struct node *node, const char *mounts, const char *membership)
 {
     node->rss_bytes = 0;
-    put("proc/self/mountinfo", mounts);
-    put("proc/7/cgroup", membership);
-    put("proc/7/statm", "100 50 0\n");
-    put("proc/vmstat", "pgfault 9\noom_kill 40\n");
+    scratch_put("proc/self/mountinfo", mounts);
+    scratch_put("proc/7/cgroup", membership);
+    scratch_put("proc/7/statm", "100 50 0\n");
+    scratch_put("proc/vmstat", "pgfault 9\noom_kill 40\n");
     assert_succeeds(journal_init(&node->journal, "."));
     node->journal.agent.memory_bytes = 1024 * MIB;
     pools_init(&node->pools, &node->journal, ".");
@@ -72,14 +62,14 @@ static struct raw_kills last_kills(struct node *node)
 TEST(version_1_has_the_limit_above_and_the_kills_below)
 {
     AUTO(node_deinit) struct node node;
-    put("cg/memory/memory.limit_in_bytes", "9223372036854771712\n");
-    put("cg/memory/job/memory.limit_in_bytes", "104857600\n");
-    put("cg/memory/job/memory.usage_in_bytes", "83886080\n");
-    put("cg/memory/job/memory.stat", "inactive_file 5\ntotal_shmem 7\ntotal_inactive_file "
-                                     "10485760\ntotal_active_file 20971520\n");
-    put("cg/memory/job/step/memory.limit_in_bytes", "104857600\n");
-    put("cg/memory/job/step/task/memory.limit_in_bytes", "9223372036854771712\n");
-    put("cg/memory/job/step/task/memory.oom_control", "oom_kill_disable 0\noom_kill 3\n");
+    scratch_put("cg/memory/memory.limit_in_bytes", "9223372036854771712\n");
+    scratch_put("cg/memory/job/memory.limit_in_bytes", "104857600\n");
+    scratch_put("cg/memory/job/memory.usage_in_bytes", "83886080\n");
+    scratch_put("cg/memory/job/memory.stat", "inactive_file 5\ntotal_shmem 7\ntotal_inactive_file "
+                                             "10485760\ntotal_active_file 20971520\n");
+    scratch_put("cg/memory/job/step/memory.limit_in_bytes", "104857600\n");
+    scratch_put("cg/memory/job/step/task/memory.limit_in_bytes", "9223372036854771712\n");
+    scratch_put("cg/memory/job/step/task/memory.oom_control", "oom_kill_disable 0\noom_kill 3\n");
     node_init(&node, V1_MOUNTS, "5:cpu,cpuacct:/\n4:memory:/job/step/task\n0::/\n");
     struct raw_usage usage = polled(&node);
     assert_int_equal(usage.source, RAW_LIMIT_CGROUP_V1);
@@ -87,20 +77,21 @@ TEST(version_1_has_the_limit_above_and_the_kills_below)
     assert_int_equal(usage.used_bytes, 50 * MIB);
     assert_true(usage.counts_kills);
     assert_int_equal(last_kills(&node).to_ns, 0);
-    put("cg/memory/job/step/task/memory.oom_control", "oom_kill_disable 0\noom_kill 4\n");
+    scratch_put("cg/memory/job/step/task/memory.oom_control", "oom_kill_disable 0\noom_kill 4\n");
     assert_int_equal(last_kills(&node).in_cgroups, 1);
 }
 
 TEST(version_2_tells_its_own_kills_from_a_strangers)
 {
     AUTO(node_deinit) struct node node;
-    put("c g/job/memory.max", "209715200\n");
-    put("c g/job/step/memory.max", "104857600\n");
-    put("c g/job/step/memory.current", "83886080\n");
-    put("c g/job/step/memory.stat",
+    scratch_put("c g/job/memory.max", "209715200\n");
+    scratch_put("c g/job/step/memory.max", "104857600\n");
+    scratch_put("c g/job/step/memory.current", "83886080\n");
+    scratch_put(
+        "c g/job/step/memory.stat",
         "shmem 7\ninactive_file 10485760\nactive_file 20971520\nslab_reclaimable 1048576\n");
-    put("c g/job/step/user/memory.max", "max\n");
-    put("c g/job/step/user/memory.events", "oom 5\noom_kill 0\noom_group_kill 9\n");
+    scratch_put("c g/job/step/user/memory.max", "max\n");
+    scratch_put("c g/job/step/user/memory.events", "oom 5\noom_kill 0\noom_group_kill 9\n");
     node_init(&node, V2_MOUNTS, "0::/job/step/user/task\n");
     struct raw_usage usage = polled(&node);
     assert_int_equal(usage.source, RAW_LIMIT_CGROUP_V2);
@@ -108,26 +99,26 @@ TEST(version_2_tells_its_own_kills_from_a_strangers)
     assert_int_equal(usage.used_bytes, 49 * MIB);
     assert_false(node.pools.is_closing_in);
 
-    put("c g/job/step/memory.current", "131072000\n");
+    scratch_put("c g/job/step/memory.current", "131072000\n");
     polled(&node);
     assert_true(node.pools.is_closing_in);
     assert_true(node.pools.longest_pause_ns <= 100 * MILLISECOND_NS);
     polled(&node);
     assert_false(node.pools.is_closing_in);
 
-    put("proc/vmstat", "oom_kill 42\n");
+    scratch_put("proc/vmstat", "oom_kill 42\n");
     struct raw_kills kills = last_kills(&node);
     assert_true(kills.on_node == 2 && !kills.in_cgroups);
-    put("proc/vmstat", "oom_kill 43\n");
-    put("c g/job/step/user/memory.events", ""); // Removed with its task.
+    scratch_put("proc/vmstat", "oom_kill 43\n");
+    scratch_put("c g/job/step/user/memory.events", ""); // Removed with its task.
     assert_int_equal(last_kills(&node).in_cgroups, 1);
 }
 
 TEST(a_limit_above_the_nodes_memory_is_none)
 {
     AUTO(node_deinit) struct node node;
-    put("c g/job/memory.max", "2147483648\n");
-    put("proc/meminfo", "MemTotal: 1048576 kB\nMemFree: 1 kB\nMemAvailable:   786432 kB\n");
+    scratch_put("c g/job/memory.max", "2147483648\n");
+    scratch_put("proc/meminfo", "MemTotal: 1048576 kB\nMemFree: 1 kB\nMemAvailable:   786432 kB\n");
     node_init(&node, V2_MOUNTS, "0::/job\n");
     struct raw_usage usage = polled(&node);
     assert_int_equal(usage.source, RAW_LIMIT_NODE);
@@ -140,11 +131,11 @@ TEST(a_limit_above_the_nodes_memory_is_none)
 TEST(a_container_sees_its_own_cgroup_as_the_top)
 {
     AUTO(node_deinit) struct node node;
-    put("cg/memory.limit_in_bytes", "209715200\n");
-    put("cg/memory.stat", "hierarchical_memory_limit 104857600\n");
+    scratch_put("cg/memory.limit_in_bytes", "209715200\n");
+    scratch_put("cg/memory.stat", "hierarchical_memory_limit 104857600\n");
     node_init(&node, "1 2 0:3 /pods/a /cg ro - cgroup cgroup rw,memory\n", "4:memory:/pods/a\n");
     assert_int_equal(polled(&node).limit_bytes, 100 * MIB);
-    put("proc/7/cgroup", "4:memory:/pods/ab\n");
+    scratch_put("proc/7/cgroup", "4:memory:/pods/ab\n");
     assert_int_equal(polled(&node).source, RAW_LIMIT_NODE);
 }
 

@@ -199,13 +199,22 @@ static void a_crash_comes_first(void **run)
     assert_string_equal(document->findings.items[2].kind, "few_samples");
 }
 
+static const struct finding *finding_of(struct run *run, const char *kind)
+{
+    VECTOR_EACH (finding, &answer(run)->findings)
+        if (strcmp(finding->kind, kind) == 0)
+            return finding;
+    return NULL;
+}
+
 static void waiting_for_a_core_is_oversubscription(void **run)
 {
     spend(*run, RANK_0, SOLVE, COMPUTE, 7);
     spend(*run, RANK_1, SOLVE, COMPUTE, 6);
     spend(*run, RANK_1, IN_SEND, SEND, 1);
     change(*run, "UPDATE thread SET cpu_wait_s = 0.2");
-    assert_int_equal(answer(*run)->findings.count, 0);
+    assert_null(finding_of(*run, "oversubscription"));
+    assert_null(finding_of(*run, "not_measured"));
     change(*run, "UPDATE thread SET cpu_wait_s = 3 WHERE id = 2");
     const struct finding *findings = answer(*run)->findings.items;
     assert_string_equal(findings[0].kind, "oversubscription");
@@ -214,11 +223,11 @@ static void waiting_for_a_core_is_oversubscription(void **run)
     // Rank 1 held the job for 6 + 3 s. With cores for all, rank 0 would for 7 s.
     assert_false(findings[0].gain_is_bound);
     assert_float_equal(findings[0].gain_s, 2, 1e-6);
-    assert_non_null(strstr(findings[1].message, "may not be true"));
+    assert_non_null(strstr(finding_of(*run, "not_measured")->message, "may not be true"));
     // Nothing is gained by hurrying a rank that waits for another anyway.
     spend(*run, RANK_0, SOLVE, COMPUTE, 20);
-    assert_int_equal(answer(*run)->findings.count, 1);
-    assert_string_equal(answer(*run)->findings.items[0].kind, "not_measured");
+    assert_null(finding_of(*run, "oversubscription"));
+    assert_non_null(finding_of(*run, "not_measured"));
 }
 
 static void workers_that_wait_for_a_core_are_oversubscription(void **run)
@@ -237,7 +246,7 @@ static void more_ranks_than_cpus_is_oversubscription(void **run)
     spend(*run, RANK_0, IN_SEND, SEND, 3);
     spend(*run, RANK_1, IN_SEND, SEND, 10);
     change(*run, "UPDATE host SET cpu_count = 1");
-    const struct finding *findings = answer(*run)->findings.items;
+    const struct finding *findings = finding_of(*run, "oversubscription");
     assert_non_null(strstr(findings[0].message, "Host node ran 2 ranks on 1 CPU."));
     assert_string_equal(findings[0].ranks, "0-1");
     assert_float_equal(findings[0].gain_s, 3.0 / 2, 1e-6);

@@ -18,7 +18,7 @@ static const double long_wait_s = 20e-6;
 
 // A rank's threads that waited for locks and also worked.
 struct queue {
-    double thread_count;
+    double thread_count; // At least 2: the holder may never have waited.
     double wait_s;
     double lock_code_s; // Computing within the locks' own code: trying, unlocking and waking.
     double compute_s;
@@ -45,8 +45,8 @@ static void read_queues(const struct profile *profile, struct queue *queues)
         const struct rank *rank = profile_rank(profile, query_integer(query, 0));
         if (rank)
             queues[rank - profile->ranks.items] = (struct queue){
-                query_amount(query, 1), query_amount(query, 2), .compute_s = query_amount(query, 3),
-                .life_s = query_amount(query, 4)};
+                fmax(2, query_amount(query, 1)), query_amount(query, 2),
+                .compute_s = query_amount(query, 3), .life_s = query_amount(query, 4)};
     }
 }
 
@@ -70,14 +70,14 @@ static void add_lock_code(const struct profile *profile, struct queue *queues)
 
 static double mean_loss_s(const struct queue *queue)
 {
-    return queue->wait_s ? (queue->wait_s + queue->lock_code_s) / fmax(2, queue->thread_count) : 0;
+    return queue->wait_s ? (queue->wait_s + queue->lock_code_s) / queue->thread_count : 0;
 }
 
 // Threads that take turns evenly each lose the mean. Where a lock favours its holder, they finish
 // one after another, and the last loses twice that. More threads than CPUs would wait in any case.
 static double most_saved_s(const struct queue *queue, const struct crew *crew)
 {
-    double needed_s = queue->thread_count > fmax(1, crew->cpu_count)
+    double needed_s = queue->thread_count > crew->cpu_count
                           ? (queue->compute_s - queue->lock_code_s) / crew->cpu_count
                           : 0;
     return fmax(0, fmin(2 * mean_loss_s(queue), queue->life_s - needed_s));

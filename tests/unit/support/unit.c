@@ -1,9 +1,12 @@
 #include "support/unit.h"
 
+#include "base/file.h"
+
 #include <ftw.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 void assert_error_at(struct error *error, const char *part, const char *file, int line)
@@ -33,6 +36,16 @@ int scratch_folder_leave(void **state)
 {
     AUTO_FREE char *folder = *state;
     return chdir("/") || nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+void scratch_put(const char *path, const char *text)
+{
+    AUTO_FREE char *copy = string_copy(path);
+    for (char *slash = copy; (slash = strchr(slash, '/')); *slash++ = '/') {
+        *slash = '\0';
+        mkdir(copy, 0700);
+    }
+    assert_succeeds(file_write(path, text, strlen(text)));
 }
 
 size_t seeded_below(size_t limit)

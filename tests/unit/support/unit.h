@@ -23,6 +23,8 @@ void assert_error_at(struct error *error, const char *part, const char *file, in
 
 int scratch_folder_enter(void **state);
 int scratch_folder_leave(void **state);
+// Writes a file there, with the folders that lead to it.
+void scratch_put(const char *path, const char *text);
 
 // From 0 to limit - 1, in the same order in every run.
 size_t seeded_below(size_t limit);

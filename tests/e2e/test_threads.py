@@ -1,0 +1,250 @@
+"""Cores, bindings, locks and OpenMP in the report, and the advice on them."""
+
+import os
+import unittest
+
+from harness import AssayTest, messages
+from made_run import make_run
+from made_threads_run import ThreadsRun
+
+KINDS = ("oversubscription", "lock_contention", "openmp_imbalance", "serial_section")
+SETUP = [("main", 5), ("set_up", 70)]
+SWEEP = [("main", 6), ("sweep", 20)]
+LOOP = [*SWEEP, ("sweep._omp_fn.0", 23)]
+SINGLE = [*SWEEP, ("sweep._omp_fn.0", 26)]
+WORK, TALLY = [("work", 40)], [("work", 42)]
+SOURCE = {
+    20: "#pragma omp parallel",
+    21: "  # pragma omp for",
+    25: "#pragma omp single",
+    27: "// #pragma omp for",
+}
+
+
+class Made(AssayTest):
+    def read(self, run):
+        run.write(self.folder / "run.assay")
+        return self.report()
+
+    def advice(self, run):
+        return [row for row in self.read(run)["findings"] if row["kind"] in KINDS]
+
+    def assert_advice(self, run, kind, gain_s, *words, is_bound=False, line=None):
+        (found,) = self.advice(run)
+        self.assertEqual((found["kind"], found["gain_is_bound"]), (kind, is_bound), found)
+        self.assertAlmostEqual(found["gain_s"], gain_s, places=4)
+        for part in words:
+            self.assertIn(part, found["message"])
+        lines = [frame["line"] for frame in found.get("stack", []) if frame["line"]]
+        self.assertEqual(lines[:1], [line] if line else [])
+        return found
+
+
+def crowd(run, count, ranks=1, **options):
+    for number in range(count):
+        run.thread(number % ranks, **options)
+    return run
+
+
+class Cores(Made):
+    def test_ranks_bound_to_one_cpu(self):
+        run = crowd(ThreadsRun(), 2, ranks=2, bound="1", ran_on=[1], compute=5, cpu_wait=5)
+        run.thread(2, bound="2", ran_on=[2], compute=5, mpi=5)
+        words = "Ranks 0-1 were bound to CPU 1 of node1, while 2 other CPUs went unused"
+        found = self.assert_advice(run, "oversubscription", 5, words, "--bind-to core")
+        self.assertEqual(found["ranks"], "0-1")
+        self.assertEqual(
+            self.report()["threads"]["shared_cores"],
+            [{"host": "node1", "cpus": "1", "ranks": "0-1", "thread_count": 2, "is_bound": True}],
+        )
+
+    def test_a_team_on_one_cpu_waits_for_it_within_its_barriers(self):
+        run = crowd(ThreadsRun(), 4, bound="0", uses_mpi=True, compute=2.5, sync=7.5)
+        run.region(SWEEP, [], [[1, 2, 3, 4]], wall_s=10)
+        words = "The 4 threads of rank 0 were confined to CPU 0", "slot:PE=4"
+        self.assert_advice(run, "oversubscription", 7.5, *words)
+
+    def test_a_wider_binding_gains_only_the_cpus_that_there_are(self):
+        run = crowd(ThreadsRun(cores=2), 4, bound="0", compute=2.5, cpu_wait=7.5)
+        self.assert_advice(run, "oversubscription", 5, "4 threads were confined", "taskset")
+
+    def test_more_threads_than_cpus(self):
+        run = crowd(ThreadsRun(), 8, ranks=2, ran_on=range(4), compute=5, cpu_wait=5)
+        words = "ran 8 busy threads on 4 CPUs", "2 threads a rank"
+        self.assert_advice(run, "oversubscription", 5, *words)
+
+    def test_a_main_thread_that_only_prepares_needs_no_core(self):
+        run = ThreadsRun(cores=2)
+        run.thread(compute=1, sync=9)
+        crowd(run, 2, ran_on=[0, 1], compute=7.5, cpu_wait=1.5)
+        self.assertEqual(self.advice(run), [])
+
+    def test_a_quota(self):
+        run = crowd(ThreadsRun(), 4, ran_on=range(4), compute=2.5, cpu_wait=7.5)
+        run.add("host_quota", 1, 1, 0.95)
+        words = "quota of 1 CPU stopped the job on node1 in 95%", "Raise the quota to 4 CPUs"
+        self.assert_advice(run, "oversubscription", 7.5, *words)
+
+    def test_other_programs_are_a_bound_and_a_little_noise_is_only_noted(self):
+        run = crowd(ThreadsRun(busy_share=1), 4, ran_on=range(4), compute=5, cpu_wait=5)
+        words = "Other programs kept 2.0 of the 4 CPUs of node1 busy"
+        self.assert_advice(run, "oversubscription", 5, words, is_bound=True)
+        run = crowd(ThreadsRun(busy_share=1), 4, ran_on=range(4), compute=8, cpu_wait=2)
+        self.assertEqual(self.advice(run), [])
+        self.assertIn("may not be true", messages(self.report(), "not_measured"))
+
+    def on_siblings(self, cores, cpus):
+        run = ThreadsRun(cores, siblings=2)
+        for cpu in cpus:
+            run.thread(bound=str(cpu), ran_on=[cpu], compute=10, switches=3)
+        return run
+
+    def test_siblings_share_a_core_while_others_idle(self):
+        words = "one physical core (CPUs 0,4) of node1, while 3 other cores went unused"
+        self.assert_advice(self.on_siblings(4, [0, 4]), "oversubscription", 5, words, is_bound=True)
+        (node,) = self.report()["threads"]["nodes"]
+        counts = {"socket_count": 2, "core_count": 4, "cpu_count": 8, "busy_threads": 2}
+        self.assertEqual(
+            node, {"host": "node1", **counts, "core_use": 0.25, "involuntary_switches": 6}
+        )
+
+    def test_siblings_are_no_fault_where_all_cores_work(self):
+        self.assertEqual(self.advice(self.on_siblings(2, range(4))), [])
+        self.assertEqual(self.report()["threads"]["nodes"][0]["core_use"], 1)
+        self.assertEqual(self.advice(self.on_siblings(4, [0, 1])), [])
+        self.assertEqual(self.report()["threads"]["shared_cores"], [])
+
+    def test_an_old_run_file_says_nothing_of_cores_or_regions(self):
+        make_run(self.folder / "run.assay")
+        report = self.report()
+        self.assertNotIn("openmp", report)
+        self.assertEqual(report["threads"], {"locks": []})
+        self.assertIn("Nothing was measured", self.assay("show", "run.assay", "openmp").stdout)
+
+
+class Locks(Made):
+    def queue(self, waits, cores=4, call="pthread_mutex_lock", count=1000):
+        run = ThreadsRun(cores)
+        for wait_s in waits:
+            thread = run.thread(ran_on=range(cores), compute=10 - wait_s, sync=wait_s)
+            run.spend(thread, WORK, 10 - wait_s)
+            run.spend(thread, TALLY, wait_s, call, count)
+        return run
+
+    def test_a_lock_that_is_held_for_long(self):
+        words = "in work (app.c:42)", "20% of their time", "held for long"
+        self.assert_advice(self.queue([2, 2]), "lock_contention", 4, *words, is_bound=True, line=42)
+        (lock,) = self.report()["threads"]["locks"]
+        self.assertEqual((lock["time_s"], lock["count"]), (4, 2000))
+
+    def test_a_critical_section_that_is_entered_often(self):
+        run = self.queue([2, 2], call="omp critical", count=10**7)
+        self.assert_advice(run, "lock_contention", 4, "reduction", is_bound=True, line=42)
+
+    def test_threads_that_would_wait_for_a_cpu_instead_gain_nothing(self):
+        self.assertEqual(self.advice(self.queue([5] * 4, cores=2)), [])
+
+    def test_a_little_waiting_or_a_parked_thread_is_no_contention(self):
+        self.assertEqual(self.advice(self.queue([0.3, 0.3])), [])
+        self.assertEqual(self.advice(self.queue([0, 9.99])), [])
+
+
+class OpenMP(Made):
+    def team(self, busy, source=SOURCE, opener=SWEEP, waits=(0, 0), body=LOOP, **options):
+        """One region, and then serial code for the rest of the time."""
+        run, wall_s = ThreadsRun(), options.pop("wall_s", max(busy))
+        run.source(source)
+        for number, busy_s in enumerate(busy):
+            serial_s = 0 if number else 10 - wall_s
+            seconds = {"compute": serial_s + busy_s - waits[number], "cpu_wait": waits[number]}
+            thread = run.thread(ran_on=[number], sync=wall_s - busy_s, **seconds)
+            run.spend(thread, [*opener, body[-1]], busy_s - waits[number])
+        run.spend(1, SETUP, 10 - wall_s)
+        run.region(opener, [[*opener, body[-1]]], [busy], wall_s, **options)
+        return run
+
+    def test_figures_are_summed_over_ranks(self):
+        run = crowd(ThreadsRun(), 4, ranks=2, ran_on=range(4), compute=4)
+        run.region(SWEEP, [], [[2, 6], [6, 6]], wall_s=8, tasks=5)
+        run.add("team_task", 1, 0, run.path(LOOP), 5, 1.5)
+        openmp = self.read(run)["openmp"]
+        (region,) = openmp["regions"]
+        self.assertEqual([frame["function"] for frame in region["stack"]], ["sweep", "main"])
+        figures = {"count": 20, "wall_s": 16, "barrier_s": 12, "imbalance_s": 2, "task_count": 10}
+        self.assertEqual({key: region[key] for key in figures}, figures)
+        self.assertAlmostEqual(region["load_balance"], 10 / 12)
+        self.assertEqual((openmp["parallel_s"], openmp["serial_s"]), (8, 2))
+        self.assertEqual([(row["count"], row["busy_s"]) for row in openmp["tasks"]], [(5, 1.5)])
+        shown = self.assay("show", "run.assay", "openmp", "--ranks", "0").stdout
+        self.assertRegex(shown, r"sweep \(app.c:20\) +10 +8.00 s +66.7% +50.0%")
+        refusal = self.assay("show", "run.assay", "openmp", "--to", "1", status=None)
+        self.assertIn("for the whole run", refusal.stderr)
+
+    def test_uneven_threads(self):
+        words = "sweep (app.c:20)", "Thread 1 is busy for 10.0 s", "dynamic) on the loop at line 21"
+        self.assert_advice(self.team([4, 10]), "openmp_imbalance", 3, *words, line=20)
+
+    def test_a_region_is_placed_at_its_directive(self):
+        source = {17: "  !$OMP PARALLEL DO SCHEDULE(DYNAMIC, 500)", 18: "  !$omp& private(i)"}
+        run = self.team([4, 10], source)
+        self.assert_advice(run, "openmp_imbalance", 3, "app.c:17", "smaller chunks", line=17)
+        self.assertIn(source[17].strip(), self.assay("report", "run.assay").stdout)
+
+    def test_threads_that_take_turns_at_being_last(self):
+        run = self.team([7, 7], wall_s=10, imbalance_s=3)
+        self.assert_advice(run, "openmp_imbalance", 3, "take turns", line=20)
+
+    def test_jitter_and_preemption_are_no_imbalance(self):
+        self.assertEqual(self.advice(self.team([7, 7], wall_s=10, imbalance_s=3, count=10**6)), [])
+        self.assertEqual(self.advice(self.team([9, 9], wall_s=10, imbalance_s=1)), [])
+        self.assertEqual(self.advice(self.team([8, 10], waits=[0, 2.1])), [])
+
+    def test_serial_code_between_regions(self):
+        words = "Only one of 2 threads works in set_up (app.c:70)", "4.00 s, 40%"
+        self.assert_advice(self.team([6, 6]), "serial_section", 3, *words, is_bound=True, line=70)
+        (line,) = self.report()["openmp"]["serial_lines"]
+        self.assertEqual(line["time_s"], 4)
+
+    def test_a_single_block_is_serial_and_no_imbalance(self):
+        run = self.team([10, 0], body=SINGLE)
+        self.assert_advice(run, "serial_section", 7.5, "nowait", is_bound=True, line=26)
+
+    def test_one_thread_has_no_serial_section(self):
+        self.assertEqual(self.advice(self.team([2])), [])
+
+
+class PlainThreads(Made):
+    def pool(self, stack, main_s, workers):
+        run = ThreadsRun()
+        run.spend(run.thread(compute=main_s, sync=10 - main_s), stack, main_s)
+        for number, work_s in enumerate(workers):
+            run.spend(run.thread(ran_on=[number + 1], compute=work_s), WORK, work_s)
+        return run
+
+    def test_the_main_thread_works_before_its_workers(self):
+        run = self.pool(SETUP, 4, [6, 6])
+        self.assert_advice(run, "serial_section", 3, "one of 2 threads", is_bound=True, line=70)
+
+    def test_work_beside_the_workers_or_like_theirs_is_not_serial(self):
+        self.assertEqual(self.advice(self.pool(SETUP, 10, [10, 10])), [])
+        self.assertEqual(self.advice(self.pool(WORK, 10, [5, 5])), [])
+        self.assertEqual(self.advice(self.pool(SETUP, 4, [6])), [])
+
+
+@unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "needs two CPUs")
+class Measured(AssayTest):
+    def test_threads_that_bind_themselves_after_the_start(self):
+        cpus = [str(cpu) for cpu in sorted(os.sched_getaffinity(0))]
+        chosen = [cpus[-1], cpus[0], cpus[-1]]
+        self.profile(self.build("threads_bound.c"), *chosen)
+        threads = self.report()["threads"]
+        workers = [row for row in threads["placements"] if row["role"] == "worker"]
+        self.assertEqual([row["allowed_cpus"] for row in workers], chosen)
+        self.assertEqual([row["ran_on_cpus"] for row in workers], chosen)
+        self.assertGreaterEqual(threads["nodes"][0]["cpu_count"], len(cpus))
+        self.assertTrue(threads["shared_cores"][0]["is_bound"])
+        self.assertIn("Where threads ran", self.assay("show", "run.assay", "threads").stdout)
+
+
+if __name__ == "__main__":
+    unittest.main()
