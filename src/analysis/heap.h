@@ -83,9 +83,9 @@ struct heap {
     struct heap_path *paths; // One for each of the profile's.
 };
 
-#define HEAP_EACH_SPACE(space, heap)                                 \
-    for (const struct heap_space *space = &(heap)->allocated; space; \
-         space = space == &(heap)->mapped ? NULL : &(heap)->mapped)
+#define HEAP_EACH_SPACE(space, heap)                                     \
+    for (const struct heap_space *(space) = &(heap)->allocated; (space); \
+         (space) = (space) == &(heap)->mapped ? NULL : &(heap)->mapped)
 
 // Accepts NULL.
 void heap_destroy(struct heap *heap);

@@ -54,9 +54,11 @@ static struct annotations annotate(const struct profile *profile)
             if (!heap->paths[line->named].has_line)
                 continue;
             size_t number = heap_line_number(profile, line->named, &keys);
-            if (number == annotations.lines.count)
-                VECTOR_ADD(&annotations.lines)->path = &profile->paths.items[line->named];
-            annotate_line(&annotations.lines.items[number], heap, space, line);
+            struct annotation *annotation = number >= annotations.lines.count
+                                                ? VECTOR_ADD(&annotations.lines)
+                                                : &annotations.lines.items[number];
+            annotation->path = &profile->paths.items[line->named];
+            annotate_line(annotation, heap, space, line);
         }
     }
     return annotations;
