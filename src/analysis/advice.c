@@ -17,14 +17,33 @@ static const struct {
     {"small_io", "Small reads or writes"},        {"small_messages", "Small messages"},
 };
 
-static const char *code_of(const struct profile *profile, const struct frame *stack,
+// NULL for a frame that a rule made for itself.
+static const struct path *path_of(const struct profile *profile, const struct frame *frame)
+{
+    VECTOR_EACH (path, &profile->paths)
+        if (&path->frame == frame)
+            return path;
+    return NULL;
+}
+
+// Without a line, it is the innermost function that is the program's own.
+static const struct frame *culprit_of(const struct profile *profile, const struct frame *stack)
+{
+    if (!stack || stack->answering)
+        return stack ? stack->answering : NULL;
+    const struct path *path = path_of(profile, stack);
+    return path && !path->is_own && stack->origin ? stack->origin : stack;
+}
+
+static const char *code_of(const struct profile *profile, const struct frame *line,
                            struct document *document)
 {
-    // The frame may be a path's with another line, such as that of a directive.
-    const struct frame *line = stack ? stack->answering : NULL;
-    VECTOR_EACH (path, &profile->paths)
-        if (line && path->frame.file == line->file)
-            return source_of_path(profile, &(struct path){*line, .file = path->file}, document);
+    VECTOR_EACH (path, &profile->paths) {
+        if (line && line->file && path->frame.file == line->file) {
+            struct path at_line = {.frame = *line, .file = path->file};
+            return source_of_path(profile, &at_line, document);
+        }
+    }
     return NULL;
 }
 
@@ -32,6 +51,7 @@ void advice_give(const struct profile *profile, struct document *document, struc
 {
     if (!pace_is_worth(profile, advice.gain_s))
         return;
+    const struct frame *culprit = culprit_of(profile, advice.stack);
     document_add_finding(
         document, (struct finding){
                       .severity = SEVERITY_ADVICE,
@@ -43,7 +63,8 @@ void advice_give(const struct profile *profile, struct document *document, struc
                       .gain_is_bound = advice.gain_is_bound,
                       .evidence = document_format(document, "%s", advice.evidence),
                       .change = document_format(document, "%s", advice.change),
-                      .code = code_of(profile, advice.stack, document),
+                      .culprit = culprit,
+                      .code = code_of(profile, culprit, document),
                   });
 }
 
@@ -73,14 +94,30 @@ char *advice_ranks(const struct document *document, const struct finding *advice
 
 char *advice_short_place(const struct document *document, const struct finding *advice)
 {
-    const struct frame *line = advice->stack ? advice->stack->answering : NULL;
-    AUTO_FREE char *code = line            ? name_of_place(line)
-                           : advice->stack ? name_of_function(advice->stack)
-                                           : NULL;
+    struct text out = {0};
+    const struct frame *culprit = advice->culprit;
+    if (culprit) {
+        AUTO_FREE char *name = culprit->file ? name_of_place(culprit) : name_of_function(culprit);
+        text_addf(&out, " %s %s", culprit->file ? "at" : "in", name);
+    }
     AUTO_FREE char *ranks = advice_ranks(document, advice);
-    return string_format("%s%s%s%s",
-                         !code  ? ""
-                         : line ? " at "
-                                : " in ",
-                         code ? code : "", *ranks ? " on " : "", ranks);
+    text_addf(&out, "%s%s", *ranks ? " on " : "", ranks);
+    return text_take(&out);
+}
+
+char *advice_place(const struct document *document, const struct finding *advice)
+{
+    struct text out = {0};
+    const struct frame *culprit = advice->culprit;
+    if (culprit) {
+        AUTO_FREE char *function = name_of_function(culprit);
+        text_add(&out, function);
+    }
+    if (culprit && culprit->file) {
+        AUTO_FREE char *place = name_of_place(culprit);
+        text_addf(&out, " (%s)", place);
+    }
+    AUTO_FREE char *ranks = advice_ranks(document, advice);
+    text_addf(&out, "%s%s", out.length && *ranks ? ", " : "", ranks);
+    return text_take(&out);
 }

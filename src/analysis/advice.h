@@ -26,3 +26,5 @@ char *advice_gain(const struct document *document, const struct finding *advice)
 char *advice_ranks(const struct document *document, const struct finding *advice);
 // " at solver.c:12 on ranks 0-3", or as much of that as there is to say.
 char *advice_short_place(const struct document *document, const struct finding *advice);
+// "solve (solver.c:12), ranks 0-3", likewise.
+char *advice_place(const struct document *document, const struct finding *advice);

@@ -153,7 +153,8 @@ struct finding {
     bool gain_is_bound;
     const char *evidence; // The two parts of the message.
     const char *change;
-    const char *code; // The text of the line that answers for the stack, or NULL.
+    const struct frame *culprit; // The frame of the stack to name, or NULL.
+    const char *code;            // The text of its line, or NULL.
 };
 
 // A plain answer to a question about the job as a whole.

@@ -1,6 +1,5 @@
 #include "report/cells.h"
 
-#include "analysis/advice.h"
 #include "analysis/names.h"
 #include "base/quote.h"
 #include "base/unicode.h"
@@ -257,19 +256,6 @@ const char *advice_caption(const struct document *document)
                            "add up.";
     return has_bound ? "The saving is an upper bound, of wall time."
                      : "The saving is of wall time.";
-}
-
-char *advice_place(const struct document *document, const struct finding *advice)
-{
-    const struct frame *stack = advice->stack;
-    AUTO_FREE char *caller = cell_format(UNIT_STACK, STACK(stack));
-    if (stack && !stack->answering) {
-        AUTO_FREE char *function = name_of_function(stack);
-        AUTO_FREE char *origin = TAKE(caller);
-        caller = string_format("%s%s%s", function, *origin ? ", from " : "", origin);
-    }
-    AUTO_FREE char *ranks = advice_ranks(document, advice);
-    return string_format("%s%s%s", caller, *caller && *ranks ? ", " : "", ranks);
 }
 
 double splits_longest_s(const struct section *section, size_t column)

@@ -34,8 +34,6 @@ extern const char *const severity_titles[SEVERITY_COUNT];
 // Over the list of advice.
 extern const char advice_heading[];
 const char *advice_caption(const struct document *document);
-// "solve (solver.c:12), ranks 0-3", or as much of that as there is to say.
-char *advice_place(const struct document *document, const struct finding *advice);
 
 // Of a column of splits.
 double splits_longest_s(const struct section *section, size_t column);
