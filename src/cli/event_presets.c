@@ -3,16 +3,17 @@
 #include <linux/perf_event.h>
 #include <strings.h>
 
-#define ARITHMETIC(a, b, c, precision)                                         \
-    {1, "FP_ARITH:SCALAR_" precision}, {a, "FP_ARITH:128B_PACKED_" precision}, \
-        {b, "FP_ARITH:256B_PACKED_" precision},                                \
-    {                                                                          \
-        c, (c) ? "FP_ARITH:512B_PACKED_" precision : NULL                      \
+#define ARITHMETIC(a, b, c, precision)                                 \
+    {1, "FP_ARITH_INST_RETIRED:SCALAR_" precision},                    \
+        {a, "FP_ARITH_INST_RETIRED:128B_PACKED_" precision},           \
+        {b, "FP_ARITH_INST_RETIRED:256B_PACKED_" precision},           \
+    {                                                                  \
+        c, (c) ? "FP_ARITH_INST_RETIRED:512B_PACKED_" precision : NULL \
     }
-#define PACKED(precision)                    \
-    {1, "FP_ARITH:128B_PACKED_" precision},  \
-    {                                        \
-        1, "FP_ARITH:256B_PACKED_" precision \
+#define PACKED(precision)                                 \
+    {1, "FP_ARITH_INST_RETIRED:128B_PACKED_" precision},  \
+    {                                                     \
+        1, "FP_ARITH_INST_RETIRED:256B_PACKED_" precision \
     }
 
 // A preset is the first of its rows whose terms this CPU has. Generic names come first where they
@@ -42,16 +43,17 @@ static const struct recipe {
     {"PAPI_RES_STL", {{1, "RESOURCE_STALLS:ANY"}}},
     {"PAPI_RES_STL", {{1, "stalled-cycles-backend"}}},
     {"PAPI_L1_DCA", {{1, "MEM_INST_RETIRED:ALL_LOADS"}, {1, "MEM_INST_RETIRED:ALL_STORES"}}},
+    {"PAPI_L1_DCA", {{1, "MEM_UOPS_RETIRED:ALL_LOADS"}, {1, "MEM_UOPS_RETIRED:ALL_STORES"}}},
     {"PAPI_L1_DCA", {{1, "LS_DISPATCH:LD_DISPATCH:STORE_DISPATCH:LD_ST_DISPATCH"}}},
     {"PAPI_L1_DCM", {{1, "l1-dcache-load-misses"}}},
     {"PAPI_L1_ICM", {{1, "l1-icache-load-misses"}}},
     {"PAPI_L1_TCM", {{1, "l1-dcache-load-misses"}, {1, "l1-icache-load-misses"}}},
     {"PAPI_L2_DCA", {{1, "L2_RQSTS:ALL_DEMAND_REFERENCES"}}},
-    {"PAPI_L2_DCM", {{1, "LLC_REFERENCES"}, {-1, "L2_RQSTS:CODE_RD_MISS"}}},
+    {"PAPI_L2_DCM", {{1, "LONGEST_LAT_CACHE:REFERENCE"}, {-1, "L2_RQSTS:CODE_RD_MISS"}}},
     {"PAPI_L2_DCM", {{1, "CORE_TO_L2_CACHEABLE_REQUEST_ACCESS_STATUS:LS_RD_BLK_C"}}},
-    {"PAPI_L2_TCM", {{1, "LLC_REFERENCES"}}},
-    {"PAPI_L3_TCA", {{1, "LLC_REFERENCES"}}},
-    {"PAPI_L3_TCM", {{1, "LLC_MISSES"}}},
+    {"PAPI_L2_TCM", {{1, "LONGEST_LAT_CACHE:REFERENCE"}}},
+    {"PAPI_L3_TCA", {{1, "LONGEST_LAT_CACHE:REFERENCE"}}},
+    {"PAPI_L3_TCM", {{1, "LONGEST_LAT_CACHE:MISS"}}},
     {"PAPI_TLB_DM",
      {{1, "DTLB_LOAD_MISSES:MISS_CAUSES_A_WALK"}, {1, "DTLB_STORE_MISSES:MISS_CAUSES_A_WALK"}}},
     {"PAPI_TLB_DM", {{1, "dtlb-load-misses"}}},
@@ -60,9 +62,9 @@ static const struct recipe {
     {"PAPI_DP_OPS", {ARITHMETIC(2, 4, 0, "DOUBLE")}},
     {"PAPI_SP_OPS", {ARITHMETIC(4, 8, 16, "SINGLE")}},
     {"PAPI_SP_OPS", {ARITHMETIC(4, 8, 0, "SINGLE")}},
-    {"PAPI_VEC_DP", {PACKED("DOUBLE"), {1, "FP_ARITH:512B_PACKED_DOUBLE"}}},
+    {"PAPI_VEC_DP", {PACKED("DOUBLE"), {1, "FP_ARITH_INST_RETIRED:512B_PACKED_DOUBLE"}}},
     {"PAPI_VEC_DP", {PACKED("DOUBLE")}},
-    {"PAPI_VEC_SP", {PACKED("SINGLE"), {1, "FP_ARITH:512B_PACKED_SINGLE"}}},
+    {"PAPI_VEC_SP", {PACKED("SINGLE"), {1, "FP_ARITH_INST_RETIRED:512B_PACKED_SINGLE"}}},
     {"PAPI_VEC_SP", {PACKED("SINGLE")}},
     {"PAPI_FP_OPS", {{1, "RETIRED_SSE_AVX_FLOPS:ANY"}}},
     {"PAPI_FP_INS", {{1, "RETIRED_MMX_FP_INSTRUCTIONS:SSE_INSTR:MMX_INSTR:X87_INSTR"}}},

@@ -9,8 +9,8 @@ static const char *explain(uint32_t obstacle)
     switch (obstacle) {
     case EACCES:
     case EPERM:
-        return "the kernel does not permit it. Ask for `sysctl kernel.perf_event_paranoid=2` (1 "
-               "for events in the kernel), and that a container allow perf_event_open";
+        return "the kernel does not permit it. Ask for `sysctl kernel.perf_event_paranoid=1` (2 "
+               "will do for events in user code), and that a container allow perf_event_open";
     case ENOENT:
     case ENODEV:
     case EOPNOTSUPP:
