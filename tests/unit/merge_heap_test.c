@@ -255,8 +255,10 @@ TEST(past_a_bound_the_smallest_sites_get_short_paths)
         "SELECT DISTINCT stack FROM heap_sites WHERE stack LIKE '%left out%' AND allocations < "
         "1000000",
         "[frames left out];app+0x4;app+0x5;app+0x6;libc.so.6+0x7;[frames left out]");
-    assert_rows(run, "SELECT function FROM heap_sites WHERE allocations = 1000000",
-                "libc.so.6+0x8");
+    assert_rows(
+        run,
+        "SELECT function, stack LIKE '%;libc.so.6+0x8' FROM heap_sites WHERE allocations = 1000000",
+        "app+0x6 1");
     assert_rows(
         run, "SELECT count(*) FROM note WHERE message LIKE '%too many call paths%at most 1% of%'",
         "1");
