@@ -122,7 +122,7 @@ static void tell_line(const struct profile *profile, const struct blame *blame,
                       const struct kill *kill, struct text *out, struct document *document)
 {
     const struct suspect *first = blame->suspects.items;
-    const struct holder *top = first->line, *largest = blame->holders.all.items;
+    const struct holder *top = first->line;
     text_addf(out, " %s held the most: %s%s", place_with_caller(profile, top, document),
               profile->heap->allocated.is_estimate ? "about " : "", format_bytes(top->amount).text);
     if (number_set_count(&top->ranks) > 1)
@@ -136,10 +136,12 @@ static void tell_line(const struct profile *profile, const struct blame *blame,
         text_addf(out, ", in blocks so small that they took about %s",
                   format_bytes(first->resident_bytes).text);
     text_add(out, ".");
-    VECTOR_EACH (other, &blame->suspects)
-        if (other->line == largest && other != first && is_much_untouched(other, kill))
+    for (const struct suspect *other = first + 1; other < first + blame->suspects.count; other++)
+        if (other->line->amount > top->amount && is_much_untouched(other, kill)) {
             text_addf(out, " %s asked for %s, but most of that was never touched.",
-                      holder_place(largest, document), format_bytes(largest->amount).text);
+                      holder_place(other->line, document), format_bytes(other->line->amount).text);
+            return;
+        }
 }
 
 // False unless one array is most of the static data.
