@@ -5,6 +5,7 @@
 static const double instructions_per_cycle = 4, arithmetic_per_cycle = 2;
 static const double divide_cycles = 5, math_call_cycles = 20;
 static const double memory_bytes_per_cycle = 5, last_cache_bytes_per_cycle = 16;
+static const double least_bytes_per_operation = 6; // Of a stream that waits for memory.
 
 // Vectors are advised only where arithmetic takes this many times as long as the traffic.
 static const double clear_factor = 3;
@@ -30,11 +31,17 @@ static bool waits_for_memory(const struct machine_loop *loop, const struct walk 
 {
     if (!walk->access || !walk->is_repeated || walk->fault_share > most_fault_share)
         return false;
-    if (walk->access != LIMIT_STREAMING)
-        return walk->stall_share >= least_stall_share &&
-               (outgrows_caches(walk, processor) || !loop->has_other_calls);
-    return !walk->lingers && !loop->has_other_calls && outgrows_caches(walk, processor) &&
-           walk->pass_bytes / memory_bytes_per_cycle >= arithmetic_cycles(loop);
+    if (walk->access == LIMIT_STREAMING)
+        return !walk->lingers && !loop->has_other_calls && outgrows_caches(walk, processor) &&
+               walk->pass_bytes / memory_bytes_per_cycle >= arithmetic_cycles(loop) &&
+               walk->pass_bytes >=
+                   least_bytes_per_operation * (loop->scalar_count + loop->vector_count);
+    if (loop->has_other_calls && !outgrows_caches(walk, processor))
+        return false;
+    // Strides fetch a line for each number, which even the last cache may be too slow to give.
+    return walk->stall_share >= least_stall_share ||
+           (walk->access == LIMIT_STRIDES && !loop->has_other_calls &&
+            walk->pass_bytes / last_cache_bytes_per_cycle >= arithmetic_cycles(loop));
 }
 
 static bool is_clear_of_memory(const struct machine_loop *loop, const struct walk *walk,

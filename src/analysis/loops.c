@@ -280,6 +280,8 @@ struct loops loops_read(const struct profile *profile, struct document *document
         loop->vector_share = share_of(loop->vector_share, loop->arithmetic_s);
         for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
             loop->limit = loop->limit_s[limit] > loop->limit_s[loop->limit] ? limit : loop->limit;
+        if (times_are_slowed(&loop->times))
+            loop->limit = LIMIT_SUBNORMALS;
     }
     VECTOR_SORT(&loops.all, longest_first);
     AUTO_QUERY struct query *query = store_query(profile->store, "SELECT 1 FROM no_decoder", NULL);

@@ -54,6 +54,7 @@ enum limit {
     LIMIT_SCALAR,
     LIMIT_RECURRENCE,
     LIMIT_NARROW_VECTORS,
+    LIMIT_SUBNORMALS,
     LIMIT_COUNT,
 };
 
@@ -106,6 +107,12 @@ struct loops loops_read(const struct profile *profile, struct document *document
 void loops_deinit(struct loops *loops);
 
 void instruction_times_add(struct instruction_times *sum, const struct instruction_times *part);
+
+// Subnormal numbers that are slow draw samples to themselves, so a few are no sign of harm.
+static inline bool times_are_slowed(const struct instruction_times *times)
+{
+    return times->slowed_s > 0 && times->slowed_s >= 0.25 * times->all_s;
+}
 
 static inline bool limit_is_memory(enum limit limit)
 {

@@ -6,6 +6,7 @@
 enum {
     FEWEST_ADDRESSES = 6,
     MOST_STREAMS = 64,
+    MOST_POOLED = 16,
     LINE_BYTES = 64,
     USUAL_OWN_CACHE_BYTES = 1 << 20,
     SKID = 3, // A sample lands up to this many instructions after the one that held things up.
@@ -14,9 +15,10 @@ enum {
 // An array that is gone through more slowly than this cannot be what the loop waits for.
 static const double least_bytes_per_s = 125e6;
 
-// The addresses of one instruction.
+// The addresses of one instruction, or of several that are taken together.
 struct stream {
-    size_t step;
+    size_t steps[MOST_POOLED]; // Places in the body.
+    size_t step_count;
     double low, high; // Most of them lie between these.
     double bytes;
     double stride_bytes;
@@ -74,20 +76,31 @@ static void find_access(struct stream *stream, const struct body_step *step,
                                                        : ACCESS_STRIDED;
 }
 
+static bool find_address(const struct body *body, const struct stream *stream,
+                         const struct sighting *seen, double *address)
+{
+    for (const size_t *step = stream->steps; step < stream->steps + stream->step_count; step++)
+        if (body_shows_address(body, *step, seen->step)) {
+            const struct memory_operand *memory = &body->steps.items[*step].instruction->memory;
+            *address = (double)(value_of(seen->snapshot, memory->base) + memory->offset +
+                                value_of(seen->snapshot, memory->index) * memory->scale);
+            return true;
+        }
+    return false;
+}
+
 // False if too few of the sightings show its address.
 static bool find_stream(const struct body *body, const struct sighting *sightings, size_t count,
                         double period_s, struct stream *stream)
 {
-    const struct body_step *step = &body->steps.items[stream->step];
-    const struct memory_operand *memory = &step->instruction->memory;
+    const struct body_step *step = &body->steps.items[stream->steps[0]];
     AUTO_VECTOR struct numbers addresses = {0}, moves = {0};
     size_t rises = 0, falls = 0;
     uint32_t last_serial = 0;
     for (const struct sighting *seen = sightings; seen < sightings + count; seen++) {
-        if (!body_shows_address(body, stream->step, seen->step))
+        double address = 0;
+        if (!find_address(body, stream, seen, &address))
             continue;
-        double address = (double)(value_of(seen->snapshot, memory->base) + memory->offset +
-                                  value_of(seen->snapshot, memory->index) * memory->scale);
         double move =
             addresses.all.count ? address - addresses.all.items[addresses.all.count - 1] : 0;
         rises += move > 0;
@@ -106,7 +119,7 @@ static bool find_stream(const struct body *body, const struct sighting *sighting
     stream->bytes = bytes_covered(&addresses);
     stream->is_quick = !moves.all.count || median(&moves) >= least_bytes_per_s * period_s;
     stream->is_repeated = MIN(rises, falls) >= 2;
-    stream->is_written = memory->is_written;
+    stream->is_written = step->instruction->memory.is_written;
     find_access(stream, step, sightings->snapshot);
     return true;
 }
@@ -121,6 +134,28 @@ static bool share_an_array(const struct stream *a, const struct stream *b)
     return a->low <= b->high && b->low <= a->high;
 }
 
+// An unrolled loop uses the same registers for one indirect access after another, so that each is
+// seen too seldom. Those are taken together.
+static struct streams find_streams(const struct body *body, const struct sighting *sightings,
+                                   size_t count, double period_s)
+{
+    struct streams streams = {0};
+    struct stream pool = {0};
+    for (size_t n = 0; n < body->steps.count && streams.count < MOST_STREAMS - 1; n++) {
+        const struct body_step *step = &body->steps.items[n];
+        if (!instruction_uses_memory(step->instruction) || step->address.motion == MOTION_FIXED)
+            continue;
+        struct stream stream = {{n}, .step_count = 1};
+        if (find_stream(body, sightings, count, period_s, &stream))
+            streams.all[streams.count++] = stream;
+        else if (step->address.motion >= MOTION_COMPUTED && pool.step_count < MOST_POOLED)
+            pool.steps[pool.step_count++] = n;
+    }
+    if (find_stream(body, sightings, count, period_s, &pool))
+        streams.all[streams.count++] = pool;
+    return streams;
+}
+
 // An unrolled loop takes long strides, but leaves nothing out.
 static void tell_strided(const struct body *body, struct streams *streams)
 {
@@ -129,7 +164,7 @@ static void tell_strided(const struct body *body, struct streams *streams)
         for (const struct stream *other = streams->all; other < streams->all + streams->count;
              other++)
             if (share_an_array(stream, other))
-                used_bytes += body->steps.items[other->step].instruction->memory.bytes;
+                used_bytes += body->steps.items[other->steps[0]].instruction->memory.bytes;
         if (stream->access == ACCESS_CONTIGUOUS && stream->stride_bytes >= LINE_BYTES &&
             stream->stride_bytes > 2 * used_bytes)
             stream->access = ACCESS_STRIDED;
@@ -150,7 +185,8 @@ static void add_stream(struct walk *walk, const struct body *body, const struct 
     walk->lingers |= is_large && !stream->is_quick;
     if (!is_large || !stream->is_quick)
         return;
-    *VECTOR_ADD(&walk->far_steps) = body->steps.items[stream->step].place;
+    for (size_t n = 0; n < stream->step_count; n++)
+        *VECTOR_ADD(&walk->far_steps) = body->steps.items[stream->steps[n]].place;
     walk->is_repeated |= stream->is_repeated;
     if (stream->access > walk->access) {
         walk->access = stream->access;
@@ -180,14 +216,7 @@ struct walk walk_find(const struct body *body, const struct sighting *sightings,
     struct walk walk = {.is_known = body->is_studied && count >= FEWEST_ADDRESSES};
     if (!walk.is_known)
         return walk;
-    struct streams streams = {0};
-    for (size_t n = 0; n < body->steps.count && streams.count < MOST_STREAMS; n++) {
-        const struct body_step *step = &body->steps.items[n];
-        streams.all[streams.count].step = n;
-        if (instruction_uses_memory(step->instruction) && step->address.motion != MOTION_FIXED)
-            streams.count += find_stream(body, sightings, count, process->period_ns / 1e9,
-                                         &streams.all[streams.count]);
-    }
+    struct streams streams = find_streams(body, sightings, count, process->period_ns / 1e9);
     tell_strided(body, &streams);
     uint32_t own_cache_bytes = process->processor.cache_bytes[1];
     for (size_t n = 0; n < streams.count; n++)

@@ -117,6 +117,8 @@ struct frames binary_frames(struct binary *binary, uint64_t address)
 struct code_part binary_code_part(const struct binary *binary, uint64_t address)
 {
     const struct range *symbol = ranges_find(&binary->symbol_table.functions, address);
+    if (!symbol && plt_target(&binary->code, address))
+        return (struct code_part){0};
     struct range range = symbol ? *symbol : unwind_table_function(&binary->unwind_table, address);
     struct code_part part = {range.start, .length = range.end - range.start};
     part.bytes = elf_file_code(&binary->code, range.start, &part.length);

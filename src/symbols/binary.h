@@ -58,7 +58,7 @@ uint64_t binary_modified_ns(const struct binary *binary);
 // Gives at least one frame. The address is as the binary was linked.
 struct frames binary_frames(struct binary *binary, uint64_t address);
 void frames_deinit(struct frames *frames);
-// The bytes of the function around an address, which last as long as the binary.
+// The bytes of the function around an address, which last as long as the binary. A stub has none.
 struct code_part binary_code_part(const struct binary *binary, uint64_t address);
 // The compiler of the code at an address, often with its flags; or NULL.
 const char *binary_producer(struct binary *binary, uint64_t address);

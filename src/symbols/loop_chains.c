@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 // Typical of server CPUs.
-enum { ADD_CYCLES = 3, MULTIPLY_CYCLES = 4, DIVIDE_CYCLES = 14 };
+enum { ADD_CYCLES = 3, MULTIPLY_CYCLES = 4, LOAD_CYCLES = 4, DIVIDE_CYCLES = 14 };
 
 struct trace {
     int cycles[MOST_LOCATIONS]; // Since the start, plus one; 0 if it does not come from there.
@@ -59,7 +59,8 @@ static void follow_step(struct trace *trace, const struct body_step *step)
         cycles = MAX(cycles, trace->cycles[n]);
     }
     if (cycles) {
-        cycles += cycles_of(instruction);
+        cycles +=
+            inputs & ~instruction->reads && memory->is_read ? LOAD_CYCLES : cycles_of(instruction);
         trace->serves_more |=
             inputs & ~instruction->reads || !only_accumulates(step, inputs, from_slot);
     }

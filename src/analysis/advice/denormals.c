@@ -2,22 +2,18 @@
 #include "analysis/loop_advice.h"
 #include "analysis/names.h"
 
-// Subnormal numbers that are slow draw samples to themselves, so a few are no sign of harm.
-static const double least_share = 0.25;
-
-static bool is_slowed(const struct stretch *stretch)
+static const struct instruction_times *times_around(const struct stretch *stretch)
 {
-    const struct instruction_times *times = stretch->loop ? &stretch->loop->times : &stretch->times;
-    return times->slowed_s > 0 && times->slowed_s >= least_share * times->all_s;
+    return stretch->loop ? &stretch->loop->times : &stretch->times;
 }
 
 // A result can be normal though its operand was not, so the registers show only some of the cases.
 static double saving_s(const struct stretch *stretch, const void *context)
 {
     (void)context;
-    if (!is_slowed(stretch))
+    const struct instruction_times *times = times_around(stretch);
+    if (!times_are_slowed(times))
         return 0;
-    const struct instruction_times *times = stretch->loop ? &stretch->loop->times : &stretch->times;
     return stretch->times.all_s * fmin(1, 1.25 * times->slowed_s / times->all_s);
 }
 
@@ -27,7 +23,7 @@ void advise_denormals(const struct profile *profile, const struct loops *loops,
     const struct stretch *top = NULL;
     double slowed_s = 0;
     VECTOR_EACH (stretch, &loops->stretches)
-        if (is_slowed(stretch)) {
+        if (times_are_slowed(times_around(stretch))) {
             slowed_s += stretch->times.slowed_s;
             top = top && top->times.slowed_s >= stretch->times.slowed_s ? top : stretch;
         }

@@ -27,7 +27,7 @@ static const char *describe_evidence(const struct loop *loop, struct document *d
 {
     const double *cache_bytes = loop->processor->cache_bytes;
     struct text out = {0};
-    if (loop->limit == LIMIT_STREAMING)
+    if (loop->limit == LIMIT_STREAMING || loop->walk.stall_share < 0.5)
         text_addf(&out, "Each pass moves %.0f bytes for %.0f instructions.", loop->walk.pass_bytes,
                   loop->machine->instruction_count);
     else

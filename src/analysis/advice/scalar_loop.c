@@ -14,8 +14,10 @@ static double lanes_of(const struct loop *loop)
 static double saving_s(const struct stretch *stretch, const void *context)
 {
     const struct loop_group *group = context;
-    bool is_helped = group->limit == LIMIT_UNOPTIMISED ? stretch->compilation->is_unoptimised
-                                                       : loop_group_has(group, stretch->loop);
+    bool is_helped = group->limit == LIMIT_UNOPTIMISED
+                         ? stretch->compilation->is_unoptimised &&
+                               !(stretch->loop && limit_is_memory(stretch->loop->limit))
+                         : loop_group_has(group, stretch->loop);
     return is_helped ? stretch->times.all_s * (1 - 1 / (most_overlap * lanes_of(group->top))) : 0;
 }
 

@@ -18,6 +18,7 @@ static const struct {
     [LIMIT_SCALAR] = {"scalar_arithmetic", "scalar arithmetic"},
     [LIMIT_RECURRENCE] = {"recurrence", "recurrence"},
     [LIMIT_NARROW_VECTORS] = {"narrow_vectors", "narrow vectors"},
+    [LIMIT_SUBNORMALS] = {"subnormals", "subnormal numbers"},
 };
 
 static const struct form data_form = {
