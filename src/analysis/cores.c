@@ -4,9 +4,8 @@
 
 // Of a thread's samples: with so many on one core, that is its home.
 static const double least_home_share = 0.8;
-// Of the demand of a rank's busiest thread. A main thread that prepares the work and then waits for
-// its workers needs no core beside theirs.
-static const double least_worker_share = 0.1, least_main_share = 0.5;
+// Of the demand of a rank's busiest thread, or of its life.
+static const double least_busy_share = 0.1;
 
 static int query_number(const struct query *query, int column)
 {
@@ -186,20 +185,31 @@ static void count_cpus(struct node *node)
     node->core_count = cores.ranges.count ? number_set_count(&cores) : NAN;
 }
 
+// A main thread that prepares the work and then waits for its workers needs no core beside theirs.
+static bool is_relieved(const struct thread *main, double busiest_worker_s)
+{
+    double life_s = split_total(&main->split), demand_s = thread_demand_s(main);
+    return busiest_worker_s > least_busy_share * demand_s &&
+           demand_s + busiest_worker_s < (1 + least_busy_share) * life_s;
+}
+
 // Takes the threads of one rank on one node, and gives the place after them.
 static struct thread *settle_crew(struct cores *cores, struct node *node, struct thread *first)
 {
     struct crew *crew = &cores->crews[first->rank - cores->profile->ranks.items];
     struct thread *end = first;
-    double most_s = 0, busy_count = 0;
-    for (; end < node->threads.items + node->threads.count && end->rank == first->rank; end++)
+    double most_s = 0, worker_s = 0, busy_count = 0;
+    for (; end < node->threads.items + node->threads.count && end->rank == first->rank; end++) {
         most_s = fmax(most_s, thread_has_role(end, "helper") ? 0 : thread_demand_s(end));
+        worker_s = fmax(worker_s,
+                        end->is_busy && thread_has_role(end, "worker") ? thread_demand_s(end) : 0);
+    }
     AUTO_NUMBER_SET struct number_set allowed = {0};
     for (struct thread *thread = first; thread < end; thread++) {
-        bool may_only_wait = thread_has_role(thread, "main") && crew->team_size < 2;
         thread->is_busy &= !thread_has_role(thread, "helper") &&
-                           thread_demand_s(thread) >
-                               most_s * (may_only_wait ? least_main_share : least_worker_share);
+                           thread_demand_s(thread) > least_busy_share * most_s &&
+                           !(thread_has_role(thread, "main") && crew->team_size < 2 &&
+                             is_relieved(thread, worker_s));
         busy_count += thread->is_busy;
         if (thread->binding)
             VECTOR_EACH (range, &thread->binding->cpus.ranges)

@@ -64,6 +64,16 @@ class Cores(Made):
         words = "The 4 threads of rank 0 were confined to CPU 0", "slot:PE=4"
         self.assert_advice(run, "oversubscription", 7.5, *words)
 
+    def test_plain_threads_that_take_turns_on_one_cpu_give_a_bound(self):
+        run = ThreadsRun()
+        run.thread(bound="0", sync=10)
+        crowd(run, 2, bound="0", compute=5, sync=5)
+        self.assert_advice(run, "oversubscription", 5, "2 threads were confined", is_bound=True)
+
+    def test_ranks_that_poll_on_one_cpu_lose_all_their_turns(self):
+        run = crowd(ThreadsRun(), 2, ranks=2, bound="0", switches=1500, compute=1, mpi=9)
+        self.assert_advice(run, "oversubscription", 9, "Ranks 0-1 were bound to CPU 0")
+
     def test_a_wider_binding_gains_only_the_cpus_that_there_are(self):
         run = crowd(ThreadsRun(cores=2), 4, bound="0", compute=2.5, cpu_wait=7.5)
         self.assert_advice(run, "oversubscription", 5, "4 threads were confined", "taskset")
@@ -75,8 +85,8 @@ class Cores(Made):
 
     def test_a_main_thread_that_only_prepares_needs_no_core(self):
         run = ThreadsRun(cores=2)
-        run.thread(compute=1, sync=9)
-        crowd(run, 2, ran_on=[0, 1], compute=7.5, cpu_wait=1.5)
+        run.thread(compute=5, sync=5)
+        crowd(run, 2, ran_on=[0, 1], compute=4, cpu_wait=1)
         self.assertEqual(self.advice(run), [])
 
     def test_a_quota(self):
@@ -139,7 +149,7 @@ class Locks(Made):
 
     def test_a_critical_section_that_is_entered_often(self):
         run = self.queue([2, 2], call="omp critical", count=10**7)
-        self.assert_advice(run, "lock_contention", 4, "reduction", is_bound=True, line=42)
+        self.assert_advice(run, "lock_contention", 5, "reduction", is_bound=True, line=42)
 
     def test_threads_that_would_wait_for_a_cpu_instead_gain_nothing(self):
         self.assertEqual(self.advice(self.queue([5] * 4, cores=2)), [])
@@ -224,6 +234,11 @@ class PlainThreads(Made):
     def test_the_main_thread_works_before_its_workers(self):
         run = self.pool(SETUP, 4, [6, 6])
         self.assert_advice(run, "serial_section", 3, "one of 2 threads", is_bound=True, line=70)
+
+    def test_the_timeline_shows_serial_use_of_the_workers_routine(self):
+        run = self.pool(WORK, 4, [6, 6])
+        run.add("rank_bin", 0, 0, 4e6, *[0] * 7, 4e6, None, *[0] * 5)
+        self.assert_advice(run, "serial_section", 3, is_bound=True, line=40)
 
     def test_work_beside_the_workers_or_like_theirs_is_not_serial(self):
         self.assertEqual(self.advice(self.pool(SETUP, 10, [10, 10])), [])

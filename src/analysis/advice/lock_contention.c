@@ -15,6 +15,8 @@ static const double least_compute_share = 0.02;
 static const double least_share_of_life = 0.05;
 // A mean wait below this means that the lock is taken often rather than held long.
 static const double long_wait_s = 20e-6;
+// Then its data also keeps moving between the cores' caches, which shows as compute.
+static const double moving_factor = 1.25;
 
 // A rank's threads that waited for locks and also worked.
 struct queue {
@@ -75,12 +77,17 @@ static double mean_loss_s(const struct queue *queue)
 
 // Threads that take turns evenly each lose the mean. Where a lock favours its holder, they finish
 // one after another, and the last loses twice that. More threads than CPUs would wait in any case.
-static double most_saved_s(const struct queue *queue, const struct crew *crew)
+static double most_saved_s(const struct queue *queue, const struct crew *crew, double factor)
 {
     double needed_s = queue->thread_count > crew->cpu_count
                           ? (queue->compute_s - queue->lock_code_s) / crew->cpu_count
                           : 0;
-    return fmax(0, fmin(2 * mean_loss_s(queue), queue->life_s - needed_s));
+    return fmax(0, fmin(2 * factor * mean_loss_s(queue), queue->life_s - needed_s));
+}
+
+static bool is_held_long(const struct tally *lock)
+{
+    return lock->amounts.time_s > long_wait_s * lock->amounts.count;
 }
 
 static const char *change_for(const struct tally *top)
@@ -91,7 +98,7 @@ static const char *change_for(const struct tally *top)
                "order after the loop.";
     if (strcmp(call, "flock") == 0 || strcmp(call, "lockf") == 0 || strcmp(call, "fcntl") == 0)
         return "Hold the file's lock for less time, or give each process a file of its own.";
-    if (top->amounts.time_s > long_wait_s * top->amounts.count)
+    if (is_held_long(top))
         return "The lock is held for long: do the work before taking it, and only the update "
                "within, or give each part of the data a lock of its own.";
     return strncmp(call, "omp", strlen("omp")) == 0
@@ -133,17 +140,18 @@ void answer_lock_contention(const struct profile *profile, struct document *docu
     AUTO_FREE double *saved_s = memory_zeroed(profile->ranks.count, sizeof *saved_s);
     read_queues(profile, queues);
     add_lock_code(profile, queues);
+    const struct tally *top = lines.rows.items;
     double loss_s = 0, life_s = 0;
     for (size_t i = 0; i < profile->ranks.count; i++) {
         const struct rank *rank = &profile->ranks.items[i];
         if ((rank->thread_count < 2 && profile->ranks.count < 2) ||
             mean_loss_s(&queues[i]) <= least_share_of_life * split_total(&rank->split))
             continue;
-        saved_s[i] = most_saved_s(&queues[i], &cores.crews[i]);
+        saved_s[i] =
+            most_saved_s(&queues[i], &cores.crews[i], is_held_long(top) ? 1 : moving_factor);
         loss_s += mean_loss_s(&queues[i]);
         life_s += queues[i].life_s;
     }
-    const struct tally *top = lines.rows.items;
     advice_give(profile, document,
                 (struct advice){
                     .kind = "lock_contention",

@@ -108,11 +108,14 @@ static double waited_s(const struct split *split, const struct demand *demand, d
                 fmin(fmax(side_by_side_s, in_turn_s), life_s - demand->longest_compute_s));
 }
 
-// A team's threads may wait for a CPU within its barriers, where that is not measured. But they are
-// known to have had their work at the same time, and took turns at it.
-static double took_turns_s(const struct crew *crew, const struct demand *demand)
+// Threads may wait for a CPU within their barriers, where that is not measured. A team's are known
+// to have had their work at the same time. Others that are bound together may have.
+static double took_turns_s(const struct crowding *crowding, const struct crew *crew,
+                           const struct demand *demand)
 {
-    return crew->team_size > fmax(1, crew->cpu_count)
+    double count =
+        fmax(crew->team_size, crowding->cause == CROWDING_BINDING ? crew->busy_count : 0);
+    return count > fmax(1, crew->cpu_count)
                ? demand->compute_s / crew->cpu_count - demand->longest_compute_s
                : 0;
 }
@@ -130,7 +133,8 @@ static double in_mpi_s(const struct inquiry *inquiry, const struct crowding *cro
                        const struct demand *demand)
 {
     double share = 1 - crowding->cpu_count / crowding->thread_count;
-    double turns_s = crowding->cause == CROWDING_BINDING ? demand->switches * time_slice_s : 0;
+    double round_s = time_slice_s * crowding->thread_count / crowding->cpu_count;
+    double turns_s = crowding->cause == CROWDING_BINDING ? demand->switches * round_s : 0;
     return fmax(share * inquiry->least_mpi_s, fmin(inquiry->least_mpi_s, turns_s));
 }
 
@@ -165,7 +169,7 @@ static void weigh_rank(struct inquiry *inquiry, const struct crowding *crowding,
         (!crowding->ranks.ranges.count || number_set_has(&crowding->ranks, rank->number));
     bool waits = is_starved(&rank->split, demand, least_share_of_runnable);
     double saved_s = waited_s(&rank->split, demand, crew->cpu_count);
-    double turns_s = is_held ? took_turns_s(crew, demand) : 0;
+    double turns_s = is_held ? took_turns_s(crowding, crew, demand) : 0;
     bool is_short = waits || (is_held && is_of_ranks(crowding)) || turns_s >= least_wait_s;
     if (is_short)
         number_set_add(&inquiry->distorted, rank->number);
@@ -177,6 +181,7 @@ static void weigh_rank(struct inquiry *inquiry, const struct crowding *crowding,
     } else if (is_short && (is_held || !crowding->node->cpus.count)) {
         add_harm(&inquiry->own, inquiry, crowding->node, rank,
                  curable_share(crowding) * fmax(saved_s, turns_s));
+        inquiry->own.is_bound |= crew->team_size < 2 && turns_s > 2 * saved_s;
         if (is_of_ranks(crowding))
             inquiry->own.mpi_saved_s =
                 fmax(inquiry->own.mpi_saved_s, in_mpi_s(inquiry, crowding, demand));

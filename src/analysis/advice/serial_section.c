@@ -12,11 +12,14 @@
 static const double least_share_of_life = 0.08;
 // Work that is shared out may also come to fit the threads' caches.
 static const double cache_factor = 1.5;
+// Of a rank's CPU time in a piece of the run: with more, its main thread ran alone.
+static const double least_alone_share = 0.9;
 
 struct serial {
     double time_s;       // Computed at serial sites.
     double longest_s;    // For which the workers can have been idle.
     double thread_count; // That could share the work.
+    double seen_alone_s; // In the pieces of time in which no other thread ran.
 };
 
 struct inquiry {
@@ -25,6 +28,7 @@ struct inquiry {
     struct cores cores;
     struct numbering workers_places; // The lines, or else functions, at which workers computed.
     struct serial *serials;          // For each rank.
+    bool takes_any_line;
 };
 
 static void inquiry_deinit(struct inquiry *inquiry)
@@ -57,7 +61,8 @@ static bool is_serial(const struct site *site, const void *context)
         return openmp_runs_alone(&inquiry->openmp, site);
     struct place place = place_of(inquiry->profile, site);
     return site->is_main &&
-           numbering_find(&inquiry->workers_places, &place, sizeof place) == NUMBERING_NONE;
+           (inquiry->takes_any_line ||
+            numbering_find(&inquiry->workers_places, &place, sizeof place) == NUMBERING_NONE);
 }
 
 static void find_workers_places(struct inquiry *inquiry)
@@ -69,9 +74,30 @@ static void find_workers_places(struct inquiry *inquiry)
         }
 }
 
+static void read_times_alone(struct inquiry *inquiry)
+{
+    const struct profile *profile = inquiry->profile;
+    AUTO_QUERY struct query *query =
+        store_query(profile->store,
+                    "SELECT rank, total(compute_us) / 1e6 FROM rank_bin WHERE compute_us >= ? * "
+                    "cpu_us GROUP BY rank",
+                    &SQL_REAL(least_alone_share));
+    while (query_next(query)) {
+        const struct rank *rank = profile_rank(profile, query_integer(query, 0));
+        if (rank)
+            inquiry->serials[rank - profile->ranks.items].seen_alone_s = query_amount(query, 1);
+    }
+}
+
+static double idle_s(const struct serial *serial)
+{
+    return fmin(serial->time_s, serial->longest_s);
+}
+
 // The main thread counts among those that share the work if it had work besides its serial part.
 // A process's threads follow its main thread.
-static void weigh_workers(const struct node *node, const struct thread *main, struct serial *serial)
+static void weigh_workers(const struct inquiry *inquiry, const struct node *node,
+                          const struct thread *main, struct serial *serial)
 {
     double busiest_s = 0, count = 0;
     const struct thread *end = node->threads.items + node->threads.count;
@@ -81,9 +107,10 @@ static void weigh_workers(const struct node *node, const struct thread *main, st
         busiest_s = fmax(busiest_s, worker->is_busy ? thread_demand_s(worker) : 0);
     }
     const double *seconds = main->split.seconds;
-    serial->thread_count = count + (seconds[ACTIVITY_COMPUTE] - serial->time_s > busiest_s / 2);
-    serial->longest_s =
-        seconds[ACTIVITY_COMPUTE] + seconds[ACTIVITY_CPU_WAIT] + seconds[ACTIVITY_SYNC] - busiest_s;
+    serial->longest_s = fmin(seconds[ACTIVITY_COMPUTE] + seconds[ACTIVITY_CPU_WAIT] +
+                                 seconds[ACTIVITY_SYNC] - busiest_s,
+                             inquiry->takes_any_line ? serial->seen_alone_s : INFINITY);
+    serial->thread_count = count + (seconds[ACTIVITY_COMPUTE] - idle_s(serial) > busiest_s / 2);
 }
 
 static void weigh_ranks(struct inquiry *inquiry, const struct tallies *lines)
@@ -97,15 +124,11 @@ static void weigh_ranks(struct inquiry *inquiry, const struct tallies *lines)
             struct serial *serial = &inquiry->serials[thread->rank - inquiry->profile->ranks.items];
             const struct crew *crew = cores_crew(&inquiry->cores, thread->rank);
             if (crew->team_size > 1)
-                *serial = (struct serial){serial->time_s, serial->time_s, crew->team_size};
+                *serial = (struct serial){serial->time_s, serial->time_s,
+                                          .thread_count = crew->team_size};
             else if (thread_has_role(thread, "main") && serial->thread_count < 2)
-                weigh_workers(node, thread, serial);
+                weigh_workers(inquiry, node, thread, serial);
         }
-}
-
-static double idle_s(const struct serial *serial)
-{
-    return fmin(serial->time_s, serial->longest_s);
 }
 
 static const char *describe(const struct inquiry *inquiry, const struct tallies *lines, size_t rank,
@@ -167,6 +190,17 @@ static void advise(const struct inquiry *inquiry, const struct tallies *lines,
                 });
 }
 
+static bool find_and_advise(struct inquiry *inquiry, struct document *document)
+{
+    size_t finding_count = document->findings.count;
+    AUTO_TALLIES struct tallies lines =
+        tally_chosen_sites(inquiry->profile, is_serial, inquiry, BY_CALLER);
+    weigh_ranks(inquiry, &lines);
+    if (lines.rows.count)
+        advise(inquiry, &lines, document);
+    return document->findings.count > finding_count;
+}
+
 static bool has_threads(const struct profile *profile)
 {
     VECTOR_EACH (rank, &profile->ranks)
@@ -184,9 +218,11 @@ void answer_serial_section(const struct profile *profile, struct document *docum
                               .serials =
                                   memory_zeroed(profile->ranks.count, sizeof(struct serial))};
     find_workers_places(&inquiry);
-    AUTO_TALLIES struct tallies lines = tally_chosen_sites(profile, is_serial, &inquiry, BY_CALLER);
-    if (!lines.rows.count)
+    if (find_and_advise(&inquiry, document) || inquiry.openmp.regions.count)
         return;
-    weigh_ranks(&inquiry, &lines);
-    advise(&inquiry, &lines, document);
+    // Serial code may call the same routines as the workers. Then only the timeline can tell.
+    memset(inquiry.serials, 0, profile->ranks.count * sizeof *inquiry.serials);
+    inquiry.takes_any_line = true;
+    read_times_alone(&inquiry);
+    find_and_advise(&inquiry, document);
 }
