@@ -228,9 +228,17 @@ static void find_places(const struct profile *profile, const struct loads *bins,
     imbalance_find_paths(profile, imbalance, last_of_bin, MOST_BINS);
 }
 
+static bool uses_mpi(const struct profile *profile)
+{
+    VECTOR_EACH (site, &profile->sites)
+        if (strncmp(site->operation->kind, "mpi_", 4) == 0)
+            return true;
+    return false;
+}
+
 struct imbalance imbalance_of(const struct profile *profile)
 {
-    if (profile->ranks.count < 2 || profile->selection->has_window)
+    if (profile->ranks.count < 2 || profile->selection->has_window || !uses_mpi(profile))
         return (struct imbalance){0};
     bool shares_cores = cores_are_shared(profile);
     AUTO_FREE double *work_s = memory_zeroed(profile->ranks.count, sizeof *work_s);

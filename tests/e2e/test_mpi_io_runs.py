@@ -92,7 +92,7 @@ class Imbalance(AssayTest):
 
     def lammps(self, fill):
         """The least, mean and most seconds of a rank in each part of a step."""
-        options = f"-log none -var cells 14 -var steps 100 -var fill {fill}".split()
+        options = f"-log none -var cells 12 -var steps 100 -var fill {fill}".split()
         command = (*mpirun("openmpi", 2), "lmp", "-in", WORKLOADS / "lj.lammps", *options)
         output = self.profile(*command, env=ONE_THREAD).stdout
         rows = (line.split("|") for line in output.splitlines() if re.match("Pair |Comm ", line))

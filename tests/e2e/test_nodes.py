@@ -18,7 +18,7 @@ def rank(compute=6, cpu_wait=0, io=0, written=GIB, life=10, path=SOLVE_PATH):
 
 def cluster(nodes):
     """SQL for a run with these lists of ranks on node1, node2, ..., which have 4 CPUs each."""
-    sql = [f"DELETE FROM {table}" for table in ("host", "process", "thread", "cost")]
+    sql = [f"DELETE FROM {table}" for table in ("host", "process", "thread", "cost", "rank_bin")]
     number = 0
     for host, ranks in enumerate(nodes, 1):
         sql.append(f"INSERT INTO host VALUES({host}, 'node{host}', 4, {16 * GIB})")
@@ -43,7 +43,8 @@ def advice_of(report):
 class MadeNodes(AssayTest):
     def advice(self, *nodes, changes=""):
         make_run(self.folder / "run.assay", cluster(nodes) + changes)
-        return advice_of(self.report())
+        # Advice that points at code is not about nodes.
+        return [row for row in advice_of(self.report()) if not row.get("stack")]
 
     def assert_advice(self, advice, kind, ranks, gain_s, evidence):
         (found,) = advice

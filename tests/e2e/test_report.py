@@ -86,7 +86,7 @@ class KnownFigures(MadeRunTest):
         )
         self.assertEqual(report["memory"]["peak_rss_bytes"], 5000000)
         self.assertEqual(report["ranks"][1]["split_s"]["mpi"], 7)
-        self.assertEqual(report["findings"], [])
+        self.assertEqual([row["kind"] for row in report["findings"]], ["load_imbalance", "slow_io"])
 
     def test_functions_count_recursion_once(self):
         functions = self.report()["functions"]
@@ -199,6 +199,8 @@ class KnownFigures(MadeRunTest):
         self.assertRegex(self.rendered("text"), r"pthread_cond_wait +park \(app.cpp:30\)")
 
     def test_the_tables_of_the_summary_stand_apart(self):
+        # Balanced, so that no advice takes their room.
+        self.make("UPDATE thread SET compute_s = 8, mpi_s = 1 WHERE id = 2; DELETE FROM rank_bin")
         titles = re.findall(r"\n\n(\w+(?: \w+)?) .*---", self.rendered("summary"))
         self.assertEqual(titles, ["Hottest functions", "Hottest lines", "MPI calls", "Files"])
 
@@ -209,7 +211,8 @@ class KnownFigures(MadeRunTest):
         self.assertIn(VERDICT, page.text)
         self.assertEqual(
             ", ".join(re.findall(r"<h2[^>]*>(.*?)</h2>", html)),
-            "Time, Over time, Functions, Lines, Source, MPI, Files, Waiting, Memory, Ranks",
+            "What to change, Time, Over time, Functions, Lines, Source, MPI, Files, Waiting, "
+            "Memory, Ranks",
         )
         self.assertNotRegex(html, r"url\(|@import|://|nan\b|inf\b")
         anchors = {f"#{value}" for name, value in page.attributes if name == "id"}

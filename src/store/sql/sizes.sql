@@ -39,8 +39,8 @@ SELECT activity,
             WHEN name GLOB '*sync*' THEN 'flush'
             WHEN kind = 'poll' THEN 'poll'
             ELSE 'metadata' END AS kind,
-       sum(count) AS count, total(time_s) AS time_s, sum(in_bytes) AS in_bytes,
-       sum(out_bytes) AS out_bytes
+       CAST(total(count) AS INTEGER) AS count, total(time_s) AS time_s,
+       CAST(total(in_bytes) AS INTEGER) AS in_bytes, CAST(total(out_bytes) AS INTEGER) AS out_bytes
 FROM cost JOIN operation ON operation.id = cost.operation
 WHERE activity IN ('mpi', 'io')
 GROUP BY 1, 2;
