@@ -28,15 +28,15 @@ enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP };
     QUESTION(mpi_sizes, MODE_PROFILE, NEEDS_PROCESS)                                         \
     QUESTION(load_imbalance, MODE_PROFILE, NEEDS_PROCESS)                                    \
     QUESTION(small_messages, MODE_PROFILE, NEEDS_PROCESS)                                    \
-    QUESTION(files, MODE_PROFILE, NEEDS_PROCESS)                                             \
-    QUESTION(io_sizes, MODE_PROFILE, NEEDS_PROCESS)                                          \
-    QUESTION(small_io, MODE_PROFILE, NEEDS_PROCESS)                                          \
-    QUESTION(slow_io, MODE_PROFILE, NEEDS_PROCESS)                                           \
     QUESTION(openmp, MODE_PROFILE, NEEDS_PROCESS)                                            \
     QUESTION(openmp_imbalance, MODE_PROFILE, NEEDS_PROCESS)                                  \
     QUESTION(serial_section, MODE_PROFILE, NEEDS_PROCESS)                                    \
     QUESTION(threads, MODE_PROFILE, NEEDS_PROCESS)                                           \
     QUESTION(lock_contention, MODE_PROFILE, NEEDS_PROCESS)                                   \
+    QUESTION(files, MODE_PROFILE, NEEDS_PROCESS)                                             \
+    QUESTION(io_sizes, MODE_PROFILE, NEEDS_PROCESS)                                          \
+    QUESTION(small_io, MODE_PROFILE, NEEDS_PROCESS)                                          \
+    QUESTION(slow_io, MODE_PROFILE, NEEDS_PROCESS)                                           \
     QUESTION(waiting, MODE_PROFILE, NEEDS_PROCESS)                                           \
     QUESTION(allocation_churn, MODE_PROFILE, NEEDS_PROCESS)                                  \
     QUESTION(heap, MODE_HEAP, NEEDS_HEAP)                                                    \

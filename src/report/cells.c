@@ -56,6 +56,12 @@ static char *format_function(union cell cell)
     return string_format("%*s%s", indent, "", folded);
 }
 
+// A mark such as "[not sampled]" has no caller.
+static char *format_stack(const struct frame *stack)
+{
+    return stack->answering || stack->origin ? name_of_caller(stack) : name_of_function(stack);
+}
+
 static char *format_bar(double share)
 {
     static const char full[] = "########################";
@@ -72,7 +78,7 @@ char *cell_format(enum unit unit, union cell cell)
     if (unit_is_number(unit))
         return format_number(unit, cell.number);
     AUTO_FREE char *bytes = unit == UNIT_WORDS      ? format_words(cell.words)
-                            : unit == UNIT_STACK    ? name_of_caller(cell.stack)
+                            : unit == UNIT_STACK    ? format_stack(cell.stack)
                             : unit == UNIT_PLACE    ? name_of_place(cell.stack->answering)
                             : unit == UNIT_FUNCTION ? format_function(cell)
                                                     : string_copy(cell.text);

@@ -10,7 +10,7 @@ from test_allocation_churn import ALONE, SMALL_BLOCKS
 TWO_CPUS = "UPDATE host SET cpu_count = 2, memory_bytes = 80000000;"
 # Both ranks compute for 9 s, and are in MPI_Send for 0.5 s.
 EVEN = """
-DELETE FROM cost WHERE operation > 3 OR path = 2;
+DELETE FROM cost WHERE operation > 3 OR path = 2; DELETE FROM rank_bin; DELETE FROM path_bin;
 UPDATE cost SET time_s = 9 WHERE path = 3; UPDATE cost SET time_s = 0.5 WHERE path = 4;
 UPDATE thread SET compute_s = 9, mpi_s = 0.5, io_s = 0 WHERE role = 'main';
 """
