@@ -22,6 +22,7 @@ struct thread {
     struct numbering keys;
     VECTOR(struct row) rows;
     size_t *row_of_cost; // For each raw cost, its row's place plus one; or 0.
+    double idle_s;
 };
 
 void costs_deinit(struct costs *costs)
@@ -40,7 +41,7 @@ static int64_t operation_id(struct costs *costs, const char *name, enum raw_kind
         "file_other",     "poll",          "sleep",
         "lock",           "wait",
     };
-    static_assert(COUNT_OF(kinds) == RAW_KIND_COUNT, "each kind needs its word");
+    static_assert(COUNT_OF(kinds) == RAW_IDLE, "each kind that gets a row needs its word");
     static const char *const activities[] = {"compute", "mpi", "mpi_setup", "io", "sync", "sleep"};
     AUTO_FREE char *key = string_format("%d %s", kind, name);
     size_t known = costs->operations.keys.count, n = numbering_add_string(&costs->operations, key);
@@ -97,6 +98,12 @@ static void add_cost(struct thread *thread, const struct raw_cost *cost, size_t 
     if (!(cost->count | cost->samples | cost->time_ns | cost->in_bytes | cost->out_bytes) &&
         !open_s)
         return;
+    if (cost->kind == RAW_IDLE) {
+        thread->costs->sample_count += cost->samples;
+        thread->costs->unwound_count += cost->samples;
+        thread->idle_s += cost->time_ns / 1e9 + open_s;
+        return;
+    }
     struct node node = nodes_resolve(thread->nodes, cost->node);
     bool is_sample = cost->kind == RAW_SAMPLE;
     thread->costs->sample_count += cost->samples;
@@ -104,13 +111,40 @@ static void add_cost(struct thread *thread, const struct raw_cost *cost, size_t 
     const char *name = is_sample ? NULL : tables_text(tables, cost->name);
     if (!name && !(is_sample && node.path))
         name = is_sample ? "[unknown code]" : MARK_DAMAGED;
+    if (!name && node.path == openmp_paths_get(thread->nodes->openmp, node.region).path)
+        name = "[OpenMP runtime]";
     struct row *row = row_for(thread, node.path, name, cost->kind, tables_text(tables, cost->file));
+    openmp_paths_place(thread->nodes->openmp, row->key.path, node.region);
     thread->row_of_cost[place] = row - thread->rows.items + 1;
     row->count += is_sample ? cost->samples : cost->count;
     row->failed += cost->failed;
     row->time_s += is_sample ? 0 : cost->time_ns / 1e9 + open_s;
     row->in_bytes += cost->in_bytes;
     row->out_bytes += cost->out_bytes;
+}
+
+// Moves them from the worker's idle time to where thread 0 has its own.
+static void add_last_waits(struct thread *thread)
+{
+    struct lane *lane = thread->lane;
+    struct openmp_paths *openmp = thread->nodes->openmp;
+    double *other_s = &lane->totals.of[RAW_OTHER], waits_s = 0;
+    thread->idle_s = MIN(thread->idle_s, *other_s);
+    VECTOR_EACH (wait, &lane->last_waits)
+        waits_s += wait->time_s;
+    // A thread that was made for a region did not wait for all of its start.
+    double share = waits_s > thread->idle_s ? thread->idle_s / waits_s : 1;
+    VECTOR_EACH (wait, &lane->last_waits) {
+        struct row *row = row_for(thread, openmp_paths_get(openmp, wait->region).path,
+                                  "omp barrier", RAW_WAIT, NULL);
+        openmp_paths_place(openmp, row->key.path, wait->region);
+        row->count += wait->count;
+        row->time_s += share * wait->time_s;
+    }
+    waits_s = MIN(waits_s, thread->idle_s);
+    lane->totals.of[RAW_IN_SYNC] += waits_s;
+    *other_s -= waits_s;
+    thread->idle_s -= waits_s;
 }
 
 static bool is_damaged(const struct thread *thread)
@@ -244,6 +278,9 @@ static void store_thread(const struct thread *thread, int64_t process_id)
                            " other_s, cpu_s) VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                            values);
     thread->lane->thread_id = id;
+    if (thread->idle_s > 0)
+        STORE_RUN(store, "INSERT INTO idle_thread VALUES(?, ?)", SQL_INTEGER(id),
+                  whole_nanoseconds(thread->idle_s));
     VECTOR_EACH (row, &thread->rows)
         STORE_RUN(store, "INSERT INTO cost VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?)", SQL_INTEGER(id),
                   SQL_INTEGER(row->key.path), SQL_INTEGER(row->key.operation),
@@ -303,6 +340,7 @@ void costs_store_lane(struct costs *costs, struct lane *lane, struct nodes *node
     for (size_t place = 0; place < raw->ids.count; place++)
         add_cost(&thread, TABLE_ITEM(struct raw_cost, raw, place), place);
     costs->lost_count += lane->raw.lost_samples;
+    add_last_waits(&thread);
     share_out_compute(&thread);
     reconcile_calls(&thread);
     complete_timeline(&thread);

@@ -25,6 +25,7 @@ static const char *const table_words[RAW_TABLE_END] = {
     [RAW_HEAP_SITES] = "counts of allocations",
     [RAW_HEAP_LEVELS] = "heap over time",
     [RAW_SWITCHES] = "stops and starts",
+    [RAW_TEAM_PARTS] = "OpenMP regions",
     [RAW_REGIONS] = "regions",
     [RAW_AGENT] = "node details",
     [RAW_POLLS] = "memory over time",

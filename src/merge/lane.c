@@ -146,4 +146,5 @@ void lane_deinit(struct lane *lane)
 {
     free(lane->timeline.readings.items);
     free(lane->timeline.stints.items);
+    free(lane->last_waits.items);
 }

@@ -6,6 +6,13 @@
 
 #define AUTO_LANE AUTO(lane_deinit)
 
+// What an OpenMP worker waited at the end of a region. Its own clocks have that as idle time.
+struct last_wait {
+    uint32_t region;
+    uint64_t count;
+    double time_s;
+};
+
 struct lane {
     const struct process *process;
     const struct lane_tables *tables;
@@ -16,6 +23,7 @@ struct lane {
     size_t open_place; // In the table of costs: the call that was under way at the end, if any.
     double open_s;     // That call's time, which is in `totals` but not in its raw cost.
     double open_since_s;
+    VECTOR(struct last_wait) last_waits;
     int64_t thread_id; // These two are known once its costs are stored.
     double sample_s;   // The compute that each sample stands for.
 };

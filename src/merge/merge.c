@@ -12,6 +12,7 @@
 #include "merge/heap.h"
 #include "merge/instants.h"
 #include "merge/loops.h"
+#include "merge/openmp.h"
 #include "merge/pools.h"
 #include "merge/ranks.h"
 #include "merge/regions.h"
@@ -26,6 +27,7 @@ struct merge {
     struct store *store;
     struct paths paths;
     struct costs costs;
+    struct openmp_paths openmp;
     struct hot_code hot_code;
     struct bins bins;
     struct instants instants;
@@ -83,12 +85,16 @@ static void merge_process(struct merge *merge, const struct process *process)
     AUTO_PAUSES struct pauses pauses;
     pauses_init(&pauses, merge->job, process, &tables);
     pauses_store(&pauses, id, merge->store);
+    AUTO_TEAMS struct teams teams;
+    teams_init(&teams, &merge->openmp, &pauses, &tables, modules, id);
+    teams_note(&teams, &tables, &merge->job->notes);
     for (size_t n = 1; n < tables.lanes.count; n++) {
         if (tables.lanes.items[n].number & RAW_HEAP_LANE_BIT)
             continue;
         AUTO_LANE struct lane lane;
         lane_init(&lane, &pauses, &tables, &tables.lanes.items[n]);
         AUTO_NODES struct nodes nodes = nodes_over(&merge->paths, &tables, modules, lane.tables);
+        teams_prepare_lane(&teams, &lane, &nodes);
         costs_store_lane(&merge->costs, &lane, &nodes, id);
         cores_store_lane(&lane, &tables, merge->store);
         events_store_lane(&lane, &nodes, &merge->job->notes);
@@ -184,7 +190,7 @@ static struct measure measure_of(const struct merge *merge)
 static void store_job(struct job *job, struct store *store)
 {
     struct merge merge = {job, store, .paths.store = store, .costs.store = store};
-    merge.costs.paths = merge.hot_code.paths = &merge.paths;
+    merge.costs.paths = merge.openmp.paths = merge.hot_code.paths = &merge.paths;
     merge.paths.is_of_heap = job_is_of_heap(job);
     bins_init(&merge.bins, job, store);
     instants_init(&merge.instants, &merge.bins, store);
@@ -213,6 +219,7 @@ static void store_job(struct job *job, struct store *store)
     resident_deinit(&merge.resident);
     heap_deinit(&merge.heap);
     costs_deinit(&merge.costs);
+    openmp_paths_deinit(&merge.openmp);
     hot_code_deinit(&merge.hot_code);
     paths_deinit(&merge.paths);
 }

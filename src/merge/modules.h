@@ -9,9 +9,10 @@ struct module {
     char *path;
     struct raw_module raw;
     bool is_run_time;
-    struct binary *binary; // NULL until it is opened.
-    double unnamed;        // How much of the run's measure is in its code that has no name,
-    double unlined;        // and that has no source line.
+    uint32_t openmp_runtime; // Which it is, as a bit of enum raw_openmp; or 0.
+    struct binary *binary;   // NULL until it is opened.
+    double unnamed;          // How much of the run's measure is in its code that has no name,
+    double unlined;          // and that has no source line.
 };
 
 // What the run's call paths share out.

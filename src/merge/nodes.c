@@ -41,7 +41,8 @@ void nodes_deinit(struct nodes *nodes)
 
 static struct node marked(struct nodes *nodes, struct node parent, const char *mark)
 {
-    return (struct node){paths_add_name(nodes->paths, parent.path, mark), .is_resolved = true};
+    return (struct node){paths_add_name(nodes->paths, parent.path, mark), .is_resolved = true,
+                         .region = parent.region};
 }
 
 static struct node lost(struct nodes *nodes, struct node parent, enum raw_table table)
@@ -63,6 +64,15 @@ static int64_t module_of(const struct nodes *nodes, uint64_t frame)
     return place == TABLE_NONE ? 0 : nodes->modules[place];
 }
 
+static struct node in_region(struct nodes *nodes, struct node opener)
+{
+    if (nodes->openmp) {
+        opener.region = openmp_paths_region(nodes->openmp, opener.path, opener.region);
+        opener.path = openmp_paths_get(nodes->openmp, opener.region).path;
+    }
+    return opener;
+}
+
 static struct node node_under(struct nodes *nodes, struct node parent, uint64_t frame)
 {
     static const char *const marks[] = {
@@ -70,6 +80,10 @@ static struct node node_under(struct nodes *nodes, struct node parent, uint64_t 
         [RAW_MARK_TOO_DEEP] = "[deeper stack]",     [RAW_MARK_TOO_MANY] = "[too many paths]",
         [RAW_MARK_GAP] = "[frames missing]",
     };
+    if (frame == RAW_MARK_TEAM)
+        return in_region(nodes, parent);
+    if (frame == RAW_MARK_IDLE)
+        return marked(nodes, parent, "[OpenMP idle]");
     if (frame == RAW_MARK_BRIEF)
         return marked(nodes, parent, paths_brief_mark(nodes->paths));
     if (frame == address_of(frame))
@@ -78,6 +92,8 @@ static struct node node_under(struct nodes *nodes, struct node parent, uint64_t 
     int64_t module = module_of(nodes, frame);
     if (!module)
         return lost(nodes, parent, RAW_MODULES);
+    if (nodes->paths->modules.all.items[module - 1].openmp_runtime & nodes->hidden_runtimes)
+        return parent;
     parent.path = paths_add_address(nodes->paths, parent.path, module, address_of(frame));
     return parent;
 }

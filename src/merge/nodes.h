@@ -1,7 +1,7 @@
 // A lane's tree of addresses, turned into the run's call paths as far as costs refer to it.
 #pragma once
 
-#include "merge/paths.h"
+#include "merge/openmp_paths.h"
 #include "merge/tables.h"
 
 #define AUTO_NODES AUTO(nodes_deinit)
@@ -12,6 +12,7 @@ struct node {
     uint32_t path; // 0 if no frame is left once assay's own are taken out.
     bool is_whole;
     bool is_resolved;
+    uint32_t region; // The innermost parallel region that it ran in, or 0.
 };
 
 struct nodes {
@@ -20,7 +21,9 @@ struct nodes {
     const struct table *raw;
     const int64_t *modules; // The run's id for each of the record's modules, or 0 if it is lost.
     struct node *all;
-    struct anchors *anchors; // For each node, once a path has been shortened.
+    struct anchors *anchors;     // For each node, once a path has been shortened.
+    struct openmp_paths *openmp; // Without it, regions leave no trace.
+    uint64_t hidden_runtimes;    // The bits of enum raw_openmp: their frames are left out.
 };
 
 // The `modules` of a record, for the caller to free.

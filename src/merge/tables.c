@@ -25,6 +25,7 @@ static const struct {
     [RAW_HEAP_SITES] = {sizeof(struct raw_heap_site), RAW_HEAP_SITE_FIXED},
     [RAW_HEAP_LEVELS] = {sizeof(struct raw_heap_level), RAW_HEAP_LEVEL_FIXED},
     [RAW_HEAP_RECENT] = {sizeof(struct raw_heap_level), RAW_HEAP_LEVEL_FIXED},
+    [RAW_TEAM_PARTS] = {sizeof(struct raw_team_part), RAW_TEAM_PART_FIXED},
     [RAW_SWITCHES] = {sizeof(struct raw_switch), RAW_SWITCH_FIXED},
     [RAW_REGIONS] = {sizeof(struct raw_region), RAW_REGION_FIXED},
     [RAW_AGENT] = {sizeof(struct raw_agent), RAW_AGENT_FIXED},

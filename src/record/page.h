@@ -36,11 +36,12 @@ enum raw_table {
     RAW_READINGS,
     RAW_MOMENTS,
     RAW_SNAPSHOTS, // snapshot.h
-    RAW_SIZES, // This and the next are in histograms.h.
+    RAW_SIZES,     // This and the next are in histograms.h.
     RAW_DURATIONS,
     RAW_VISITS,   // cores.h
     RAW_COUNTERS, // This and the next are in counters.h.
     RAW_HITS,
+    RAW_TEAM_PARTS, // openmp.h
     // Of its heap (heap.h).
     RAW_HEAP_RANGES,
     RAW_HEAP_LANE,

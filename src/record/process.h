@@ -10,6 +10,7 @@
 #include "record/counters.h"
 #include "record/heap.h"
 #include "record/histograms.h"
+#include "record/openmp.h"
 #include "record/regions.h"
 #include "record/snapshot.h"
 
@@ -78,6 +79,7 @@ struct raw_process {
     uint32_t is_brief; // --ranks left it out: it has no samples, and its calls have no callers.
     uint32_t mpi_uncounted_calls; // Calls whose handles another thread freed meanwhile: no bytes.
     uint64_t cpu_ns; // The kernel's count for all its threads, at exit or exec; else 0.
+    uint64_t openmp; // The bits of enum raw_openmp.
     struct raw_heap heap;
     struct raw_pauses pauses;
     struct raw_processor processor;
@@ -106,6 +108,8 @@ enum raw_mark {
     RAW_MARK_TOO_MANY,         // Outermost: the lane holds as many paths as it may.
     RAW_MARK_GAP,              // The callee has no unwind table; the caller was found by a search.
     RAW_MARK_BRIEF,            // The whole path of each call in a process that `is_brief`.
+    RAW_MARK_TEAM,             // Its callees ran in the parallel region that its caller opened.
+    RAW_MARK_IDLE,             // The whole path of RAW_IDLE.
 };
 enum { RAW_ADDRESS_BITS = 48 };
 
@@ -126,7 +130,7 @@ enum raw_activity {
     RAW_IN_SYNC,
     RAW_ASLEEP,
     RAW_CPU_WAIT, // Ready to run but without a CPU, outside the timed calls.
-    RAW_OTHER,    // Blocked in something that is not timed, such as a page fault.
+    RAW_OTHER,    // Blocked in something that is not timed, such as a page fault; or RAW_IDLE.
     RAW_ACTIVITY_COUNT,
 };
 
@@ -148,6 +152,7 @@ enum raw_kind {
     RAW_SLEEP,
     RAW_LOCK, // A lock that another thread held.
     RAW_WAIT, // For a condition, a barrier, a thread or a child.
+    RAW_IDLE, // Not a call: an OpenMP worker is between regions.
     RAW_KIND_COUNT,
 };
 
@@ -161,6 +166,8 @@ static inline enum raw_activity raw_activity_of(enum raw_kind kind)
         return RAW_IN_MPI;
     if (kind <= RAW_POLL)
         return RAW_IN_IO;
+    if (kind == RAW_IDLE)
+        return RAW_OTHER;
     return kind == RAW_SLEEP ? RAW_ASLEEP : RAW_IN_SYNC;
 }
 

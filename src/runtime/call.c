@@ -1,5 +1,7 @@
 #include "runtime/open_call.h"
 
+void *const held_call_frame[2] = {0};
+
 static void end_open_call(struct lane *lane, void *const *frame)
 {
     open_call_claim(lane, frame);
@@ -11,6 +13,8 @@ static void end_open_call(struct lane *lane, void *const *frame)
 
 static bool was_left(const struct lane *lane, uintptr_t sp)
 {
+    if (lane->call.frame == held_call_frame)
+        return false;
     uintptr_t frame = (uintptr_t)lane->call.frame;
     bool is_on_own_stack = stack_holds(this_thread.stack, frame);
     // A signal stack can lie above the frame too. That mistake only ends a call early, but it must

@@ -46,6 +46,7 @@ static struct lane *lane_create(enum raw_role role)
     ledger_init(&lane->ledger, record, id);
     paths_init(&lane->paths, id, MOST_NODES);
     regions_init(&lane->regions, id);
+    lane->nesting.parts = TABLE_OF(RAW_TEAM_PARTS, id, struct raw_team_part, RAW_TEAM_PART_FIXED);
     snapshots_init(&lane->snapshots, id);
     lane->older = newest_lane;
     newest_lane = lane;
@@ -67,6 +68,9 @@ struct lane *lane_acquire(enum raw_role role)
 void lane_release(struct lane *lane)
 {
     regions_end_thread(&lane->regions);
+    nesting_clear(&lane->nesting);
+    lane->unwinder.base = (struct unwind_base){0};
+    lane->start.floor = 0;
     call_sites_clear(&lane->sites); // The next thread has another stack.
     lock_take();
     lane->next_free = free_lanes[lane->role];

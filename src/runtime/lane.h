@@ -9,6 +9,7 @@
 #include "runtime/call_sites.h"
 #include "runtime/histograms.h"
 #include "runtime/ledger.h"
+#include "runtime/openmp/nesting.h"
 #include "runtime/placement.h"
 #include "runtime/regions.h"
 #include "runtime/sampler.h"
@@ -49,6 +50,8 @@ struct lane { // NOLINT(clang-analyzer-optin.performance.Padding): the first pag
         void *routine;
         void *argument;
         size_t stack_bytes;
+        bool is_for_team;
+        uintptr_t floor; // Once it runs: the stack pointer of the routine's caller.
     } start;
 
     uint32_t name_uses; // Tells when a signal handler has used `name` too.
@@ -56,6 +59,7 @@ struct lane { // NOLINT(clang-analyzer-optin.performance.Padding): the first pag
     struct unwinder unwinder;
     struct call_sites sites;
     struct regions regions;
+    struct nesting nesting;
     struct placement placement;
 };
 

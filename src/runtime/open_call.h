@@ -6,6 +6,9 @@
 #include "runtime/sys.h"
 #include "runtime/thread.h"
 
+// Stands for the frame of a held call (held_call.h).
+extern void *const held_call_frame[2] __attribute__((visibility("hidden")));
+
 // The rare cases, in call.c.
 struct lane *open_call_find_lane(void *const *frame);
 struct raw_cost *open_call_find_cost(struct lane *lane, struct call_site *site,
@@ -36,7 +39,7 @@ HOT void open_call_let_go(struct lane *lane)
 }
 
 // Takes the call out of the sampler's reach, and charges it.
-HOT void open_call_finish(struct lane *lane, struct raw_cost *cost)
+HOT void open_call_charge(struct lane *lane, struct raw_cost *cost)
 {
     lane->call.cost = NULL;
     SIGNAL_FENCE();
@@ -44,7 +47,29 @@ HOT void open_call_finish(struct lane *lane, struct raw_cost *cost)
     if (UNLIKELY(lane->call.samples_put_aside))
         cost->samples += __atomic_exchange_n(&lane->call.samples_put_aside, 0, __ATOMIC_RELAXED);
     lane->ledger.record->open_cost = 0;
+}
+
+HOT void open_call_finish(struct lane *lane, struct raw_cost *cost)
+{
+    open_call_charge(lane, cost);
     open_call_let_go(lane);
+}
+
+// These two are for a thread that has claimed its lane.
+HOT uint64_t open_call_now_ns(struct lane *lane)
+{
+    uint64_t now_ns = clock_now_ns(&lane->ledger.clock);
+    return UNLIKELY(now_ns >= lane->ledger.checkpoint_due_ns) ? open_call_checkpoint(lane) : now_ns;
+}
+
+HOT void open_call_enter(struct lane *lane, struct raw_cost *cost, enum raw_activity activity,
+                         uint64_t now_ns)
+{
+    lane->call.activity = activity;
+    lane->ledger.record->open_since_ns = now_ns;
+    lane->ledger.record->open_cost = table_id_of(cost, sizeof *cost);
+    SIGNAL_FENCE();
+    lane->call.cost = cost;
 }
 
 HOT struct call open_call_begin(const struct operation *operation, uint32_t file,
@@ -55,9 +80,7 @@ HOT struct call open_call_begin(const struct operation *operation, uint32_t file
         return (struct call){0};
     open_call_claim(lane, frame);
     // First, so that finding the path is not taken for the program's own computing.
-    uint64_t now_ns = clock_now_ns(&lane->ledger.clock);
-    if (UNLIKELY(now_ns >= lane->ledger.checkpoint_due_ns))
-        now_ns = open_call_checkpoint(lane);
+    uint64_t now_ns = open_call_now_ns(lane);
     struct call_site *site = call_sites_find(&lane->sites, frame, operation);
     struct raw_cost *cost = LIKELY(site && site->cost->file == file)
                                 ? site->cost
@@ -69,14 +92,10 @@ HOT struct call open_call_begin(const struct operation *operation, uint32_t file
     }
     struct raw_lane *record = lane->ledger.record;
     bool is_counted = lane->call.is_counted = lane->ledger.is_counting;
-    lane->call.activity = raw_activity_of(operation->kind);
     cost->count += is_counted;
     if (operation->kind > RAW_MPI_SETUP && operation->kind <= RAW_MPI_IO)
         record->totals.mpi_calls += is_counted;
-    record->open_since_ns = now_ns;
-    record->open_cost = table_id_of(cost, sizeof *cost);
-    SIGNAL_FENCE();
-    lane->call.cost = cost;
+    open_call_enter(lane, cost, raw_activity_of(operation->kind), now_ns);
     return (struct call){lane, cost};
 }
 

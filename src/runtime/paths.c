@@ -15,7 +15,7 @@ static uint32_t known_child(const struct paths *paths, uint32_t parent, uint64_t
     return (uintptr_t)index_find(&paths->node_index, frame, parent);
 }
 
-static uint32_t child_of(struct paths *paths, uint32_t parent, uint64_t frame)
+uint32_t paths_child(struct paths *paths, uint32_t parent, uint64_t frame)
 {
     uintptr_t id = known_child(paths, parent, frame);
     if (id)
@@ -28,7 +28,7 @@ static uint32_t child_of(struct paths *paths, uint32_t parent, uint64_t frame)
 
 uint32_t paths_mark(struct paths *paths, enum raw_mark mark)
 {
-    return child_of(paths, 0, mark);
+    return paths_child(paths, 0, mark);
 }
 
 // In this order a jump out of a signal handler leaves a true path.
@@ -46,13 +46,17 @@ uint32_t paths_node(struct paths *paths, const struct unwinder *unwinder)
 {
     bool is_full = paths->node_index.count >= paths->most_nodes;
     const uint64_t *outermost = unwinder->frames + unwinder->frame_count - 1;
-    uint32_t node = 0, depth = 0;
+    uint32_t node = unwinder->base.root, depth = 0;
+    if (node != paths->last_root)
+        paths->last_depth = 0;
+    SIGNAL_FENCE();
+    paths->last_root = node;
     while (depth < paths->last_depth && depth < unwinder->frame_count &&
            paths->last[depth].frame == *(outermost - depth))
         node = paths->last[depth++].id;
     for (; depth < unwinder->frame_count; depth++) {
         uint64_t frame = *(outermost - depth);
-        node = is_full ? known_child(paths, node, frame) : child_of(paths, node, frame);
+        node = is_full ? known_child(paths, node, frame) : paths_child(paths, node, frame);
         if (!node)
             break;
         remember(paths, depth, frame, node);
@@ -60,7 +64,7 @@ uint32_t paths_node(struct paths *paths, const struct unwinder *unwinder)
     if (node || !is_full)
         return node;
     node = paths_mark(paths, RAW_MARK_TOO_MANY);
-    return node ? child_of(paths, node, unwinder->frames[0]) : 0;
+    return node ? paths_child(paths, node, unwinder->frames[0]) : 0;
 }
 
 struct raw_cost *paths_cost(struct paths *paths, uint32_t node, const struct operation *operation,

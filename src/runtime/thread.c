@@ -4,6 +4,7 @@
 #include "runtime/heap_hooks.h"
 #include "runtime/lane.h"
 #include "runtime/lock.h"
+#include "runtime/openmp/teams.h"
 #include "runtime/signals.h"
 #include "runtime/sys.h"
 
@@ -113,6 +114,7 @@ static struct lane *prepare_thread(void *routine, void *argument, const pthread_
     if (lane) {
         lane->start.routine = routine;
         lane->start.argument = argument;
+        lane->start.is_for_team = team_is_forking();
         lane->start.stack_bytes = stack_bytes_of(attributes);
     }
     return lane;
@@ -125,6 +127,7 @@ static void *run_thread(void *context)
     void *(*routine)(void *) = lane->start.routine, *argument = lane->start.argument;
     uintptr_t top = (uintptr_t)pthread_self();
     size_t bytes = lane->start.stack_bytes;
+    bool is_for_team = lane->start.is_for_team;
     if (this_thread
             .was_seen) // A signal handler, or another tool's start routine, made a timed call.
         lane_release(lane);
@@ -132,8 +135,12 @@ static void *run_thread(void *context)
         begin_thread(lane);
     if (bytes > DESCRIPTOR_BYTES && top - (uintptr_t)__builtin_frame_address(0) < bytes)
         this_thread.stack = (struct stack_bounds){top - bytes + DESCRIPTOR_BYTES, top};
-    if (this_thread.lane)
+    if (this_thread.lane) {
+        this_thread.lane->start.floor = (uintptr_t)__builtin_dwarf_cfa();
         heap_begin_thread(this_thread.stack);
+    }
+    if (is_for_team)
+        team_begin_idle();
     return routine(argument);
 }
 

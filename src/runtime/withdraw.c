@@ -6,22 +6,13 @@
 #include "runtime/withdraw.h"
 
 #include "runtime/heap_hooks.h"
-#include "runtime/objects.h"
+#include "runtime/scopes.h"
 #include "runtime/sys.h"
 #include "runtime/wrapper.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
-
-// The runtime's own, which the linker provides: its first byte, and the end of its code.
-extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-extern const char __etext[] __attribute__((visibility("hidden")));
-
-static bool is_in_runtime(uintptr_t address)
-{
-    return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)__etext;
-}
 
 static uintptr_t page_of(uintptr_t address)
 {
@@ -111,7 +102,7 @@ static void clear_weak_references(struct eraser *eraser, struct object object)
         const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
         uintptr_t slot = object.base + relocations[i].r_offset;
         if (symbol != symbols && slot % sizeof slot == 0 &&
-            is_in_runtime(*(const uintptr_t *)slot) && ELF64_ST_BIND(symbol->st_info) == STB_WEAK &&
+            scope_is_runtime(*(void *const *)slot) && ELF64_ST_BIND(symbol->st_info) == STB_WEAK &&
             symbol->st_shndx == SHN_UNDEF && !symbol_next_locked(names + symbol->st_name))
             erase_word(eraser, slot);
     }

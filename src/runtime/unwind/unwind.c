@@ -11,7 +11,7 @@ enum {
     MOST_REPEATS = 32,
     MOST_STEPS = 16384, // Bounds the time of one walk to about 100 microseconds.
     STEP_WITNESSES = 3, // The most that one step adds.
-// The search above code that has no unwind table.
+                        // The search above code that has no unwind table.
     MOST_SEARCHED_WORDS = 2048,
     MOST_SEARCH_PEEKS = 96,
     MOST_SEARCH_WALKS = 6,
@@ -23,6 +23,7 @@ enum outcome { GOING_ON, WHOLE, BROKEN, NO_TABLE, TOO_DEEP, NEEDS_ALL_REGISTERS,
 struct walk {
     struct unwinder *unwinder;
     struct stack_bounds readable;
+    struct stack_bounds cut_off; // By the unwinder's base.
     uintptr_t probed_page;
     struct registers registers;
     uintptr_t bp_address; // Where bp was saved, if it has not been read from there yet.
@@ -133,7 +134,10 @@ static enum outcome climb(struct walk *walk)
          steps++) {
         if (unwinder->stays_witnessed && unwinder->witness_count > MOST_WITNESSES - STEP_WITNESSES)
             break;
-        uintptr_t pc = walk->registers.values[REGISTER_PC];
+        uintptr_t pc = walk->registers.values[REGISTER_PC],
+                  sp = walk->registers.values[REGISTER_SP];
+        if (stack_holds(walk->cut_off, sp))
+            return WHOLE;
         const struct rule *rule = rules_find(&unwinder->rules, walk->pc_is_exact ? pc : pc - 1);
         if (!rule)
             return NO_ROOM;
@@ -143,6 +147,8 @@ static enum outcome climb(struct walk *walk)
         repeats = frame == last_frame ? repeats + 1 : 0;
         if (repeats < MOST_REPEATS)
             unwinder->frames[unwinder->frame_count++] = last_frame = frame;
+        if (!unwinder->caller_sp && (frame ^ unwinder->frames[0]) >> RAW_ADDRESS_BITS)
+            unwinder->caller_sp = sp;
         enum outcome outcome = step(walk, rule);
         if (outcome != GOING_ON)
             return outcome;
@@ -231,7 +237,11 @@ static void start_walk(struct walk *walk, const ucontext_t *context, void *const
 {
     struct unwinder *unwinder = walk->unwinder;
     unwinder->frame_count = unwinder->witness_count = 0;
+    unwinder->caller_sp = 0;
     unwinder->is_witnessed = true;
+    if (unwinder->base.root)
+        unwinder->witnesses[unwinder->witness_count++] =
+            (struct witness){&unwinder->base.root, unwinder->base.root};
     walk->pc_is_exact = context;
     walk->bp_address = (uintptr_t)frame;
     walk->registers.known = context ? (1U << REGISTER_COUNT) - 1 : SP_BP_PC;
@@ -250,6 +260,10 @@ static bool unwind(struct unwinder *unwinder, struct stack_bounds stack, const u
     struct walk walk = {.unwinder = unwinder, .probed_page = UINTPTR_MAX};
     if (stack_holds(stack, sp))
         walk.readable = (struct stack_bounds){sp, stack.high};
+    if (unwinder->base.floor && stack_holds(stack, unwinder->base.floor))
+        walk.cut_off = (struct stack_bounds){unwinder->base.floor, stack.high};
+    else if (unwinder->base.floor > sp) // A stack whose bounds are not known.
+        walk.cut_off = (struct stack_bounds){unwinder->base.floor, UINTPTR_MAX};
     rules_refresh(&unwinder->rules);
     enum outcome outcome = GOING_ON;
     do { // Cached rules follow only sp and bp. The rare frame that needs more starts the walk

@@ -14,7 +14,15 @@ struct witness {
     uint64_t value;
 };
 
+// In an OpenMP region a walk ends before the first frame whose stack pointer is at or above
+// `floor`, and its path hangs under the node `root`. Either may be 0.
+struct unwind_base {
+    uint64_t root;
+    uintptr_t floor;
+};
+
 struct unwinder {
+    struct unwind_base base;
     // Its owner may set this, to have a very deep stack cut where it can still be witnessed.
     bool stays_witnessed;
     // The result: frames and marks (record/process.h), innermost first.
@@ -22,6 +30,7 @@ struct unwinder {
     // If this is set, a walk from the same place gives the same frames as long as these words hold.
     bool is_witnessed;
     uint32_t witness_count;
+    uintptr_t caller_sp; // Of the first frame in another module than the innermost, or 0.
     uint64_t frames[MOST_FRAMES + 2];
     struct witness witnesses[MOST_WITNESSES];
     struct rules rules;

@@ -1,4 +1,6 @@
 // What cannot be written in C.
+#include "runtime/arch/stubs.h"
+
 #include <sys/syscall.h>
 
 .macro begin name
@@ -77,5 +79,17 @@ begin vfork
     .cfi_adjust_cfa_offset -8
     ret
 end vfork
+
+    .balign STUB_BYTES
+    .hidden arch_task_stubs
+begin arch_task_stubs
+    .set number, 0
+    .rept STUB_COUNT
+    mov $number, %esi
+    jmp gomp_run_task
+    .balign STUB_BYTES
+    .set number, number + 1
+    .endr
+end arch_task_stubs
 
     .section .note.GNU-stack, "", @progbits

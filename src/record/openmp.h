@@ -1,0 +1,46 @@
+// What the runtime records of OpenMP. Times are recorded time (regions.h).
+//
+// A stretch of a region runs from its start or a barrier to the next barrier or its end. Every
+// path that runs in a region has RAW_MARK_TEAM right under the path that opened the region.
+#pragma once
+
+#include "record/page.h"
+
+// The bits of raw_process.openmp.
+enum raw_openmp {
+    RAW_OPENMP_GNU = 1,  // libgomp's calls are measured.
+    RAW_OPENMP_TOOL = 2, // LLVM's or Intel's runtime has taken assay as its OMPT tool.
+    RAW_OPENMP_TASKS_MISSED = 4,
+};
+
+enum raw_doing {
+    RAW_DOING_BUSY,
+    RAW_DOING_LOCK,
+    RAW_DOING_TASK_WAIT,
+    RAW_DOING_BARRIER,
+    // Not in this part. A worker that is past its share of a region cannot see when that ends, so
+    // it is RAW_IDLE at once, and the merge finds its last wait from the region's wall time.
+    RAW_DOING_NOTHING,
+};
+
+// A lane's part in the teams of one region and size: as the thread of one number, and either in the
+// region's own code or in the tasks from one place.
+struct raw_team_part {
+    uint32_t check;
+    uint32_t node;      // The region's RAW_MARK_TEAM.
+    uint32_t task_node; // The frame that made the tasks, under `node`; or 0.
+    uint32_t team_size;
+    uint32_t number;
+
+    uint32_t doing; // enum raw_doing. The time from `since_ns` on is in no total.
+    uint64_t since_ns;
+    uint64_t count;
+    uint64_t doing_ns[RAW_DOING_NOTHING];
+    // The rest is the whole team's. Thread 0 adds to it at the end of each stretch.
+    uint64_t is_open;
+    uint64_t stretch_since_ns;
+    uint64_t wall_ns;
+    uint64_t busiest_ns;  // The most that any thread was busy.
+    uint64_t overhead_ns; // The wall time less the most that any thread was outside the barrier.
+};
+#define RAW_TEAM_PART_FIXED offsetof(struct raw_team_part, doing)

@@ -1,0 +1,64 @@
+// libgomp's barriers and critical sections, and the locks of both runtimes.
+#include "runtime/openmp/ompt.h"
+#include "runtime/openmp/routes.h"
+#include "runtime/openmp/teams.h"
+
+// None of these has more than one argument. `passed_barrier` may depend on the result.
+#define WRAP_WAIT(name, version, wait, passed_barrier)                           \
+    VERSIONED_WRAPPER(word, name, version, word argument)                        \
+    {                                                                            \
+        struct route route = ROUTE(name, __builtin_return_address(0));           \
+        if (route.is_llvm || !team_begin_wait(wait, __builtin_frame_address(0))) \
+            return route.function(argument);                                     \
+        word result = route.function(argument);                                  \
+        team_end_wait(passed_barrier);                                           \
+        return result;                                                           \
+    }
+
+WRAP_WAIT(GOMP_barrier, "GOMP_1.0", WAIT_BARRIER, true)
+WRAP_WAIT(GOMP_barrier_cancel, "GOMP_4.0", WAIT_BARRIER, !(uint8_t)result)
+WRAP_WAIT(GOMP_loop_end, "GOMP_1.0", WAIT_BARRIER, true)
+WRAP_WAIT(GOMP_loop_end_cancel, "GOMP_4.0", WAIT_BARRIER, !(uint8_t)result)
+WRAP_WAIT(GOMP_sections_end, "GOMP_1.0", WAIT_BARRIER, true)
+WRAP_WAIT(GOMP_sections_end_cancel, "GOMP_4.0", WAIT_BARRIER, !(uint8_t)result)
+WRAP_WAIT(GOMP_workshare_task_reduction_unregister, "GOMP_5.0", WAIT_BARRIER, !(uint8_t)argument)
+// The thread that is to run the construct gets NULL, and comes to the barrier at its end.
+WRAP_WAIT(GOMP_single_copy_start, "GOMP_1.0", WAIT_BARRIER, result != 0)
+WRAP_WAIT(GOMP_single_copy_end, "GOMP_1.0", WAIT_BARRIER, true)
+
+WRAP_WAIT(GOMP_taskwait, "GOMP_2.0", WAIT_TASKS, false)
+WRAP_WAIT(GOMP_taskwait_depend, "GOMP_5.0", WAIT_TASKS, false)
+WRAP_WAIT(GOMP_taskgroup_end, "GOMP_4.0", WAIT_TASK_GROUP, false)
+
+WRAP_WAIT(GOMP_critical_start, "GOMP_1.0", WAIT_CRITICAL, false)
+WRAP_WAIT(GOMP_critical_name_start, "GOMP_1.0", WAIT_CRITICAL, false)
+WRAP_WAIT(GOMP_atomic_start, "GOMP_1.0", WAIT_ATOMIC, false)
+WRAP_WAIT(GOMP_ordered_start, "GOMP_1.0", WAIT_ORDERED, false)
+
+// A lock is tried first, so that one which is free costs next to nothing. OMPT's events would not
+// do: LLVM reports a failed try as a wait that never ends. Another tool must not see our try.
+#define WRAP_LOCK_AS(function_name, name, version, attempt, wait)                    \
+    __attribute__((visibility("default"))) word function_name(word lock);            \
+    EXPORT_AS(function_name, name, version)                                          \
+    word function_name(word lock)                                                    \
+    {                                                                                \
+        struct route route = ROUTE(name, __builtin_return_address(0));               \
+        if (!team_nesting() || (route.is_llvm && !ompt_is_ours))                     \
+            return route.function(lock);                                             \
+        if (LIKELY((int)ROUTE(attempt, __builtin_return_address(0)).function(lock))) \
+            return 0;                                                                \
+        if (!team_begin_wait(wait, __builtin_frame_address(0)))                      \
+            return route.function(lock);                                             \
+        route.function(lock);                                                        \
+        team_end_wait(false);                                                        \
+        return 0;                                                                    \
+    }
+// The locks of version OMP_1.0 have another layout, and are left alone.
+#define WRAP_LOCK(name, attempt, wait)                                 \
+    WRAP_LOCK_AS(versioned_gnu_##name, name, "OMP_3.0", attempt, wait) \
+    WRAP_LOCK_AS(versioned_llvm_##name, name, "VERSION", attempt, wait)
+
+WRAP_LOCK(omp_set_lock, omp_test_lock, WAIT_LOCK)
+WRAP_LOCK(omp_set_lock_, omp_test_lock_, WAIT_LOCK)
+WRAP_LOCK(omp_set_nest_lock, omp_test_nest_lock, WAIT_NEST_LOCK)
+WRAP_LOCK(omp_set_nest_lock_, omp_test_nest_lock_, WAIT_NEST_LOCK)
