@@ -99,6 +99,12 @@ class ShownAdvice(MadeRunTest):
             self.assertRegex(self.shown(form), f"(?s){parts}")
         self.assertIn("<code>x[i] = a &#60; b;</code>", self.shown("html"))
 
+    def test_without_lines_the_place_is_the_programs_own_function(self):
+        no_lines = "UPDATE path SET file = NULL, line = NULL, line_path = NULL"
+        first = self.answers(ALONE + SMALL_BLOCKS + no_lines)["change_first"]
+        self.assertIn("in Grid<>::solve saves", first["message"])
+        self.assertRegex(self.shown("text"), r"Where +Grid<>::solve\n +Why")
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -303,7 +303,7 @@ class Show(MadeRunTest):
         self.make("INSERT INTO function VALUES(20, 'Mesh::solve()', 1)")
         for words, part in {
             "functoins": "meant 'functions'",
-            "": "functions, lines, tree",
+            "": "functions, lines, loops, tree",
             "callers": "callers NAME",
             "callers mpi_send": "meant:\n  MPI_Send",
             "callers slove": "ns::Grid::solve",

@@ -125,7 +125,7 @@ static double add_communication(struct text *out, const struct hosts *hosts,
 {
     double share = 1 - efficiency_of(document, "communication");
     if (!isnan(share))
-        text_addf(out, " Passing messages takes at most %.0f%%%s.", 100 * share,
+        text_addf(out, " Passing messages takes at most %.0f%%%s.", ceil(100 * share),
                   hosts->all.count > 1 ? "" : ", all within one node");
     else if (document_find_section(document, "mpi.calls"))
         text_add(out, " The time to pass messages was not told from waiting.");
