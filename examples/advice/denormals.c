@@ -6,7 +6,7 @@
 #include <pmmintrin.h>
 #include <stdio.h>
 
-enum { CELLS = 2048, STEPS = 900000 };
+enum { CELLS = 2048, STEPS = 800000 };
 
 static float tracer[CELLS], rate[CELLS];
 

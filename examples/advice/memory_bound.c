@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { SIDE = 1024, STEPS = 60 };
+enum { SIDE = 1024, STEPS = 170 };
 
 // The inner loop should have `step` 1.
 static void relax(float *restrict field, const float *restrict target, long line_step, long step)

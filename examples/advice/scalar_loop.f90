@@ -5,7 +5,7 @@
 ! cured run: ./scalar_loop
 program scalar_loop
     implicit none
-    integer, parameter :: charges = 2000, probes = 130000
+    integer, parameter :: charges = 2001, probes = 95000
     real(8) :: x(charges), y(charges), q(charges), total
     integer :: i
 

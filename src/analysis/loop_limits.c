@@ -69,6 +69,14 @@ static bool suits_vectors(const struct loops *loops, const struct machine_loop *
            loop->element_bytes <= sizeof(double) && !is_short(loops, loop);
 }
 
+// GCC may compute the terms of a sum in vectors, and then wait to add them one by one.
+static bool is_vectorised(const struct machine_loop *loop)
+{
+    bool adds_in_turn =
+        loop->is_reduction && loop->scalar_count && loop->chain_cycles >= arithmetic_cycles(loop);
+    return loop->vector_count && !adds_in_turn && 2 * loop->vector_count >= loop->scalar_count;
+}
+
 enum limit loop_limit(const struct loops *loops, const struct machine_loop *loop,
                       const struct walk *walk, const struct processor *processor)
 {
@@ -85,10 +93,8 @@ enum limit loop_limit(const struct loops *loops, const struct machine_loop *loop
         return LIMIT_UNCLEAR;
     if (loop->compilation->is_unoptimised)
         return LIMIT_UNOPTIMISED;
-    if (loop->vector_count > loop->scalar_count && loop->width_bits < processor->vector_bits)
-        return LIMIT_NARROW_VECTORS;
-    if (loop->vector_count >= loop->scalar_count && loop->vector_count)
-        return LIMIT_UNCLEAR;
+    if (is_vectorised(loop))
+        return loop->width_bits < processor->vector_bits ? LIMIT_NARROW_VECTORS : LIMIT_UNCLEAR;
     if (!suits_vectors(loops, loop))
         return LIMIT_UNCLEAR;
     return loop->math_function  ? LIMIT_MATH_CALLS

@@ -9,6 +9,8 @@ enum {
     MOST_POOLED = 16,
     LINE_BYTES = 64,
     USUAL_OWN_CACHE_BYTES = 1 << 20,
+    MOST_MARGIN_BYTES = 1 << 20, // By which a large array exceeds that cache.
+
     SKID = 3, // A sample lands up to this many instructions after the one that held things up.
 };
 
@@ -171,17 +173,43 @@ static void tell_strided(const struct body *body, struct streams *streams)
     }
 }
 
+static bool share_a_line(const struct body *body, const struct stream *a, const struct stream *b)
+{
+    const struct memory_operand *one = &body->steps.items[a->steps[0]].instruction->memory;
+    const struct memory_operand *other = &body->steps.items[b->steps[0]].instruction->memory;
+    return one->base == other->base && one->index == other->index &&
+           fabs((double)one->offset - (double)other->offset) < LINE_BYTES;
+}
+
+// Of the streams in one array, the widest stands for its size, and for a line that they share.
+struct claim {
+    bool has_array, has_line, is_written;
+};
+
+static struct claim claim_of(const struct body *body, const struct streams *streams,
+                             const struct stream *stream)
+{
+    struct claim claim = {true, true, false};
+    for (const struct stream *other = streams->all; other < streams->all + streams->count;
+         other++) {
+        if (!share_an_array(stream, other))
+            continue;
+        claim.is_written |= other->is_written;
+        if (other->bytes > stream->bytes || (other->bytes == stream->bytes && other < stream)) {
+            claim.has_array = false;
+            claim.has_line &=
+                stream->access == ACCESS_STRIDED && !share_a_line(body, stream, other);
+        }
+    }
+    return claim;
+}
+
 static void add_stream(struct walk *walk, const struct body *body, const struct streams *streams,
                        const struct stream *stream, double own_cache_bytes)
 {
-    bool is_large = stream->bytes > 2 * own_cache_bytes, is_first = true, is_written = false;
-    for (const struct stream *other = streams->all; other < streams->all + streams->count; other++)
-        if (share_an_array(stream, other)) {
-            is_first &=
-                other->bytes < stream->bytes || (other->bytes == stream->bytes && other >= stream);
-            is_written |= other->is_written;
-        }
-    walk->footprint_bytes += is_first ? stream->bytes : 0;
+    bool is_large = stream->bytes > own_cache_bytes + fmin(own_cache_bytes, MOST_MARGIN_BYTES);
+    struct claim claim = claim_of(body, streams, stream);
+    walk->footprint_bytes += claim.has_array ? stream->bytes : 0;
     walk->lingers |= is_large && !stream->is_quick;
     if (!is_large || !stream->is_quick)
         return;
@@ -192,11 +220,10 @@ static void add_stream(struct walk *walk, const struct body *body, const struct 
         walk->access = stream->access;
         walk->stride_bytes = stream->stride_bytes;
     }
-    if (is_first) {
-        double bytes = stream->access == ACCESS_CONTIGUOUS ? stream->stride_bytes : LINE_BYTES;
-        walk->far_bytes += stream->bytes;
-        walk->pass_bytes += is_written ? 2 * bytes : bytes; // A line is read before it is written.
-    }
+    walk->far_bytes += claim.has_array ? stream->bytes : 0;
+    // A line that is written is read first.
+    double bytes = stream->access == ACCESS_CONTIGUOUS ? stream->stride_bytes : LINE_BYTES;
+    walk->pass_bytes += claim.has_line ? (1 + claim.is_written) * bytes : 0;
 }
 
 static bool follows_far_access(const struct walk *walk, const struct body *body, size_t step)

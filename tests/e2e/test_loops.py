@@ -44,7 +44,7 @@ class ProgramTest(AssayTest):
         self.assertNotIn("subnormal_share", loops["polynomial"])
         self.assertIn("-O2", self.found["compilers"][0]["flags"])
         self.assertRegex(self.assay("show", "run", "loops").stdout, "scalar reduction")
-        self.assertRegex(self.assay("show", "run", "source", "loops_kinds.c").stdout, "Vector")
+        self.assertRegex(self.assay("show", "run", "source", "loops_kinds.c").stdout, "Scalar")
         self.assay("show", "run", "loops", "--from", "0.1", status=125)
         rows = self.query("SELECT self_s FROM loops WHERE function = 'sweep'")
         self.assertAlmostEqual(rows[0][0], loops["sweep"]["self_s"], places=6)
