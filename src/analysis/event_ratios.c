@@ -103,7 +103,7 @@ static struct row row_of(const struct profile *profile, size_t function, const s
     for (size_t n = 0; n < RATIO_COUNT; n++) {
         const struct counted_event *below = pairs[n].below;
         double share = below ? share_of(below->of_functions[function], below->placed) : NAN;
-        bool is_known = share >= least_share && *named->name != '[';
+        bool is_known = below && share >= least_share && *named->name != '[';
         row.cells[1 + n] =
             NUMBER(is_known ? pairs[n].above->of_functions[function] / below->of_functions[function]
                             : NAN);

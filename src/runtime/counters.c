@@ -24,7 +24,7 @@ struct counter {
     struct raw_counter *raw;
     enum placing placing;
     struct gauge gauge;
-    struct bell each, seldom;
+    struct bell each, seldom, major;
     uint64_t exact_faults;
     uint64_t unplaced;               // Of raw->count.
     struct gauge_reading last_times; // The present thread's part of those in `raw`.
@@ -89,24 +89,37 @@ static struct counters *counters_create(uint32_t lane)
     return newest = counters;
 }
 
+// `page-faults` counts a fault as it begins. A signal then would make the kernel give up one that
+// it has to retry, again and again. Minor and major faults are counted once they are done.
+static void open_bells(struct counter *counter, struct counter_order order)
+{
+    uint64_t config = order.config;
+    if (config == PERF_COUNT_SW_PAGE_FAULTS || config == PERF_COUNT_SW_PAGE_FAULTS_MAJ) {
+        order.config = PERF_COUNT_SW_PAGE_FAULTS_MAJ; // Beside a disk's delay, a signal is nothing.
+        gauge_open(&counter->major.gauge, GAUGE_BELL, &order, 1);
+    }
+    if (config == PERF_COUNT_SW_PAGE_FAULTS_MAJ)
+        return;
+    order.config = config == PERF_COUNT_SW_PAGE_FAULTS ? PERF_COUNT_SW_PAGE_FAULTS_MIN : config;
+    gauge_open(&counter->seldom.gauge, GAUGE_BELL, &order, FAULTS_PER_SIGNAL);
+    if (counter->exact_faults < EXACT_FAULTS)
+        gauge_open(&counter->each.gauge, GAUGE_BELL, &order, 1);
+}
+
 static void open_counter(struct counter *counter, const struct counter_order *order)
 {
     struct raw_counter *raw = counter->raw;
     enum gauge_kind kind = counter->placing == BY_LOG ? GAUGE_LOG : GAUGE_TALLY;
     raw->seen_at_end = raw->seen = 0;
     counter->last_times = (struct gauge_reading){0};
-    counter->unplaced = counter->each.answered = counter->seldom.answered = 0;
+    counter->unplaced = 0;
+    counter->each.answered = counter->seldom.answered = counter->major.answered = 0;
     uint32_t obstacle =
         order->obstacle ? order->obstacle : gauge_open(&counter->gauge, kind, order, 0);
     raw->obstacle = obstacle ? obstacle : raw->obstacle;
     raw->counted_threads += !obstacle;
-    if (obstacle || counter->placing != BY_SIGNAL || recording.is_brief)
-        return;
-    // Beside the wait for a disk, a signal is nothing.
-    bool is_major = order->config == PERF_COUNT_SW_PAGE_FAULTS_MAJ;
-    gauge_open(&counter->seldom.gauge, GAUGE_BELL, order, is_major ? 1 : FAULTS_PER_SIGNAL);
-    if (!is_major && counter->exact_faults < EXACT_FAULTS)
-        gauge_open(&counter->each.gauge, GAUGE_BELL, order, 1);
+    if (!obstacle && counter->placing == BY_SIGNAL && !recording.is_brief)
+        open_bells(counter, *order);
 }
 
 // The lock keeps out both this thread's signal handlers and counters_end_process.
@@ -241,7 +254,8 @@ bool counters_enter_handler(struct lane *lane)
         uint64_t count = gauge_tally(&counter->gauge);
         if (count > counter->raw->seen && !is_being_changed(lane))
             advance(counter, count, is_counted_now());
-        if (!is_fault && (answer(&counter->seldom) || answer(&counter->each))) {
+        if (!is_fault &&
+            (answer(&counter->major) || answer(&counter->seldom) || answer(&counter->each))) {
             is_fault = true;
             counters->faulted = counter;
         }
@@ -284,6 +298,7 @@ static void close_bells(struct counters *counters)
         counter->exact_faults += counter->each.answered;
         gauge_close(&counter->each.gauge);
         gauge_close(&counter->seldom.gauge);
+        gauge_close(&counter->major.gauge);
     }
 }
 

@@ -70,6 +70,13 @@ class Counted(AssayTest):
         )
         self.assertIn("// Many.", self.assay("show", "run.assay", "events").stdout)
 
+    def test_a_teams_faults_are_taken_once_and_hang_under_main(self):
+        program = self.build("events_team.c", "-fopenmp")
+        self.profile(program, flags=["--events", "page-faults,task-clock"])
+        report = self.report()
+        self.assertIn(total(report, "page-faults"), range(8192, 8192 + START_UP))
+        self.assertGreater(named(rows(report, "functions", "page-faults"), "main")["total"], 8000)
+
     def test_switches_count_for_the_call_that_slept_or_say_why_not(self):
         self.profile(self.program, flags=["--events", "cs"])
         report = self.report()
