@@ -12,6 +12,7 @@ from .tools import REPOSITORY, BenchError, Toolbox
 BENCHMARKS = {
     "lammps": (benchmarks.lammps_slowdown, 25),
     "mpi": (benchmarks.mpi_calls, 11),
+    "openmp": (benchmarks.openmp, 11),
     "startup": (benchmarks.startup, 15),
     "memory": (benchmarks.memory, 3),
     "report": (benchmarks.report, 3),

@@ -68,8 +68,9 @@ def lammps_slowdown(toolbox: Toolbox, count: int) -> list[Row]:
     ]
 
 
-def build(compiler: str, source: Path, folder: str) -> str:
-    timed_output([compiler, "-O2", "-g", "-pthread", str(source), "-o", source.stem], Path(folder))
+def build(compiler: str, source: Path, folder: str, *flags: str) -> str:
+    command = [compiler, "-O2", "-g", "-pthread", *flags, str(source), "-o", source.stem]
+    timed_output(command, Path(folder))
     return f"{folder}/{source.stem}"
 
 
@@ -97,6 +98,19 @@ def mpi_calls(toolbox: Toolbox, count: int) -> list[Row]:
         rows += call_rows(pattern, alone.against_baseline(printed_after(pattern), sub))
     trips = paired.against_baseline(printed_after("one-way"), sub)
     return rows + call_rows("Ping-pong, one way", trips)
+
+
+def openmp(toolbox: Toolbox, count: int) -> list[Row]:
+    rows = []
+    for compiler in ("gcc", "clang"):
+        with tempfile.TemporaryDirectory(prefix="assay-bench-") as folder:
+            job = Job([build(compiler, REPOSITORY / "bench/openmp_regions.c", folder, "-fopenmp")])
+            rounds = Rounds([BASELINE, CONTROL, toolbox.assay("profile")], job, count)
+        for construct in ("region", "barrier", "critical", "task"):
+            added = rounds.against_baseline(printed_after(construct), sub)
+            limit = 300 if construct == "region" else None
+            rows.append(Row(f"Empty {construct}, {compiler}: added", "ns", added, limit=limit))
+    return rows
 
 
 def startup(toolbox: Toolbox, count: int) -> list[Row]:

@@ -6,7 +6,10 @@
 #include "runtime/table.h"
 #include "runtime/unwind/unwind.h"
 
-enum { MOST_LEVELS = 256, CACHE_LINE_BYTES = 64 };
+enum {
+    MOST_LEVELS = 256,
+    APART_BYTES = 128, // CPUs fetch cache lines in pairs.
+};
 
 // A call path that opens regions, in a form from which any lane can make its own nodes. It never
 // changes or goes.
@@ -34,10 +37,10 @@ struct team_work {
 // All that the threads of an open region share. It is written only where it changes, so that in
 // a loop of short regions it stays in every thread's cache.
 struct team {
-    _Alignas(CACHE_LINE_BYTES) struct team_work work;
+    _Alignas(APART_BYTES) struct team_work work;
     const struct opener *opener;
     // The greatest in this stretch and in the next, which some begin before thread 0 has looked.
-    _Alignas(CACHE_LINE_BYTES) struct effort most[2];
+    _Alignas(APART_BYTES) struct effort most[2];
 };
 
 struct level {

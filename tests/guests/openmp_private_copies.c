@@ -1,0 +1,58 @@
+// Relies on OpenMP being absent until plugins bring it, and on each reaching the copy of libgomp that the loader gives it.
+// build: sed 's/libgomp\.so\.1/libgoms.so.1/' "$(cc -print-file-name=libgomp.so.1)" >libgoms.so.1 && cc -O2 -g -fopenmp -fPIC -DLIBRARY -c "$SRC" -o o.o && cc -shared -fopenmp o.o -o usual.so && cc -shared o.o ./libgoms.so.1 -Wl,-rpath,"$PWD" -o private.so && cp private.so late.so && cc -O2 -g -fPIC "$SRC" -o "$OUT" -ldl
+// run: env OMP_WAIT_POLICY=passive "$OUT"
+#define _GNU_SOURCE
+#include "guest.h"
+
+#include <dlfcn.h>
+
+#ifdef LIBRARY
+#include <omp.h>
+
+int count_threads(void);
+
+// A thread that asks the wrong copy is told that it is thread 0, and passes no barrier.
+int count_threads(void)
+{
+    int seen = 0, sum = 0;
+#pragma omp parallel num_threads(3)
+    {
+        __sync_fetch_and_or(&seen, 1 << omp_get_thread_num());
+#pragma omp barrier
+        __sync_fetch_and_add(&sum, seen == 7);
+#pragma omp barrier
+    }
+    return sum;
+}
+#else
+__attribute__((weak)) void GOMP_parallel(void);
+__attribute__((weak)) void omp_set_lock(void);
+
+static void check_absent(void)
+{
+    const char *names[] = {"GOMP_parallel", "GOMP_barrier", "omp_set_lock", "ompt_start_tool"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        check(!dlsym(RTLD_DEFAULT, names[i]), names[i]);
+    check(!GOMP_parallel && !omp_set_lock, "a weak reference");
+}
+
+static void check_plugin(const char *path, int flags)
+{
+    void *plugin = dlopen(path, flags);
+    int (*count_threads)(void) = plugin ? dlsym(plugin, "count_threads") : NULL;
+    check(count_threads && count_threads() == 3, path);
+}
+
+int main(void)
+{
+    check_absent();
+    check_plugin("./usual.so", RTLD_LAZY | RTLD_LOCAL);
+    check_plugin("./private.so", RTLD_LAZY | RTLD_LOCAL);
+    check_absent();
+    // From now on the usual copy comes first, even for a plugin that brings its own.
+    check_plugin("./usual.so", RTLD_LAZY | RTLD_GLOBAL);
+    check_plugin("./late.so", RTLD_LAZY | RTLD_LOCAL);
+    burn(40);
+    puts("ok");
+}
+#endif
