@@ -29,7 +29,7 @@ static void loops(void)
     CHECK_LOOP(parallel for schedule(monotonic : runtime));
     CHECK_LOOP(parallel for schedule(nonmonotonic : runtime));
     CHECK_LOOP(parallel for if (0));
-    CHECK_LOOP(parallel master taskloop grainsize(7));
+    CHECK_LOOP(parallel master taskloop grainsize(7) shared(sum));
     CHECK_LOOP(teams distribute parallel for num_teams(2));
 }
 
