@@ -148,6 +148,8 @@ class MemoryTest(JobTest):
         message = self.kill_message("heap", 1000)
         self.assertIn(f"{fill_line('fills')} in take held the most", message)
         self.assertIn(f"{fill_line('reserves')} in main asked for 1000 MiB, but most", message)
+        self.assertIn(f"{fill_line('fills')} in take held", self.report()["verdict"])
+        self.assertNotIn(f"{fill_line('reserves')}", self.report()["verdict"])
         kill = self.report()["memory"]["kill"]
         self.assertLess(kill["holders"][1]["resident_bytes"], 8 * MIB)
         self.assertTrue(30 * MIB < kill["last_minute"][-1]["top_line_bytes"] < 100 * MIB, kill)

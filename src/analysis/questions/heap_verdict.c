@@ -205,6 +205,11 @@ void answer_heap_verdict(const struct profile *profile, struct document *documen
     } else if (!heap->allocated.total.of[HEAP_ALLOCATIONS] && !heap_maps_much(heap) &&
                !heap_leaks_mappings(heap)) {
         add_nothing(&speaker);
+    } else if (lead && strcmp(lead->kind, "out_of_memory") == 0) {
+        // Its second sentence says who filled the limit, which need not be who asked for most.
+        const char *end = strstr(lead->message, ". ");
+        finding_add_first_sentence(&(struct finding){.message = end ? end + 2 : ""}, &speaker.out);
+        text_add(&speaker.out, end ? "." : "");
     } else {
         add_peak(&speaker);
         if (heap_maps_much(heap))
