@@ -7,7 +7,8 @@
 #include <cstdio>
 #include <vector>
 
-namespace {
+namespace
+{
 
 constexpr int side = 128;
 constexpr int steps = 500;
