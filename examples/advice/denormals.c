@@ -1,4 +1,6 @@
 // Tracers decay until they are subnormal, where rounding keeps them, and each step is then slow.
+// How slow depends on the CPU.
+//
 // slow build: cc -O3 -g -march=native denormals.c -o denormals
 // slow run: ./denormals
 // cured build: cc -O3 -g -march=native -DCURED denormals.c -o denormals
