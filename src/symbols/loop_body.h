@@ -23,8 +23,8 @@ enum motion {
 
 struct movement {
     enum motion motion;
-    int64_t stride; // If scaled: for each unit of `unit`.
     uint8_t unit;   // A register that the loop does not change, or NO_REGISTER.
+    int64_t stride; // If scaled: for each unit of `unit`.
 };
 
 // Each is a greater bar to vectors than the one before.

@@ -17,7 +17,8 @@ struct node {
 struct graph {
     struct code *code;
     struct node *nodes;
-    VECTOR(struct edge) edges;
+    struct edge *edges;
+    uint32_t edge_count;
     VECTOR(uint32_t) visits; // Nodes by `entered`.
     VECTOR(uint32_t) stack;
     uint32_t next_order;
@@ -27,9 +28,9 @@ static void add_edge(struct graph *graph, uint32_t from, uint32_t to)
 {
     if (to == CODE_NONE)
         return;
-    *VECTOR_ADD(&graph->edges) =
+    graph->edges[graph->edge_count++] =
         (struct edge){from, to, graph->nodes[from].first_out, graph->nodes[to].first_in};
-    graph->nodes[from].first_out = graph->nodes[to].first_in = graph->edges.count;
+    graph->nodes[from].first_out = graph->nodes[to].first_in = graph->edge_count;
     struct step *step = &graph->code->steps.items[to];
     if (step->previous == CODE_NONE || from >= to)
         step->previous = from;
@@ -69,7 +70,7 @@ static void search_from(struct graph *graph, uint32_t root)
         uint32_t n = graph->stack.items[graph->stack.count - 1];
         struct node *node = &graph->nodes[n];
         if (node->first_out) {
-            const struct edge *edge = &graph->edges.items[node->first_out - 1];
+            const struct edge *edge = &graph->edges[node->first_out - 1];
             node->first_out = edge->next_out;
             enter(graph, edge->to);
         } else {
@@ -90,8 +91,8 @@ static uint32_t leader_of(struct graph *graph, uint32_t n)
 // Stacks those of the header's descendants that lead to `n`.
 static void stack_sources(struct graph *graph, uint32_t n, const struct node *header)
 {
-    for (uint32_t e = graph->nodes[n].first_in; e; e = graph->edges.items[e - 1].next_in) {
-        uint32_t from = graph->edges.items[e - 1].from, entered = graph->nodes[from].entered;
+    for (uint32_t e = graph->nodes[n].first_in; e; e = graph->edges[e - 1].next_in) {
+        uint32_t from = graph->edges[e - 1].from, entered = graph->nodes[from].entered;
         if (entered >= header->entered && entered <= header->last)
             *VECTOR_ADD(&graph->stack) = from;
     }
@@ -124,7 +125,9 @@ static void collect_loop(struct graph *graph, uint32_t header)
 void code_find_loops(struct code *code, uint32_t entry)
 {
     AUTO_FREE struct node *nodes = memory_zeroed(code->steps.count, sizeof *nodes);
-    struct graph graph = {code, nodes, .next_order = code->steps.count};
+    // Each instruction brings at most three: to its target, to the next, and from a switch.
+    AUTO_FREE struct edge *edges = memory_zeroed(3 * code->steps.count, sizeof *edges);
+    struct graph graph = {code, nodes, edges, .next_order = code->steps.count};
     VECTOR_EACH (step, &code->steps)
         step->loop = step->previous = CODE_NONE;
     add_edges(&graph, entry);
@@ -134,7 +137,6 @@ void code_find_loops(struct code *code, uint32_t entry)
         search_from(&graph, n);
     for (size_t n = graph.visits.count; n--;)
         collect_loop(&graph, graph.visits.items[n]);
-    free(graph.edges.items);
     free(graph.visits.items);
     free(graph.stack.items);
 }

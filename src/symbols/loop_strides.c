@@ -28,7 +28,7 @@ struct reading {
     uint32_t result;       // The unknown of the step that is being read.
 };
 
-static const struct movement computed = {MOTION_COMPUTED, 0, NO_REGISTER};
+static const struct movement computed = {MOTION_COMPUTED, NO_REGISTER, 0};
 
 static struct sum sum_of(uint32_t unknown)
 {
@@ -98,7 +98,7 @@ static struct sum loaded(struct reading *reading, const struct body_step *step)
     if (step->slot != NO_LOCATION)
         return reading->held[step->slot];
     enum motion motion = step->address.motion == MOTION_FIXED ? MOTION_FIXED : MOTION_LOADED;
-    return new_unknown(reading, (struct movement){motion, 0, NO_REGISTER});
+    return new_unknown(reading, (struct movement){motion, NO_REGISTER, 0});
 }
 
 // The movement of `sum` times, or in steps of, an amount that the loop does not change.
@@ -106,9 +106,9 @@ static struct movement scaled_by(const struct sum *amount, uint64_t stride)
 {
     bool is_register = amount->count == 1 && amount->terms[0].unknown < FIRST_VECTOR_REGISTER;
     if (!is_register)
-        return (struct movement){MOTION_SCALED, 0, NO_REGISTER};
-    return (struct movement){MOTION_SCALED, (int64_t)(stride * amount->terms[0].factor),
-                             amount->terms[0].unknown};
+        return (struct movement){MOTION_SCALED, NO_REGISTER, 0};
+    return (struct movement){MOTION_SCALED, amount->terms[0].unknown,
+                             (int64_t)(stride * amount->terms[0].factor)};
 }
 
 // The result of what is not linear.
@@ -189,12 +189,12 @@ static struct movement find_movement(struct reading *reading, uint32_t location)
     if (reading->body->unsettled & register_bit(location))
         return computed;
     if (!change.count)
-        return (struct movement){change.constant ? MOTION_STEADY : MOTION_FIXED,
-                                 (int64_t)change.constant, NO_REGISTER};
+        return (struct movement){change.constant ? MOTION_STEADY : MOTION_FIXED, NO_REGISTER,
+                                 (int64_t)change.constant};
     enum motion motion = movement_of(reading, &change).motion;
     if (motion == MOTION_FIXED)
         return scaled_by(&change, 1);
-    return (struct movement){MAX(motion, MOTION_COMPUTED), 0, NO_REGISTER};
+    return (struct movement){MAX(motion, MOTION_COMPUTED), NO_REGISTER, 0};
 }
 
 static void find_counters(struct reading *reading)
