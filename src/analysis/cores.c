@@ -160,15 +160,21 @@ static void read_threads(struct cores *cores)
 
 static void read_teams(struct cores *cores)
 {
+    static const double usual_overhead_s = 3e-6;
     const struct profile *profile = cores->profile;
-    AUTO_QUERY struct query *query = store_query(profile->store,
-                                                 "SELECT rank, max(thread_count) FROM team JOIN "
-                                                 "process ON process.id = process GROUP BY rank",
-                                                 NULL);
+    AUTO_QUERY struct query *query = store_query(
+        profile->store,
+        "SELECT rank, max(thread_count), total((overhead_s - ? * count) * (outer_region IS NULL))"
+        " FROM team JOIN process ON process.id = process"
+        " JOIN parallel_region ON parallel_region.id = region GROUP BY rank",
+        &SQL_REAL(usual_overhead_s));
     while (query_next(query)) {
         const struct rank *rank = profile_rank(profile, query_integer(query, 0));
-        if (rank)
-            cores->crews[rank - profile->ranks.items].team_size = query_amount(query, 1);
+        if (!rank)
+            continue;
+        struct crew *crew = &cores->crews[rank - profile->ranks.items];
+        crew->team_size = query_amount(query, 1);
+        crew->delay_s = query_amount(query, 2);
     }
 }
 

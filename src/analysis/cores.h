@@ -55,6 +55,7 @@ struct node {
 // How a rank used threads.
 struct crew {
     double team_size;  // Of its largest OpenMP team, or 0.
+    double delay_s;    // Its teams' overhead, beyond what they would have with CPUs enough.
     double busy_count; // Threads.
     double cpu_count;  // That it had to itself; INFINITY if unknown.
     bool uses_mpi;

@@ -113,8 +113,30 @@ char *name_brief(const char *function)
     return with_one_scope(folded);
 }
 
+// Compilers make a function of each OpenMP construct, and most name it after the one that it is
+// from. Older versions of clang do not, but a region's lies under that one.
+static char *name_of_outlined(const struct frame *frame)
+{
+    const char *suffix = strstr(frame->function, "._omp_fn.");
+    suffix = suffix ? suffix : strstr(frame->function, ".omp_outlined");
+    if (suffix && suffix != frame->function) {
+        AUTO_FREE char *own =
+            string_format("%.*s", (int)(suffix - frame->function), frame->function);
+        return name_brief(own);
+    }
+    const struct frame *outer = frame;
+    while (outer && starts_with(outer->function, ".omp_outlined"))
+        outer = outer->caller;
+    if (outer && starts_with(outer->function, ".omp_task_entry"))
+        return string_copy("an OpenMP task");
+    return outer && outer != frame ? name_brief(outer->function) : NULL;
+}
+
 char *name_of_function(const struct frame *frame)
 {
+    char *outlined = name_of_outlined(frame);
+    if (outlined)
+        return outlined;
     return frame->label ? with_one_scope(frame->label) : name_brief(frame->function);
 }
 

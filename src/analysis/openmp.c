@@ -4,8 +4,8 @@
 
 #include <limits.h>
 
-// A compiler may put the call that opens a region on a line of its body, or on the one before it.
-enum { MOST_LINES_BEFORE = 2, MOST_LINES_AFTER = 200 };
+// Of a region's body.
+enum { MOST_LINES = 500 };
 
 uint32_t openmp_query_path(const struct profile *profile, const struct query *query, int column)
 {
@@ -15,7 +15,7 @@ uint32_t openmp_query_path(const struct profile *profile, const struct query *qu
 
 static bool opens_region(const struct directive *directive)
 {
-    return directive_has(directive, "parallel") && !directive_begins(directive, "end");
+    return directive && directive_has(directive, "parallel") && !directive_begins(directive, "end");
 }
 
 // The source of a large file is there only in pieces, so the search does not cross a gap.
@@ -28,36 +28,56 @@ static bool has_all_lines(const struct profile *profile, uint32_t file, int firs
     return query_next(query) && query_integer(query, 0) > last - first;
 }
 
-static int directive_line(const struct openmp *openmp, const struct path *path)
+// The line of the directive that the path's line lies under, or 0.
+static int directive_above(const struct openmp *openmp, const struct path *path)
 {
-    const struct directives *directives = &openmp->directives;
     int line = path->frame.line;
-    for (int ahead = 0; ahead <= MOST_LINES_BEFORE && line < INT_MAX - ahead; ahead++) {
-        const struct directive *near = directives_before(directives, path->file, line + ahead);
-        if (opens_region(near) && near->line >= line)
-            return near->line;
-    }
-    const struct directive *above = directives_before(directives, path->file, line);
-    while (above && line - above->line <= MOST_LINES_AFTER && !opens_region(above))
-        above = directives_before(directives, path->file, above->line - 1);
-    return opens_region(above) && line - above->line <= MOST_LINES_AFTER &&
+    const struct directive *above = directives_before(&openmp->directives, path->file, line);
+    while (above && line - above->line <= MOST_LINES && !opens_region(above))
+        above = directives_before(&openmp->directives, path->file, above->line - 1);
+    return above && line - above->line <= MOST_LINES &&
                    has_all_lines(openmp->profile, path->file, above->line, line)
                ? above->line
-               : line;
+               : 0;
 }
 
-static const struct frame *stack_of(const struct openmp *openmp, uint32_t id,
-                                    struct document *document)
+// GCC gives the call that opens a region any line that comes to hand, so the body is the better
+// guide. `body` is its frame with the lowest line, or NULL.
+static const struct frame *stack_of(const struct openmp *openmp, const struct path *opener,
+                                    const struct path *body, struct document *document)
 {
-    const struct path *path = &openmp->profile->paths.items[id];
-    int line = directive_line(openmp, path);
-    if (line == path->frame.line)
-        return &path->frame;
+    int line = body ? directive_above(openmp, body) : 0;
+    line = line ? line : directive_above(openmp, opener);
+    if (!line || line == opener->frame.line)
+        return &opener->frame;
     struct frame *frame = document_own(document, memory_zeroed(1, sizeof *frame));
-    *frame = path->frame;
+    *frame = opener->frame;
     frame->line = line;
-    frame->answering = frame->answering == &path->frame ? frame : frame->answering;
+    frame->answering = frame->answering == &opener->frame ? frame : frame->answering;
     return frame;
+}
+
+// A task's frame lies right under the region's too, but may be of any function.
+static void place_regions(struct openmp *openmp, struct document *document)
+{
+    const struct profile *profile = openmp->profile;
+    AUTO_FREE const struct path **bodies = memory_zeroed(openmp->regions.count, sizeof *bodies);
+    VECTOR_EACH (path, &profile->paths) {
+        uint32_t place = openmp->region_of_path[path - profile->paths.items];
+        const struct path *opener = &profile->paths.items[path->parent];
+        if (!place || openmp->regions.items[place - 1].path != path->parent ||
+            path->file != opener->file)
+            continue;
+        bool is_of_opener = strncmp(path->frame.function, opener->frame.function,
+                                    strlen(opener->frame.function)) == 0;
+        const struct path **body = &bodies[place - 1];
+        if ((is_of_opener || !openmp->regions.items[place - 1].sum.task_count) &&
+            (!*body || path->frame.line < (*body)->frame.line))
+            *body = path;
+    }
+    VECTOR_EACH (region, &openmp->regions)
+        region->stack = stack_of(openmp, &profile->paths.items[region->path],
+                                 bodies[region - openmp->regions.items], document);
 }
 
 static struct teamwork teamwork_of_row(const struct query *query, uint32_t rank)
@@ -163,8 +183,7 @@ struct openmp openmp_of(const struct profile *profile, struct document *document
     VECTOR_SORT(&openmp.regions, longest_first);
     read_paths(&openmp);
     openmp.directives = directives_of(profile);
-    VECTOR_EACH (region, &openmp.regions)
-        region->stack = stack_of(&openmp, region->path, document);
+    place_regions(&openmp, document);
     return openmp;
 }
 

@@ -200,6 +200,10 @@ class OpenMP(Made):
         self.assert_advice(run, "openmp_imbalance", 3, "app.c:17", "smaller chunks", line=17)
         self.assertIn(source[17].strip(), self.assay("report", "run.assay").stdout)
 
+    def test_the_body_places_a_region_that_was_opened_from_a_stray_line(self):
+        run = self.team([4, 10], {**SOURCE, 3: SOURCE[20]}, [("main", 6), ("sweep", 4)])
+        self.assert_advice(run, "openmp_imbalance", 3, "sweep (app.c:20)", line=20)
+
     def test_threads_that_take_turns_at_being_last(self):
         run = self.team([7, 7], wall_s=10, imbalance_s=3)
         self.assert_advice(run, "openmp_imbalance", 3, "take turns", line=20)
@@ -217,7 +221,10 @@ class OpenMP(Made):
 
     def test_a_single_block_is_serial_and_no_imbalance(self):
         run = self.team([10, 0], body=SINGLE)
-        self.assert_advice(run, "serial_section", 7.5, "nowait", is_bound=True, line=26)
+        words = "in sweep (app.c:26)", "nowait"
+        self.assert_advice(run, "serial_section", 7.5, *words, is_bound=True, line=26)
+        run = self.team([10, 0], body=[(".omp_outlined.", 26)])
+        self.assert_advice(run, "serial_section", 7.5, *words, is_bound=True, line=26)
 
     def test_one_thread_has_no_serial_section(self):
         self.assertEqual(self.advice(self.team([2])), [])

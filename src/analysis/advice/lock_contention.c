@@ -76,13 +76,17 @@ static double mean_loss_s(const struct queue *queue)
 }
 
 // Threads that take turns evenly each lose the mean. Where a lock favours its holder, they finish
-// one after another, and the last loses twice that. More threads than CPUs would wait in any case.
-static double most_saved_s(const struct queue *queue, const struct crew *crew, double factor)
+// one after another, and the last loses twice that. The work itself remains, and more threads than
+// CPUs would wait in any case. But some of the compute may go with the lock: under one that is
+// taken very often, nearly all.
+static double most_saved_s(const struct queue *queue, const struct crew *crew, bool is_long)
 {
-    double needed_s = queue->thread_count > crew->cpu_count
-                          ? (queue->compute_s - queue->lock_code_s) / crew->cpu_count
-                          : 0;
-    return fmax(0, fmin(2 * factor * mean_loss_s(queue), queue->life_s - needed_s));
+    double work_s = queue->compute_s - queue->lock_code_s;
+    double needed_s = queue->thread_count > crew->cpu_count ? work_s / crew->cpu_count
+                      : is_long ? work_s / fmax(queue->thread_count, crew->busy_count) / 2
+                                : 0;
+    double loss_s = 2 * mean_loss_s(queue) * (is_long ? 1 : moving_factor);
+    return fmax(0, fmin(loss_s, queue->life_s - needed_s));
 }
 
 static bool is_held_long(const struct tally *lock)
@@ -147,8 +151,7 @@ void answer_lock_contention(const struct profile *profile, struct document *docu
         if ((rank->thread_count < 2 && profile->ranks.count < 2) ||
             mean_loss_s(&queues[i]) <= least_share_of_life * split_total(&rank->split))
             continue;
-        saved_s[i] =
-            most_saved_s(&queues[i], &cores.crews[i], is_held_long(top) ? 1 : moving_factor);
+        saved_s[i] = most_saved_s(&queues[i], &cores.crews[i], is_held_long(top));
         loss_s += mean_loss_s(&queues[i]);
         life_s += queues[i].life_s;
     }

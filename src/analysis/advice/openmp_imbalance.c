@@ -50,7 +50,7 @@ static void find_constructs(struct inquiry *inquiry)
         uint32_t key[] = {path->function, path->file, region->stack->line, region->is_nested};
         size_t n = of_region[region - openmp->regions.items] =
             numbering_add(&keys, key, sizeof key);
-        if (n == inquiry->constructs.count)
+        if (n >= inquiry->constructs.count)
             VECTOR_ADD(&inquiry->constructs)->region = region;
         VECTOR_EACH (work, &region->by_rank)
             *VECTOR_ADD(&inquiry->constructs.items[n].parts) = *work;
@@ -134,7 +134,7 @@ static const char *change_for(const struct inquiry *inquiry, const struct constr
     return document_format(document,
                            "Use schedule(dynamic) on %s, with a chunk size if its iterations are "
                            "short.",
-                           directive_has(loop, "for") || directive_has(loop, "do")
+                           loop && (directive_has(loop, "for") || directive_has(loop, "do"))
                                ? document_format(document, "the loop at line %d", loop->line)
                                : "its loop");
 }

@@ -116,7 +116,8 @@ static double took_turns_s(const struct crowding *crowding, const struct crew *c
     double count =
         fmax(crew->team_size, crowding->cause == CROWDING_BINDING ? crew->busy_count : 0);
     return count > fmax(1, crew->cpu_count)
-               ? demand->compute_s / crew->cpu_count - demand->longest_compute_s
+               ? fmax(demand->compute_s / crew->cpu_count - demand->longest_compute_s,
+                      crew->delay_s)
                : 0;
 }
 

@@ -13,8 +13,7 @@ static const struct form totals_form = {
     .columns = COLUMNS(
         {"thread_count", "Threads", UNIT_COUNT, 0}, {"parallel_s", "In regions", UNIT_SECONDS, 0},
         {"serial_s", "Serial", UNIT_SECONDS, 0}, {"load_balance", "Load balance", UNIT_SHARE, 0},
-        {"imbalance_s", "Lost to imbalance", UNIT_SECONDS, 0},
-        {"overhead_s", "Overhead", UNIT_SECONDS, 0}),
+        {"imbalance_s", "Imbalance", UNIT_SECONDS, 0}, {"overhead_s", "Overhead", UNIT_SECONDS, 0}),
 };
 
 static const struct form regions_form = {
