@@ -81,7 +81,8 @@ class ProgramTest(AssayTest):
 
 # Rank 0, which sets the pace, spends 4 s in a scalar loop over small arrays.
 LOOP = """
-INSERT INTO processor VALUES(1, 'Xeon', 'GenuineIntel', 6, 'avx2', 256, 32768, 1 << 20, 32 << 20, 8);
+INSERT INTO processor
+    VALUES(1, 'Xeon', 'GenuineIntel', 6, 'avx2', 256, 32768, 1 << 20, 32 << 20, 8);
 INSERT INTO compilation VALUES(1, 1, 'GNU C17 12.2.0 -mtune=generic -march=x86-64 -g -O2');
 INSERT INTO machine_loop
     VALUES(1, 1, 4096, NULL, 1, 8, 2, 0, 0, 64, 8, 1, 1, NULL, 0, 'none', 0, 1, 0, 0);
