@@ -1,6 +1,6 @@
 #include "analysis/openmp.h"
 
-#include "analysis/tally.h"
+#include "analysis/places.h"
 
 #include <limits.h>
 
@@ -48,12 +48,8 @@ static const struct frame *stack_of(const struct openmp *openmp, const struct pa
 {
     int line = body ? directive_above(openmp, body) : 0;
     line = line ? line : directive_above(openmp, opener);
-    if (!line || line == opener->frame.line)
-        return &opener->frame;
-    struct frame *frame = document_own(document, memory_zeroed(1, sizeof *frame));
-    *frame = opener->frame;
-    frame->line = line;
-    frame->answering = frame->answering == &opener->frame ? frame : frame->answering;
+    struct frame *frame = places_stack(opener, document);
+    frame->line = line ? line : frame->line;
     return frame;
 }
 

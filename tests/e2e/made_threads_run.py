@@ -11,7 +11,10 @@ KINDS = {"compute": "compute", "pthread_join": "wait", "omp barrier": "wait"}
 
 
 class ThreadsRun:
-    """Ranks that live for 10 s. A stack is a list of (function, line) in app.c, outermost first."""
+    """Ranks that live for 10 s. A stack is a list of (function, line) in app.c, outermost first.
+
+    The line is 0 for code that has none, and None for a timed call.
+    """
 
     def __init__(self, cores=4, siblings=1, busy_share=0.0):
         """The siblings of CPU n are n + cores, and so on, and each socket has two cores."""
@@ -35,8 +38,10 @@ class ThreadsRun:
         for name, line in stack:
             if (parent, name, line) not in self.paths:
                 number = self.paths[parent, name, line] = len(self.paths) + 1
-                self.add("function", number, name, line and 1)
-                place = (1, line, 0, number) if line else (None, None, 0, parent)
+                self.add("function", number, name, None if line is None else 1)
+                place = (
+                    (1, line, 0, number) if line else (None, None, 0, None if line == 0 else parent)
+                )
                 self.add("path", number, parent, number, *place)
             parent = self.paths[parent, name, line]
         return parent

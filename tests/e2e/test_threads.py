@@ -211,6 +211,7 @@ class OpenMP(Made):
     def test_jitter_and_preemption_are_no_imbalance(self):
         self.assertEqual(self.advice(self.team([7, 7], wall_s=10, imbalance_s=3, count=10**6)), [])
         self.assertEqual(self.advice(self.team([9, 9], wall_s=10, imbalance_s=1)), [])
+        self.assertEqual(self.advice(self.team([9.3, 9.9], wall_s=10, imbalance_s=0.55)), [])
         self.assertEqual(self.advice(self.team([8, 10], waits=[0, 2.1])), [])
 
     def test_serial_code_between_regions(self):
@@ -225,6 +226,11 @@ class OpenMP(Made):
         self.assert_advice(run, "serial_section", 7.5, *words, is_bound=True, line=26)
         run = self.team([10, 0], body=[(".omp_outlined.", 26)])
         self.assert_advice(run, "serial_section", 7.5, *words, is_bound=True, line=26)
+
+    def test_without_lines_the_function_is_named_and_not_its_caller(self):
+        opener = [("main", 0), ("sweep", 0)]
+        run = self.team([4, 10], opener=opener, body=[("sweep._omp_fn.0", 0)])
+        self.assert_advice(run, "openmp_imbalance", 3, "region in sweep have")
 
     def test_one_thread_has_no_serial_section(self):
         self.assertEqual(self.advice(self.team([2])), [])
@@ -251,6 +257,9 @@ class PlainThreads(Made):
         self.assertEqual(self.advice(self.pool(SETUP, 10, [10, 10])), [])
         self.assertEqual(self.advice(self.pool(WORK, 10, [5, 5])), [])
         self.assertEqual(self.advice(self.pool(SETUP, 4, [6])), [])
+
+    def test_workers_that_take_turns_would_share_no_more(self):
+        self.assertEqual(self.advice(self.pool(SETUP, 4, [3, 3])), [])
 
 
 @unittest.skipIf(len(os.sched_getaffinity(0)) < 2, "needs two CPUs")

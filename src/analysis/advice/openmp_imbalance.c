@@ -12,7 +12,7 @@ enum { MOST_ADVICE = 3 };
 
 // Of a region's time. Even work never ends quite together, so threads that take turns at being last
 // must lose more, and for longer than it takes to hand out work.
-static const double least_steady_share = 0.05, least_turning_share = 0.15, least_each_s = 20e-6;
+static const double least_steady_share = 0.07, least_turning_share = 0.15, least_each_s = 20e-6;
 
 // One construct, by whichever call paths it was reached.
 struct construct {
@@ -84,6 +84,13 @@ static double *waiting_shares_of(const struct cores *cores)
     return shares;
 }
 
+// Whether it is the same threads that have more work each time.
+static bool is_steady(const struct teamwork *work)
+{
+    return work->most_busy_s - work->mean_busy_s >=
+           fmax(work->imbalance_s / 2, least_steady_share * work->wall_s);
+}
+
 // What sharing the work out evenly would save. A thread that was preempted seems to have had more
 // work, and one in a `single` block has work that no schedule can share. With fewer CPUs than
 // threads, one that waits leaves its CPU to the others.
@@ -92,11 +99,11 @@ static double curable_s(const struct inquiry *inquiry, const struct teamwork *wo
     double others_share = 1 - 1 / fmax(1, work->thread_count);
     double imbalance_s = work->imbalance_s - alone_s * others_share;
     double preempted_s = inquiry->waiting_shares[work->rank] * work->busy_s * others_share;
-    bool is_steady = work->most_busy_s - work->mean_busy_s >= imbalance_s / 2;
-    if (imbalance_s <= preempted_s ||
-        work->thread_count > inquiry->cores.crews[work->rank].cpu_count ||
-        imbalance_s < (is_steady ? least_steady_share : least_turning_share) * work->wall_s ||
-        (!is_steady && imbalance_s < least_each_s * work->count))
+    bool is_clear = is_steady(work) ? imbalance_s >= least_steady_share * work->wall_s
+                                    : imbalance_s >= least_turning_share * work->wall_s &&
+                                          imbalance_s >= least_each_s * work->count;
+    if (!is_clear || imbalance_s <= preempted_s ||
+        work->thread_count > inquiry->cores.crews[work->rank].cpu_count)
         return 0;
     return imbalance_s;
 }
@@ -106,7 +113,7 @@ static const char *describe(const struct construct *construct, const struct team
 {
     AUTO_FREE char *place = name_of_caller(construct->region->stack);
     const char *detail =
-        worst->most_busy_s - worst->mean_busy_s >= worst->imbalance_s / 2
+        is_steady(worst)
             ? document_format(document,
                               "Thread %d is busy for %s, and the mean of %.0f threads is %s.",
                               worst->busiest_thread, format_seconds(worst->most_busy_s).text,

@@ -4,8 +4,8 @@
 #include "analysis/names.h"
 #include "analysis/openmp.h"
 #include "analysis/pace.h"
+#include "analysis/places.h"
 #include "analysis/questions.h"
-#include "analysis/tally.h"
 #include "base/units.h"
 
 // Of a rank's life: every program has a little to set up.
@@ -14,6 +14,8 @@ static const double least_share_of_life = 0.08;
 static const double cache_factor = 1.5;
 // Of a rank's CPU time in a piece of the run: with more, its main thread ran alone.
 static const double least_alone_share = 0.9;
+// Threads that keep fewer CPUs busy than this, as under Python's lock, would not share more work.
+static const double least_concurrency = 1.3;
 
 struct serial {
     double time_s;       // Computed at serial sites.
@@ -99,18 +101,21 @@ static double idle_s(const struct serial *serial)
 static void weigh_workers(const struct inquiry *inquiry, const struct node *node,
                           const struct thread *main, struct serial *serial)
 {
-    double busiest_s = 0, count = 0;
+    double busiest_s = 0, count = 0, shared_s = 0;
     const struct thread *end = node->threads.items + node->threads.count;
     for (const struct thread *worker = main + 1; worker < end && worker->process == main->process;
          worker++) {
         count += worker->is_busy;
+        shared_s += worker->split.seconds[ACTIVITY_COMPUTE];
         busiest_s = fmax(busiest_s, worker->is_busy ? thread_demand_s(worker) : 0);
     }
     const double *seconds = main->split.seconds;
     serial->longest_s = fmin(seconds[ACTIVITY_COMPUTE] + seconds[ACTIVITY_CPU_WAIT] +
                                  seconds[ACTIVITY_SYNC] - busiest_s,
                              inquiry->takes_any_line ? serial->seen_alone_s : INFINITY);
-    serial->thread_count = count + (seconds[ACTIVITY_COMPUTE] - idle_s(serial) > busiest_s / 2);
+    double own_part_s = seconds[ACTIVITY_COMPUTE] - idle_s(serial);
+    if (shared_s + own_part_s >= least_concurrency * (own_part_s + seconds[ACTIVITY_SYNC]))
+        serial->thread_count = count + (own_part_s > busiest_s / 2);
 }
 
 static void weigh_ranks(struct inquiry *inquiry, const struct tallies *lines)
@@ -137,7 +142,7 @@ static const char *describe(const struct inquiry *inquiry, const struct tallies 
     const struct profile *profile = inquiry->profile;
     const struct serial *serial = &inquiry->serials[rank];
     const struct tally *top = lines->rows.items;
-    AUTO_FREE char *place = name_of_caller(profile_stack(profile, top->top->path));
+    AUTO_FREE char *place = name_of_caller(places_stack(top->path, document));
     return document_format(
         document,
         "Only one of %.0f threads works in %s. Serial code takes %s, %.0f%% of the time, and "
@@ -193,8 +198,7 @@ static void advise(const struct inquiry *inquiry, const struct tallies *lines,
 static bool find_and_advise(struct inquiry *inquiry, struct document *document)
 {
     size_t finding_count = document->findings.count;
-    AUTO_TALLIES struct tallies lines =
-        tally_chosen_sites(inquiry->profile, is_serial, inquiry, BY_CALLER);
+    AUTO_TALLIES struct tallies lines = places_tally(inquiry->profile, is_serial, inquiry);
     weigh_ranks(inquiry, &lines);
     if (lines.rows.count)
         advise(inquiry, &lines, document);

@@ -1,8 +1,8 @@
 // How well do OpenMP's threads work together, and how long does one work alone?
 #include "analysis/openmp.h"
 
+#include "analysis/places.h"
 #include "analysis/questions.h"
-#include "analysis/tally.h"
 
 static const struct form totals_form = {
     .key = "openmp",
@@ -130,8 +130,9 @@ static void add_tasks(const struct profile *profile, struct document *document)
     VECTOR_SORT(&all, longest_first);
     struct section *section = document_add_section(document, &tasks_form);
     VECTOR_EACH (tasks, &all)
-        SECTION_ADD_ROW(section, STACK(profile_stack(profile, tasks->path)), NUMBER(tasks->count),
-                        NUMBER(tasks->busy_s), NUMBER(share_of(tasks->busy_s, tasks->count)));
+        SECTION_ADD_ROW(section, STACK(places_stack(&profile->paths.items[tasks->path], document)),
+                        NUMBER(tasks->count), NUMBER(tasks->busy_s),
+                        NUMBER(share_of(tasks->busy_s, tasks->count)));
 }
 
 static bool is_serial(const struct site *site, const void *openmp)
@@ -142,10 +143,10 @@ static bool is_serial(const struct site *site, const void *openmp)
 static void add_serial_lines(const struct openmp *openmp, struct document *document)
 {
     const struct profile *profile = openmp->profile;
-    AUTO_TALLIES struct tallies lines = tally_chosen_sites(profile, is_serial, openmp, BY_CALLER);
+    AUTO_TALLIES struct tallies lines = places_tally(profile, is_serial, openmp);
     struct section *section = document_add_section(document, &serial_form);
     VECTOR_EACH (line, &lines.rows)
-        SECTION_ADD_ROW(section, STACK(profile_stack(profile, line->top->path)),
+        SECTION_ADD_ROW(section, STACK(places_stack(line->path, document)),
                         TEXT(tally_spread(profile, line, document).ranks),
                         NUMBER(share_of(line->amounts.time_s, lines.time_s)),
                         NUMBER(line->amounts.time_s));
