@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-enum { GEARS = 6000 };
+enum { GEARS = 7500 };
 
 static uint32_t greatest_common_divisor(uint32_t a, uint32_t b)
 {

@@ -8,7 +8,7 @@
 #include <mpi.h>
 #include <stdio.h>
 
-enum { PENDULUMS = 2000, ROUNDS = 4, STEPS = 3500 };
+enum { PENDULUMS = 2000, ROUNDS = 4, STEPS = 5000 };
 
 static double angle[PENDULUMS], speed[PENDULUMS];
 

@@ -143,7 +143,7 @@ class Locks(Made):
 
     def test_a_lock_that_is_held_for_long(self):
         words = "in work (app.c:42)", "20% of their time", "held for long"
-        self.assert_advice(self.queue([2, 2]), "lock_contention", 4, *words, is_bound=True, line=42)
+        self.assert_advice(self.queue([2, 2]), "lock_contention", 5, *words, is_bound=True, line=42)
         (lock,) = self.report()["threads"]["locks"]
         self.assertEqual((lock["time_s"], lock["count"]), (4, 2000))
 

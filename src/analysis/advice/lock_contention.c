@@ -15,8 +15,9 @@ static const double least_compute_share = 0.02;
 static const double least_share_of_life = 0.05;
 // A mean wait below this means that the lock is taken often rather than held long.
 static const double long_wait_s = 20e-6;
-// Then its data also keeps moving between the cores' caches, which shows as compute.
-static const double moving_factor = 1.25;
+// Handing a lock over costs more than the wait: its data moves between caches, and the thread that
+// is woken must get a CPU.
+static const double handover_factor = 1.25;
 
 // A rank's threads that waited for locks and also worked.
 struct queue {
@@ -85,7 +86,7 @@ static double most_saved_s(const struct queue *queue, const struct crew *crew, b
     double needed_s = queue->thread_count > crew->cpu_count ? work_s / crew->cpu_count
                       : is_long ? work_s / fmax(queue->thread_count, crew->busy_count) / 2
                                 : 0;
-    double loss_s = 2 * mean_loss_s(queue) * (is_long ? 1 : moving_factor);
+    double loss_s = 2 * mean_loss_s(queue) * handover_factor;
     return fmax(0, fmin(loss_s, queue->life_s - needed_s));
 }
 
