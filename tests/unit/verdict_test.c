@@ -79,6 +79,15 @@ static const struct document *answer(struct run *run)
     return &run->document;
 }
 
+static const struct finding *finding_of(struct run *run, const char *kind)
+{
+    const struct document *document = answer(run);
+    VECTOR_EACH (finding, &document->findings)
+        if (strcmp(finding->kind, kind) == 0)
+            return finding;
+    return NULL;
+}
+
 static void compute_is_placed_by_function_and_line(void **run)
 {
     spend(*run, RANK_0, SOLVE, COMPUTE, 6);
@@ -90,7 +99,7 @@ static void compute_is_placed_by_function_and_line(void **run)
     spend(*run, RANK_1, MAIN, COMPUTE, 4);
     assert_string_equal(answer(*run)->verdict, "Compute takes 85% of the time, the largest part "
                                                "(41% of it) in memcpy (called at app.cpp:12).");
-    assert_int_equal(answer(*run)->findings.count, 0);
+    assert_null(finding_of(*run, "not_measured"));
 }
 
 static void mpi_is_placed_by_rank_and_line_or_caller(void **run)
@@ -176,12 +185,11 @@ static void samples_are_missed_only_where_compute_matters(void **run)
 {
     spend(*run, RANK_0, IN_WRITE, WRITE, 10);
     spend(*run, RANK_0, NOT_SAMPLED, COMPUTE, 0.01);
-    assert_int_equal(answer(*run)->findings.count, 0);
+    assert_null(finding_of(*run, "not_measured"));
     spend(*run, RANK_0, NOT_SAMPLED, COMPUTE, 2.99);
     spend(*run, RANK_0, SOLVE, COMPUTE, 1);
-    assert_int_equal(answer(*run)->findings.count, 1);
     assert_non_null(
-        strstr(answer(*run)->findings.items[0].message, "75% of compute got no samples"));
+        strstr(finding_of(*run, "not_measured")->message, "75% of compute got no samples"));
 }
 
 static void a_crash_comes_first(void **run)
@@ -197,14 +205,6 @@ static void a_crash_comes_first(void **run)
     assert_int_equal(document->findings.count, 3);
     assert_string_equal(document->findings.items[0].kind, "crash");
     assert_string_equal(document->findings.items[2].kind, "few_samples");
-}
-
-static const struct finding *finding_of(struct run *run, const char *kind)
-{
-    VECTOR_EACH (finding, &answer(run)->findings)
-        if (strcmp(finding->kind, kind) == 0)
-            return finding;
-    return NULL;
 }
 
 static void waiting_for_a_core_is_oversubscription(void **run)

@@ -168,6 +168,7 @@ static void weigh_rank(struct inquiry *inquiry, const struct crowding *crowding,
     bool is_held =
         crowding->cause > CROWDING_OTHERS &&
         (!crowding->ranks.ranges.count || number_set_has(&crowding->ranks, rank->number));
+    bool is_curable = is_held || !crowding->node->cpus.count;
     bool waits = is_starved(&rank->split, demand, least_share_of_runnable);
     double saved_s = waited_s(&rank->split, demand, crew->cpu_count);
     double turns_s = is_held ? took_turns_s(crowding, crew, demand) : 0;
@@ -179,7 +180,7 @@ static void weigh_rank(struct inquiry *inquiry, const struct crowding *crowding,
         inquiry->own.is_bound = true;
         add_harm(&inquiry->own, inquiry, crowding->node, rank,
                  demand->longest_compute_s * (1 - 1 / crowding->thread_count));
-    } else if (is_short && (is_held || !crowding->node->cpus.count)) {
+    } else if (is_short && is_curable) {
         add_harm(&inquiry->own, inquiry, crowding->node, rank,
                  curable_share(crowding) * fmax(saved_s, turns_s));
         inquiry->own.is_bound |= crew->team_size < 2 && turns_s > 2 * saved_s;
@@ -189,6 +190,8 @@ static void weigh_rank(struct inquiry *inquiry, const struct crowding *crowding,
     } else if (is_starved(&rank->split, demand, least_share_of_noise)) {
         inquiry->noise.is_bound = true;
         add_harm(&inquiry->noise, inquiry, crowding->node, rank, saved_s);
+    } else if (is_curable) { // Too little to be named, but the cure helps it too.
+        inquiry->own.saved_s[rank - inquiry->profile->ranks.items] = saved_s;
     }
 }
 
