@@ -2,8 +2,8 @@
 
 #include "record/words.h"
 #include "runtime/io/files.h"
-#include "runtime/mpi/notes.h"
 #include "runtime/mpi/traffic.h"
+#include "runtime/notes.h"
 #include "runtime/recording.h"
 #include "runtime/sys.h"
 

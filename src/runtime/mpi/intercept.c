@@ -1,9 +1,9 @@
 #include "runtime/mpi/intercept.h"
 
 #include "runtime/mpi/files.h"
-#include "runtime/mpi/notes.h"
 #include "runtime/mpi/providers.h"
 #include "runtime/mpi/world.h"
+#include "runtime/notes.h"
 #include "runtime/open_call.h"
 #include "runtime/unwind/mappings.h"
 #include "runtime/withdraw.h"

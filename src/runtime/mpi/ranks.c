@@ -1,7 +1,7 @@
 #include "runtime/mpi/ranks.h"
 
-#include "runtime/mpi/notes.h"
 #include "runtime/mpi/world.h"
+#include "runtime/notes.h"
 
 #include <errno.h>
 

@@ -4,8 +4,8 @@
 // thread holds the handle, and needs no lock.
 #pragma once
 
-#include "runtime/mpi/notes.h"
 #include "runtime/mpi/traffic.h"
+#include "runtime/notes.h"
 #include "runtime/recording.h"
 
 struct mpi_request {

@@ -1,6 +1,6 @@
 #include "runtime/mpi/scratch.h"
 
-#include "runtime/mpi/notes.h"
+#include "runtime/notes.h"
 #include "runtime/sys.h"
 
 struct scratch {

@@ -1,7 +1,7 @@
 // libgomp's tasks. libgomp copies a task's data and writes into it, so nothing can be added to
 // that. Instead each construct gets a stub of its own, which passes its number to gomp_run_task.
 #include "runtime/arch/stubs.h"
-#include "runtime/mpi/notes.h"
+#include "runtime/notes.h"
 #include "runtime/openmp/routes.h"
 #include "runtime/openmp/teams.h"
 #include "runtime/scopes.h"

@@ -1,6 +1,6 @@
 #include "runtime/openmp/parts.h"
 
-#include "runtime/mpi/notes.h"
+#include "runtime/notes.h"
 #include "runtime/thread.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "runtime/openmp/routes.h"
 
 #include "record/words.h"
-#include "runtime/mpi/notes.h"
+#include "runtime/notes.h"
 #include "runtime/openmp/teams.h"
 #include "runtime/scopes.h"
 

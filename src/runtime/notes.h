@@ -1,4 +1,4 @@
-// What the probe remembers about MPI's handles: a table from two words to a note of fixed size.
+// What a probe remembers, such as MPI's handles: a table from two words to a note of fixed size.
 //
 // Any thread may use it at any time. It is a hash trie that only grows, so it needs no lock for a
 // fork or a longjmp to leave taken, and a look-up needs no locked instruction. MPI reuses its

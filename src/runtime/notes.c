@@ -1,4 +1,4 @@
-#include "runtime/mpi/notes.h"
+#include "runtime/notes.h"
 
 #include "runtime/sys.h"
 
