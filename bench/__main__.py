@@ -2,14 +2,15 @@
 
 import argparse
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from . import advice, benchmarks, examples, heap, table
 from .tools import REPOSITORY, BenchError, Toolbox
 
-# Each with the rounds that make the whole take about ten minutes.
-BENCHMARKS = {
+# Each with the rounds that make the whole take about twenty minutes.
+BENCHMARKS: dict[str, tuple[Callable[[Toolbox, int], list[table.Row]], int]] = {
     "lammps": (benchmarks.lammps_slowdown, 25),
     "mpi": (benchmarks.mpi_calls, 11),
     "openmp": (benchmarks.openmp, 11),

@@ -4,9 +4,10 @@ import math
 import random
 import statistics
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
-from .examples import Example, build_all, sources
+from .examples import Advice, Example, build_all, sources
 from .table import Row
 from .tools import BenchError, Toolbox
 
@@ -19,8 +20,8 @@ def compare(example: Example, assay: Path, count: int) -> Row:
     """Each round has a profile and, without assay, a slow and a cured run, in a random order."""
     slow_s: list[float] = []
     cured_s: list[float] = []
-    given: list[dict | None] = []
-    steps = [
+    given: list[Advice | None] = []
+    steps: list[Callable[[], None]] = [
         lambda: slow_s.append(example.slow.time_s()),
         lambda: cured_s.append(example.cured.time_s()),
         lambda: given.append(example.slow.profile(assay).of_kind(example.kind)),

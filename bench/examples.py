@@ -14,6 +14,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from .tools import REPOSITORY, BenchError
 
@@ -30,6 +31,9 @@ LOCAL_MPI = {
 }
 
 
+Advice = dict[str, Any]  # A finding of the JSON report.
+
+
 def sources() -> dict[str, Path]:
     """By kind of advice."""
     return {file.stem: file for file in sorted(FOLDER.iterdir()) if file.suffix in SUFFIXES}
@@ -39,9 +43,9 @@ def sources() -> dict[str, Path]:
 class Profile:
     output: str
     wall_s: float
-    advice: list[dict]
+    advice: list[Advice]
 
-    def of_kind(self, kind: str) -> dict | None:
+    def of_kind(self, kind: str) -> Advice | None:
         return next((advice for advice in self.advice if advice["kind"] == kind), None)
 
 
@@ -58,7 +62,7 @@ class Version:
         found = re.findall(rf"^[/!* ]+{label}(.+)$", self.source.read_text(), re.MULTILINE)
         if len(found) != 1:
             raise BenchError(f"{self.source.name} needs one comment that begins with '{label}'")
-        return found[0].strip()
+        return str(found[0]).strip()
 
     def shell(self, command: str) -> str:
         done = subprocess.run(
@@ -108,11 +112,11 @@ class Example:
         prose = " ".join(line.strip("/!* ") for line in lines)
         self.depends_on_cpu = "depends on the cpu" in prose.lower()
 
-    def line_of(self, advice: dict) -> int | None:
+    def line_of(self, advice: Advice) -> int | None:
         """The innermost line of the example's own in the advice's stack."""
         for frame in advice.get("stack") or []:
             if Path(frame.get("file") or "").name == self.source.name:
-                return frame["line"]
+                return int(frame["line"])
         return None
 
     def is_harmless_here(self, slow_s: list[float], cured_s: list[float]) -> bool:

@@ -10,7 +10,8 @@
 #include <thread>
 #include <vector>
 
-namespace {
+namespace
+{
 
 constexpr int thread_count = 2, neutron_count = 6000, collision_count = 25000, shell_count = 16;
 

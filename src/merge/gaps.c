@@ -39,8 +39,8 @@ static double unseen_cpu_s(const struct job *job, const struct process *process,
     const struct raw_process *raw = &process->raw;
     double kernel_s = raw->cpu_ns / 1e9, unseen_s = kernel_s - lanes_cpu_s(process, tables);
     if (job->from_s > 0 || !isinf(job->to_s) || raw->is_brief || tables->damaged ||
-        raw->pauses.stop_count || raw->pauses.began_stopped ||
-        raw->sampler == RAW_SAMPLER_NONE || record_missing_pages(process->record) ||
+        raw->pauses.stop_count || raw->pauses.began_stopped || raw->sampler == RAW_SAMPLER_NONE ||
+        record_missing_pages(process->record) ||
         kernel_s > most_cpus * (process->end_s - process->start_s))
         return 0;
     double lag_s = tables->lanes.count * (raw->period_ns / 1e9);

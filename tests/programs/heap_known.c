@@ -31,14 +31,14 @@ __attribute__((destructor)) CASE after_main(void)
 
 CASE whole_family(void)
 {
-    void *blocks[] = {KEPT(malloc(1)),
-                      KEPT(calloc(5, 2)),
-                      KEPT(aligned_alloc(64, 128)),
-                      KEPT(memalign(32, 1000)),
-                      KEPT(valloc(10000)),
-                      KEPT(reallocarray(NULL, 1000, 100)),
-                      KEPT(malloc(0)),
-                      NULL};
+    void *blocks[8];
+    blocks[0] = KEPT(malloc(1));
+    blocks[1] = KEPT(calloc(5, 2));
+    blocks[2] = KEPT(aligned_alloc(64, 128));
+    blocks[3] = KEPT(memalign(32, 1000));
+    blocks[4] = KEPT(valloc(10000));
+    blocks[5] = KEPT(reallocarray(NULL, 1000, 100));
+    blocks[6] = KEPT(malloc(0)); // NOLINT(clang-analyzer-optin.portability.UnixAPI)
     if (posix_memalign(&blocks[7], 256, 1000000))
         abort();
     for (size_t i = 0; i < 7; i++)
@@ -154,7 +154,7 @@ CASE paths(void)
 {
     for (size_t i = 0; i < 60000; i++) {
         (i % 3 ? twin_a : twin_b)(i % 3 ? 1 : 2);
-        varying_frame(16 * i);
+        varying_frame(16 * i + 1);
     }
 }
 

@@ -34,6 +34,7 @@ static void *use_stack(void *unused)
 {
     char frame[200000];
     touch(frame, sizeof frame);
+    kept = NULL;
     return unused;
 }
 

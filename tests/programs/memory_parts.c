@@ -1,4 +1,5 @@
 // Has resident memory of every kind, in amounts that it knows, and then keeps still.
+#define _GNU_SOURCE 1
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
