@@ -1,5 +1,6 @@
 #include "runtime/objects.h"
 
+#include "record/words.h"
 #include "runtime/wrapper.h"
 
 #include <stddef.h>
@@ -52,12 +53,27 @@ struct object_exports object_exports(struct object object)
 static uint32_t first_candidate(const struct object_exports *exports, const char *name)
 {
     uint32_t hash = 5381;
-    for (; *name; name++)
+    for (; *name && *name != '@'; name++)
         hash = 33 * hash + (unsigned char)*name;
     uint32_t i = exports->buckets[hash % exports->bucket_count];
     while (i && (exports->hashes[i - exports->first_symbol] ^ hash) > 1)
         i = object_exports_next(exports, i);
     return i;
+}
+
+// As for the loader, a symbol that has no version will do for any.
+static bool suits_version(struct object object, Elf64_Half index, const char *version)
+{
+    const char *names = object_table(object, DT_STRTAB);
+    const char *next = index > VER_NDX_GLOBAL ? object_table(object, DT_VERDEF) : NULL;
+    while (next) {
+        const Elf64_Verdef *defined = (const void *)next;
+        const Elf64_Verdaux *own = (const void *)(next + defined->vd_aux);
+        if (defined->vd_ndx == index)
+            return strcmp(version, names + own->vda_name) == 0;
+        next = defined->vd_next ? next + defined->vd_next : NULL;
+    }
+    return true;
 }
 
 static const Elf64_Sym *definition_of(struct object object, const char *name)
@@ -74,10 +90,13 @@ static const Elf64_Sym *definition_of(struct object object, const char *name)
     const char *names = object_table(object, DT_STRTAB);
     const Elf64_Half *versions = object_table(object, DT_VERSYM);
     for (; i; i = old_table ? i - 1 : object_exports_next(&exports, i)) {
+        const char *rest = words_after(name, names + symbols[i].st_name);
+        if (!rest || symbols[i].st_shndx == SHN_UNDEF)
+            continue;
+        Elf64_Half version = versions ? versions[i] : VER_NDX_GLOBAL;
         // A function that is kept only for old programs, such as __xstat, has no default version.
-        bool is_default = !versions || !(versions[i] & VERSION_IS_HIDDEN);
-        if (symbols[i].st_shndx != SHN_UNDEF && (is_default || !found) &&
-            strcmp(name, names + symbols[i].st_name) == 0)
+        if (*rest == '@' ? suits_version(object, version & ~VERSION_IS_HIDDEN, rest + 1)
+                         : !*rest && (!(version & VERSION_IS_HIDDEN) || !found))
             found = &symbols[i];
     }
     return found;

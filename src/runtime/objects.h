@@ -36,5 +36,6 @@ static inline uint32_t object_exports_next(const struct object_exports *exports,
     return exports->hashes[symbol - exports->first_symbol] & 1 ? 0 : symbol + 1;
 }
 
-// What the object defines under this name, in its default version; or NULL.
+// What the object defines under this name, or NULL. The version is the default one, unless the
+// name is written as NAME@VERSION.
 void *object_symbol(struct object object, const char *name);

@@ -12,6 +12,8 @@ typedef intptr_t word;
 
 #define HOT __attribute__((always_inline)) static inline
 #define COLD __attribute__((noinline, cold))
+// Keeps the call before it from being a jump.
+#define KEEP_FRAME() __asm__ volatile("")
 
 // WRAPPER(int, close, int fd) { ... } exports `close`, whatever prototype the headers give it.
 #define WRAPPER(type, name, ...)                                                         \
@@ -33,7 +35,7 @@ typedef intptr_t word;
     })
 
 // These read the loader's tables themselves. So unlike dlsym they allocate nothing, leave dlerror
-// alone, and see libraries that were loaded with RTLD_LOCAL. They give the default version.
+// alone, and see libraries that were loaded with RTLD_LOCAL. Names are as for object_symbol.
 
 // The next definition after the runtime's, or NULL. Takes no lock, and so suits only names that a
 // library defines which was loaded at the start.

@@ -37,21 +37,22 @@ WRAP_WAIT(GOMP_ordered_start, "GOMP_1.0", WAIT_ORDERED, false)
 
 // A lock is tried first, so that one which is free costs next to nothing. OMPT's events would not
 // do: LLVM reports a failed try as a wait that never ends. Another tool must not see our try.
-#define WRAP_LOCK_AS(function_name, name, version, attempt, wait)                    \
-    __attribute__((visibility("default"))) word function_name(word lock);            \
-    EXPORT_AS(function_name, name, version)                                          \
-    word function_name(word lock)                                                    \
-    {                                                                                \
-        struct route route = ROUTE(name, __builtin_return_address(0));               \
-        if (!team_nesting() || (route.is_llvm && !ompt_is_ours))                     \
-            return route.function(lock);                                             \
-        if (LIKELY((int)ROUTE(attempt, __builtin_return_address(0)).function(lock))) \
-            return 0;                                                                \
-        if (!team_begin_wait(wait, __builtin_frame_address(0)))                      \
-            return route.function(lock);                                             \
-        route.function(lock);                                                        \
-        team_end_wait(false);                                                        \
-        return 0;                                                                    \
+#define WRAP_LOCK_AS(function_name, name, version, attempt, wait)           \
+    __attribute__((visibility("default"))) word function_name(word lock);   \
+    EXPORT_AS(function_name, name, version)                                 \
+    word function_name(word lock)                                           \
+    {                                                                       \
+        const void *caller = __builtin_return_address(0);                   \
+        struct route route = ROUTE_IN(name, version, caller);               \
+        if (!team_nesting() || (route.is_llvm && !ompt_is_ours))            \
+            return route.function(lock);                                    \
+        if (LIKELY((int)ROUTE_IN(attempt, version, caller).function(lock))) \
+            return 0;                                                       \
+        if (!team_begin_wait(wait, __builtin_frame_address(0)))             \
+            return route.function(lock);                                    \
+        route.function(lock);                                               \
+        team_end_wait(false);                                               \
+        return 0;                                                           \
     }
 // The locks of version OMP_1.0 have another layout, and are left alone.
 #define WRAP_LOCK(name, attempt, wait)                                 \

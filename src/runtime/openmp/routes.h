@@ -25,10 +25,13 @@ struct route route_follow(struct entry *entry, const void *caller);
 
 // `caller` is any address in the calling library. The first call from there takes the loader's
 // lock.
-#define ROUTE(name, caller)                        \
-    ({                                             \
-        static struct entry entry_ = {#name, {0}}; \
-        route_of(&entry_, caller);                 \
+#define ROUTE(name, caller) ROUTE_BY_TEXT(#name, caller)
+// Where both runtimes are loaded, only the version tells which of them a call is meant for.
+#define ROUTE_IN(name, version, caller) ROUTE_BY_TEXT(#name "@" version, caller)
+#define ROUTE_BY_TEXT(text, caller)               \
+    ({                                            \
+        static struct entry entry_ = {text, {0}}; \
+        route_of(&entry_, caller);                \
     })
 
 HOT struct route route_of(struct entry *entry, const void *caller)
