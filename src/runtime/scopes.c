@@ -129,6 +129,15 @@ struct first_namespace {
     } * global;
 };
 
+// The global list is a member of the program's own link map. With another layout, the pointer to it
+// is not followed, and the caller's own libraries decide.
+static bool is_as_declared(const struct first_namespace *space)
+{
+    enum { MOST_LINK_MAP_BYTES = 2048 };
+    return space && space->loaded == _r_debug.r_map &&
+           (uintptr_t)space->global - (uintptr_t)space->loaded < MOST_LINK_MAP_BYTES;
+}
+
 struct global_search {
     const char *name;
     void *found;
@@ -140,7 +149,7 @@ static int search_global(struct dl_phdr_info *info, size_t size, void *context)
     (void)info, (void)size;
     struct global_search *search = context;
     const struct first_namespace *space = symbol_first_locked("_rtld_global");
-    if (!space || space->loaded != _r_debug.r_map || !space->global)
+    if (!is_as_declared(space))
         return 1;
     for (unsigned i = 0; !search->found && i < space->global->count; i++)
         for (const struct link_map *object = space->loaded; object; object = object->l_next)
