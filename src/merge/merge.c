@@ -87,7 +87,6 @@ static void merge_process(struct merge *merge, const struct process *process)
     pauses_store(&pauses, id, merge->store);
     AUTO_TEAMS struct teams teams;
     teams_init(&teams, &merge->openmp, &pauses, &tables, modules, id);
-    teams_note(&teams, &tables, &merge->job->notes);
     for (size_t n = 1; n < tables.lanes.count; n++) {
         if (tables.lanes.items[n].number & RAW_HEAP_LANE_BIT)
             continue;
@@ -102,6 +101,7 @@ static void merge_process(struct merge *merge, const struct process *process)
         regions_store_lane(&lane, &tables, merge->store);
         bins_add_timeline(&merge->bins, &lane.timeline);
     }
+    teams_note(&teams, &tables, modules, &merge->job->notes);
     heap_store_process(&merge->heap, process, &tables, modules, id);
     resident_store_process(&merge->resident, process, &tables, id);
     bins_add_process(&merge->bins, &pauses);

@@ -10,6 +10,7 @@ struct module {
     struct raw_module raw;
     bool is_run_time;
     uint32_t openmp_runtime; // Which it is, as a bit of enum raw_openmp; or 0.
+    bool has_own_openmp;     // It is no such library, yet a runtime's code was seen to run in it.
     struct binary *binary;   // NULL until it is opened.
     double unnamed;          // How much of the run's measure is in its code that has no name,
     double unlined;          // and that has no source line.

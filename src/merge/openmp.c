@@ -209,21 +209,28 @@ void teams_prepare_lane(const struct teams *teams, struct lane *lane, struct nod
     }
 }
 
-// Its code has been seen to run, yet it never asked assay to be its tool. A forked child's runtime
+// Why a runtime whose code has been seen to run was not measured; or NULL. A forked child's runtime
 // was started by its parent.
-static bool has_silent_runtime(const struct process *process, struct tables *tables)
+static const char *cause_of_silence(const struct teams *teams, const struct tables *tables,
+                                    const int64_t *modules)
 {
-    if (process->raw.openmp & RAW_OPENMP_TOOL || process->raw.is_fork)
-        return false;
-    TABLE_EACH (struct raw_module, module, &tables->lanes.items[0].of[RAW_MODULES]) {
-        const char *path = tables_text(tables, module->path);
-        if (path && openmp_runtime_of(path) == RAW_OPENMP_TOOL)
-            return true;
+    const struct raw_process *raw = &teams->process->raw;
+    size_t count = raw->is_fork ? 0 : tables->lanes.items[0].of[RAW_MODULES].ids.count;
+    for (size_t place = 0; place < count; place++) {
+        if (!modules[place])
+            continue;
+        const struct module *module = &teams->paths->paths->modules.all.items[modules[place] - 1];
+        if (module->openmp_runtime == RAW_OPENMP_TOOL && !(raw->openmp & RAW_OPENMP_TOOL))
+            return "reports to one OMPT tool only: run without another such tool, "
+                   "OMP_TOOL_LIBRARIES or OMP_TOOL=disabled";
+        if (module->has_own_openmp && !raw->openmp)
+            return "is linked statically: link to its shared library, as plain -fopenmp does";
     }
-    return false;
+    return NULL;
 }
 
-void teams_note(const struct teams *teams, struct tables *tables, struct notes *notes)
+void teams_note(const struct teams *teams, const struct tables *tables, const int64_t *modules,
+                struct notes *notes)
 {
     const struct process *process = teams->process;
     if (teams->paths->paths->is_of_heap)
@@ -232,13 +239,19 @@ void teams_note(const struct teams *teams, struct tables *tables, struct notes *
         notes_add_on_rank(notes, process->rank,
                           "the program has more OpenMP task constructs than assay can follow. The "
                           "tasks of the later ones are not counted, and may be shown as waiting.");
-    if (!has_silent_runtime(process, tables))
+    if (process->raw.openmp & RAW_OPENMP_TOO_DEEP)
+        notes_add_on_rank(
+            notes, process->rank,
+            "OpenMP's tasks or regions were nested deeper than assay can follow. The "
+            "time of the deepest, and their waits, count as the work of the one around them.");
+    const char *cause = cause_of_silence(teams, tables, modules);
+    if (!cause)
         return;
     notes_add_on_rank(
         notes, process->rank,
         "OpenMP's regions and waits were not measured, and threads that spin count as "
-        "computing. The OpenMP runtime reports to one OMPT tool only: run without "
-        "another such tool, OMP_TOOL_LIBRARIES or OMP_TOOL=disabled.");
+        "computing. The OpenMP runtime %s.",
+        cause);
     STORE_RUN(teams->paths->paths->store, "INSERT OR IGNORE INTO openmp_process(process) VALUES(?)",
               SQL_INTEGER(teams->process_id));
 }

@@ -23,5 +23,7 @@ void teams_deinit(struct teams *teams);
 
 // Fills in the lane's `last_waits`, and makes its nodes know of regions.
 void teams_prepare_lane(const struct teams *teams, struct lane *lane, struct nodes *nodes);
-// Says what of OpenMP was not measured.
-void teams_note(const struct teams *teams, struct tables *tables, struct notes *notes);
+// Says what of OpenMP was not measured. It goes by the code in the lanes' paths, so they come
+// first.
+void teams_note(const struct teams *teams, const struct tables *tables, const int64_t *modules,
+                struct notes *notes);

@@ -51,3 +51,13 @@ uint32_t openmp_runtime_of(const char *module_path)
     return fnmatch("libomp[.-]*", name, 0) && fnmatch("libiomp5[.-]*", name, 0) ? 0
                                                                                 : RAW_OPENMP_TOOL;
 }
+
+bool openmp_has_function(const char *name)
+{
+    static const char *const patterns[] = {"GOMP_parallel*", "gomp_thread_start",
+                                           "__kmpc_fork_call", "__kmp_launch_thread"};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (fnmatch(patterns[i], name, 0) == 0)
+            return true;
+    return false;
+}

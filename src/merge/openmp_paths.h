@@ -29,3 +29,5 @@ static inline struct parallel_region openmp_paths_get(const struct openmp_paths 
 
 // Which runtime the library at this path is, as a bit of enum raw_openmp; or 0.
 uint32_t openmp_runtime_of(const char *module_path);
+// Whether a runtime starts teams or workers with a function of this name.
+bool openmp_has_function(const char *name);

@@ -1,5 +1,6 @@
 #include "merge/paths.h"
 
+#include "merge/openmp_paths.h"
 #include "store/naming.h"
 
 #include <sys/param.h>
@@ -99,6 +100,8 @@ static struct site resolve(struct paths *paths, uint32_t module_id, uint64_t add
     struct module *module = &paths->modules.all.items[module_id - 1];
     AUTO(frames_deinit) struct frames frames = module_frames(module, address);
     struct site site = {.first = paths->places.count, .count = frames.all.count};
+    module->has_own_openmp |=
+        !module->openmp_runtime && openmp_has_function(frames.all.items->function);
     VECTOR_EACH (frame, &frames.all) {
         struct function function = {module_id, frames.is_unnamed, frames.lacks_dwarf,
                                     standing_of(module, frame->function)};

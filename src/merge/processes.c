@@ -42,7 +42,7 @@ static void distrust_live_fields(const struct job *job, struct process *process)
     DISTRUST(process, heap.state, raw->heap.state <= RAW_HEAP_HIDDEN, RAW_HEAP_ON);
     DISTRUST(process, heap.sample_bytes, raw->heap.sample_bytes < UINT64_C(1) << 47, 0);
     DISTRUST(process, heap.lost_allocations, raw->heap.lost_allocations < UINT64_C(1) << 47, 0);
-    DISTRUST(process, openmp, process->raw.openmp < 2 * RAW_OPENMP_TASKS_MISSED, 0);
+    DISTRUST(process, openmp, process->raw.openmp < 2 * RAW_OPENMP_TOO_DEEP, 0);
 }
 
 static void add_process(struct job *job, const struct record *record)

@@ -11,6 +11,7 @@ enum raw_openmp {
     RAW_OPENMP_GNU = 1,  // libgomp's calls are measured.
     RAW_OPENMP_TOOL = 2, // LLVM's or Intel's runtime has taken assay as its OMPT tool.
     RAW_OPENMP_TASKS_MISSED = 4,
+    RAW_OPENMP_TOO_DEEP = 8, // Some regions or tasks lay within too many others.
 };
 
 enum raw_doing {

@@ -59,6 +59,20 @@ class OpenmpTest(AssayTest):
         activities = {row[1] for row in self.stacks("tasks") if "work" in row[0]}
         self.assertEqual(activities, {"compute"})
 
+    def check_deep(self, program):
+        self.run_known(program, "deep", name="deep")
+        self.assertEqual(self.region("task_count", "deep"), (600,))
+        self.assertIn("nested deeper", messages(self.report("deep"), "not_measured"))
+
+    def check_league(self, program):
+        self.run_known(program, "league", name="league")
+        counts = self.query(
+            "SELECT sum(count), count(outer_region) FROM team"
+            " JOIN parallel_region ON parallel_region.id = region",
+            name="league",
+        )
+        self.assertEqual(counts, [(6, 0)])
+
     def check_nested(self, program):
         self.run_known(program, "nested", name="nested")
         rows = self.query("SELECT count FROM openmp_regions ORDER BY region", name="nested")
@@ -86,6 +100,8 @@ class OpenmpTest(AssayTest):
         self.check_turns(program)
         self.check_locks(program, {"omp critical", "omp_set_lock"})
         self.check_tasks(program)
+        self.check_deep(program)
+        self.check_league(program)
         self.check_nested(program)
         self.check_killed(program)
 
@@ -96,6 +112,9 @@ class OpenmpTest(AssayTest):
         self.assertEqual(count, 10)
         self.assertAlmostEqual(balance / own["load_balance"], 1, delta=0.05)
 
+    def gccs_object(self):
+        return self.build("openmp_known.c", "-fopenmp", "-c", compiler="gcc", output="gcc.o")
+
     def test_libgomp(self):
         self.check_all("gcc")
 
@@ -103,10 +122,16 @@ class OpenmpTest(AssayTest):
         self.check_all("clang")
 
     def test_gccs_code_on_llvms_runtime_counts_once(self):
-        self.call("gcc", "-O2", "-g", "-fopenmp", "-c", PROGRAMS / "openmp_known.c", "-o", "gcc.o")
-        self.call("clang", "-fopenmp", "gcc.o", "-o", "mixed")
+        self.call("clang", "-fopenmp", self.gccs_object(), "-o", "mixed")
         self.check_turns("./mixed")
         self.check_tasks("./mixed")
+
+    def test_a_static_runtime_is_said_to_be_unmeasured(self):
+        self.call("gcc", self.gccs_object(), "-l:libgomp.a", "-pthread", "-ldl", "-o", "static")
+        self.run_known("./static", "turns", name="run")
+        report = self.report()
+        self.assertIn("OpenMP runtime is linked statically", messages(report, "not_measured"))
+        self.assertNotIn("openmp", report)
 
     def test_fortran(self):
         self.check_locks(self.build("openmp_locks.f90", "-fopenmp"), {"omp_set_lock"})

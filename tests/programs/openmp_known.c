@@ -99,6 +99,32 @@ KEPT static void tasks(void)
     NO_TAIL_CALL();
 }
 
+KEPT static void chain(int length)
+{
+    if (!length)
+        return;
+#pragma omp task
+    chain(length - 1);
+#pragma omp taskwait
+}
+
+KEPT static void deep(void)
+{
+#pragma omp parallel num_threads(1)
+    chain(600);
+    NO_TAIL_CALL();
+}
+
+KEPT static void league(void)
+{
+#pragma omp teams num_teams(2)
+    for (int i = 0; i < 3; i++) {
+#pragma omp parallel
+        usleep(1000);
+    }
+    NO_TAIL_CALL();
+}
+
 KEPT static void inner(void)
 {
 #pragma omp parallel num_threads(2)
@@ -136,11 +162,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } all[] = {{"turns", turns},
-               {"locks", locks},
-               {"tasks", tasks},
-               {"nested", nested},
-               {"killed", killed}};
+    } all[] = {{"turns", turns},   {"locks", locks},   {"tasks", tasks},  {"deep", deep},
+               {"league", league}, {"nested", nested}, {"killed", killed}};
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)
         if (argc > 1 && strcmp(argv[1], all[i].name) == 0)
             all[i].run();

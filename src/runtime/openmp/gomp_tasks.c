@@ -38,7 +38,7 @@ COLD static const void *add_stub(void *body, const void *maker)
     if (number < STUB_COUNT)
         number = __atomic_fetch_add(&construct_count, 1, __ATOMIC_RELAXED);
     if (number >= STUB_COUNT) {
-        __atomic_or_fetch(&recording.process->openmp, RAW_OPENMP_TASKS_MISSED, __ATOMIC_RELAXED);
+        team_note(RAW_OPENMP_TASKS_MISSED);
         return body;
     }
     // After a tail call the task's own code is all that tells the place.
@@ -59,12 +59,17 @@ static const void *stub_for(void *body, const void *maker)
     return stub;
 }
 
-// Older compilers pass fewer arguments, and their flags keep libgomp from using the rest.
+// Older compilers pass fewer arguments, and their flags keep libgomp from using the rest. Where
+// those would be, such a caller may have variables that other threads write, so a jump must not
+// store them again. LLVM's runtime needs the jump, to see who made the task.
 VERSIONED_WRAPPER(word, GOMP_task, "GOMP_2.0", void *body, SIX_WORDS, word g, word h, word i)
 {
     struct route route = ROUTE(GOMP_task, body);
-    return route.function(route.is_llvm ? body : stub_for(body, __builtin_return_address(0)),
-                          SIX_ARGUMENTS, g, h, i);
+    if (route.is_llvm)
+        return route.function(body, SIX_ARGUMENTS, g, h, i);
+    route.function(stub_for(body, __builtin_return_address(0)), SIX_ARGUMENTS, g, h, i);
+    KEEP_FRAME();
+    return 0;
 }
 
 // Without `nogroup` the call waits for the tasks that it makes.

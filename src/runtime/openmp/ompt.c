@@ -1,5 +1,5 @@
 // LLVM's and Intel's runtime tell of their work through OMPT. They take one tool, and the user's
-// comes first.
+// comes first. A wait's path begins at its callback's frame, which is therefore kept.
 #include "runtime/openmp/ompt.h"
 
 #include "record/launchers.h"
@@ -7,9 +7,6 @@
 #include "runtime/openmp/teams.h"
 
 #include <unistd.h>
-
-// Keeps the call before it from being a jump, since a path begins at the callback's frame.
-#define KEEP_FRAME() __asm__ volatile("")
 
 bool ompt_is_ours;
 
@@ -23,13 +20,18 @@ HOT struct nesting *measured_nesting(void)
     return nesting && !nesting->unmeasured_regions ? nesting : NULL;
 }
 
-// A league of teams is not a region, but those within it are.
+// A league of teams is not a region, but those within it are. Nor is the one that the runtime opens
+// unasked around the code of each team. The data of both, and of the task between them, holds this.
+static char league;
+
 static void on_parallel_begin(void **task, const void *frame, void **region, unsigned wanted,
                               int flags, const void *caller)
 {
-    (void)task, (void)frame, (void)wanted;
-    if (flags & OMPT_PARALLEL_LEAGUE)
+    (void)frame, (void)wanted;
+    if (flags & OMPT_PARALLEL_LEAGUE || (!caller && task && *task == &league)) {
+        *region = &league;
         return;
+    }
     struct nesting *nesting = team_nesting();
     if (!nesting || !nesting->unmeasured_regions)
         *region = team_open(__builtin_frame_address(0), RAW_OPENMP_TOOL);
@@ -42,8 +44,9 @@ static void on_parallel_begin(void **task, const void *frame, void **region, uns
 
 static void on_parallel_end(void **region, void **task, int flags)
 {
-    (void)region, (void)task;
-    struct nesting *nesting = flags & OMPT_PARALLEL_LEAGUE ? NULL : team_nesting();
+    (void)task;
+    bool is_league = flags & OMPT_PARALLEL_LEAGUE || (region && *region == &league);
+    struct nesting *nesting = is_league ? NULL : team_nesting();
     if (nesting && nesting->unmeasured_regions)
         nesting->unmeasured_regions--;
     else if (nesting)
@@ -54,12 +57,15 @@ static void on_parallel_end(void **region, void **task, int flags)
 static void on_implicit_task(int endpoint, void **region, void **task, unsigned size,
                              unsigned number, int flags)
 {
-    (void)task;
     if (endpoint != OMPT_SCOPE_BEGIN || !team_nesting())
         return;
     struct level *top = nesting_top(team_nesting());
+    bool is_league = region && *region == &league;
+    if (is_league && flags & OMPT_TASK_INITIAL)
+        *task = &league;
     if (!(flags & OMPT_TASK_INITIAL))
-        team_enter(*region, size, number, number ? this_thread.lane->start.floor : 0);
+        team_enter(is_league || !region ? NULL : *region, size, number,
+                   number ? this_thread.lane->start.floor : 0);
     else if (top->doing == RAW_DOING_NOTHING) // An idle worker is to lead one of a league's teams.
         team_enter(NULL, size, 1, 0);
 }
@@ -162,7 +168,7 @@ static int initialize(void *(*look_up)(const char *name), int device, void **too
         return false;
     for (size_t i = 0; i < sizeof callbacks / sizeof *callbacks; i++)
         set_callback(callbacks[i].event, callbacks[i].callback);
-    __atomic_or_fetch(&recording.process->openmp, RAW_OPENMP_TOOL, __ATOMIC_RELAXED);
+    team_note(RAW_OPENMP_TOOL);
     return ompt_is_ours = true;
 }
 

@@ -103,6 +103,15 @@ HOT void go_on(struct lane *lane, struct call_break at)
     held_call_go_on(lane, at, level->wait);
 }
 
+// For another level.
+HOT bool has_room(const struct nesting *nesting)
+{
+    if (LIKELY(nesting->depth + 1 < MOST_LEVELS))
+        return true;
+    team_note(RAW_OPENMP_TOO_DEEP);
+    return false;
+}
+
 HOT struct level *push_level(struct nesting *nesting, struct team *team)
 {
     struct level *below = nesting_top(nesting), *level = below + 1;
@@ -128,7 +137,7 @@ struct team *team_open(void *const *frame, enum raw_openmp runtime)
     uint64_t now_ns = recorded_ns(lane, lane->ledger.record->open_since_ns);
     struct level *below = nesting_top(&lane->nesting);
     const struct opener *opener =
-        lane->nesting.depth + 1 < MOST_LEVELS
+        has_room(&lane->nesting)
             ? opener_find(lane, below->part ? below->member->team->opener : NULL, frame)
             : NULL;
     if (UNLIKELY(!opener)) {
@@ -136,8 +145,7 @@ struct team *team_open(void *const *frame, enum raw_openmp runtime)
         return NULL;
     }
     held_call_keep(lane);
-    if (UNLIKELY(!(recording.process->openmp & runtime)))
-        __atomic_or_fetch(&recording.process->openmp, runtime, __ATOMIC_RELAXED);
+    team_note(runtime);
     struct level *level = push_level(&lane->nesting, &below[1].own_team);
     level->opened_ns = now_ns;
     if (opener->caller_bytes)
@@ -250,7 +258,7 @@ bool team_begin_wait(enum team_wait wait, void *const *frame)
     struct level *level = nesting_top(&lane->nesting);
     enum raw_doing doing = waits[wait].doing;
     // A task that ran in the wait and could get no level would be taken for waiting.
-    if (doing != RAW_DOING_LOCK && (!level->part || lane->nesting.depth + 1 == MOST_LEVELS))
+    if (doing != RAW_DOING_LOCK && (!level->part || !has_room(&lane->nesting)))
         return false;
     level->wait = open_call_begin(&waits[wait].operation, 0, frame).cost;
     if (UNLIKELY(!level->wait))
@@ -282,22 +290,24 @@ bool team_begin_task(const void *maker, bool is_resumed, uintptr_t floor)
 {
     struct lane *lane = lane_if_live(this_thread.lane);
     struct level *below = lane ? nesting_top(&lane->nesting) : NULL;
-    if (!below || !below->part || lane->nesting.depth + 1 == MOST_LEVELS)
+    if (!below || !below->part)
         return false;
     struct call_break at = held_call_break(lane);
     struct raw_team_part *part = part_of_task(lane, below->member->part, maker);
-    if (LIKELY(part)) {
+    if (LIKELY(part))
+        part->count += lane->ledger.is_counting && !is_resumed;
+    bool has_level = part && has_room(&lane->nesting);
+    if (LIKELY(has_level)) {
         uint64_t now_ns = recorded_ns(lane, at.now_ns);
         turn_to(below, RAW_DOING_NOTHING, now_ns);
         struct level *level = push_level(&lane->nesting, NULL);
         level->part = part;
         level->member = below->member;
         level->base.floor = floor ? floor : below->base.floor;
-        part->count += lane->ledger.is_counting && !is_resumed;
         turn_to(level, RAW_DOING_BUSY, now_ns);
     }
     go_on(lane, at);
-    return part;
+    return has_level;
 }
 
 void team_end_task(void)

@@ -24,6 +24,12 @@ HOT struct nesting *team_nesting(void)
     return lane ? &lane->nesting : NULL;
 }
 
+HOT void team_note(enum raw_openmp fact)
+{
+    if (UNLIKELY(!(recording.process->openmp & fact)))
+        __atomic_or_fetch(&recording.process->openmp, fact, __ATOMIC_RELAXED);
+}
+
 // Thread 0 opens and closes a region, and in between each thread enters and leaves it.
 // Gives NULL if the region is not measured; it is then not to be closed.
 struct team *team_open(void *const *frame, enum raw_openmp runtime);
