@@ -62,6 +62,9 @@ struct proc_status proc_status_parse(const char *text)
                      number_after(text, "\nThreads:") <= 1,
         .rss_bytes = 1024 * number_after(text, "\nVmRSS:"),
         .peak_rss_bytes = 1024 * number_after(text, "\nVmHWM:"),
+        .mapped_bytes =
+            1024 * (number_after(text, "\nVmData:") + number_after(text, "\nVmStk:") +
+                    number_after(text, "\nRssFile:") + number_after(text, "\nRssShmem:")),
     };
 }
 

@@ -23,6 +23,7 @@ struct proc_status {
     bool has_ended;     // A zombie with no thread left.
     uint64_t rss_bytes; // Both are 0 once the first thread has ended.
     uint64_t peak_rss_bytes;
+    uint64_t mapped_bytes; // What would be resident if it touched all of its private memory.
 };
 
 struct proc_status proc_status_parse(const char *text);

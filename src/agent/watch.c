@@ -242,7 +242,8 @@ static void poll_process(struct watch *watch, struct watched *process, uint64_t 
                                            .record = process->head.record,
                                            .at_ns = now_ns,
                                            .rss_bytes = status.rss_bytes,
-                                           .peak_rss_bytes = status.peak_rss_bytes};
+                                           .peak_rss_bytes = status.peak_rss_bytes,
+                                           .mapped_bytes = status.mapped_bytes};
     if (process->last_poll.at_ns - process->journaled_ns >= spacing_ns)
         journal_last_poll(watch, process);
     else

@@ -194,6 +194,56 @@ static void judge_lines(struct growth *growth, int number, const char *space)
     }
 }
 
+// NAN unless resident memory rose within an address space that all but stood still.
+static double unfilled_bytes(struct store *store, int number, const struct rank_growth *rank)
+{
+    if (!rank->resident_rate || rank->heap_rate || rank->lines_rate)
+        return NAN;
+    AUTO_QUERY struct query *query = store_query(
+        store,
+        "SELECT max(mapped_bytes) - min(mapped_bytes), max(bytes) - min(bytes),"
+        " max(0, max(mapped_bytes) - max(bytes)) FROM resident_level JOIN instant ON id = instant"
+        " WHERE rank = ? AND at_s BETWEEN ? AND ?",
+        (const struct value[]){SQL_INTEGER(number), SQL_REAL(rank->window.from_s),
+                               SQL_REAL(rank->window.to_s)});
+    bool is_filling = query_next(query) && query_measure(query, 0) < query_measure(query, 1) / 4;
+    return is_filling ? query_measure(query, 2) : NAN;
+}
+
+// Filling ends when all is touched. It counts as growth only if the limit would come first.
+static void drop_fills_that_fit(struct growth *growth, int64_t limit, double room_bytes)
+{
+    AUTO_VECTOR VECTOR(struct rank_growth *) fillers = {0};
+    AUTO_QUERY struct query *query =
+        store_query(growth->profile->store, "SELECT rank FROM limit_rank WHERE memory_limit = ?",
+                    &SQL_INTEGER(limit));
+    while (query_next(query)) {
+        struct rank_growth *rank = growth_of_rank(growth, query_integer(query, 0));
+        if (rank && !isnan(rank->unfilled_bytes)) {
+            *VECTOR_ADD(&fillers) = rank;
+            room_bytes -= rank->unfilled_bytes;
+        }
+    }
+    if (room_bytes <= 0)
+        return;
+    VECTOR_EACH (rank, &fillers) {
+        (*rank)->resident_rate = 0;
+        (*rank)->is_speeding = false;
+    }
+}
+
+static void judge_fills(struct growth *growth)
+{
+    const struct profile *profile = growth->profile;
+    for (size_t n = 0; n < profile->ranks.count; n++)
+        growth->ranks[n].unfilled_bytes =
+            unfilled_bytes(profile->store, profile->ranks.items[n].number, &growth->ranks[n]);
+    AUTO_QUERY struct query *query =
+        store_query(profile->store, "SELECT id, limit_bytes - peak_bytes FROM memory_limit", NULL);
+    while (query_next(query))
+        drop_fills_that_fit(growth, query_integer(query, 0), query_amount(query, 1));
+}
+
 struct growth growth_of(const struct profile *profile)
 {
     struct growth growth = {profile,
@@ -211,6 +261,7 @@ struct growth growth_of(const struct profile *profile)
         judge_lines(&growth, profile->ranks.items[n].number, "heap");
         judge_lines(&growth, profile->ranks.items[n].number, "mapped");
     }
+    judge_fills(&growth);
     holders_sort(&growth.lines);
     return growth;
 }

@@ -9,8 +9,9 @@
 // Rates are bytes a second as the run ended, and 0 where there is no steady growth.
 struct rank_growth {
     struct window window;
-    double resident_rate; // Of its peaks, where those rise: they are what meets a limit.
-    bool is_speeding;     // Its resident memory is.
+    double resident_rate;  // Of its peaks, where those rise: they are what meets a limit.
+    bool is_speeding;      // Its resident memory is.
+    double unfilled_bytes; // If it only fills what was mapped before: how much of that is left.
     double heap_rate;
     double heap_bytes; // The most in the window.
     double lines_rate;

@@ -19,7 +19,8 @@ static void add_poll(struct resident *resident, const struct process *process,
         memory->levels = memory_zeroed(instants->count, sizeof *memory->levels);
     size_t end = instants_of(instants, process).end;
     for (size_t n = instants_next(instants, process_moment_s(process, poll->at_ns)); n < end; n++)
-        memory->levels[n] = (struct resident_level){poll->rss_bytes, poll->peak_rss_bytes};
+        memory->levels[n] =
+            (struct resident_level){poll->rss_bytes, poll->peak_rss_bytes, poll->mapped_bytes};
 }
 
 static void read_agent(struct resident *resident, const struct record *record)
@@ -142,6 +143,7 @@ void resident_store_process(struct resident *resident, const struct process *pro
     for (size_t n = 0; memory->levels && n < resident->instants->count; n++) {
         resident->rank[n].bytes += memory->levels[n].bytes;
         resident->rank[n].peak_bytes += memory->levels[n].peak_bytes;
+        resident->rank[n].mapped_bytes += memory->levels[n].mapped_bytes;
     }
     if (memory->survey.record)
         store_survey(resident, process, tables, id);
@@ -151,8 +153,10 @@ void resident_store_rank(struct resident *resident, int rank)
 {
     for (size_t n = 0; n < resident->instants->count; n++)
         if (resident->rank[n].bytes)
-            STORE_RUN(resident->store, "INSERT INTO resident_level VALUES(?, ?, ?, ?)",
+            STORE_RUN(resident->store,
+                      "INSERT INTO resident_level VALUES(?, ?, ?, ?, nullif(?, 0))",
                       SQL_INTEGER(rank), SQL_INTEGER(n), SQL_INTEGER(resident->rank[n].bytes),
-                      SQL_INTEGER(resident->rank[n].peak_bytes));
+                      SQL_INTEGER(resident->rank[n].peak_bytes),
+                      SQL_INTEGER(resident->rank[n].mapped_bytes));
     memset(resident->rank, 0, sizeof resident->rank);
 }

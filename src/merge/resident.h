@@ -7,6 +7,7 @@
 struct resident_level {
     uint64_t bytes; // 0 where it was not seen.
     uint64_t peak_bytes;
+    uint64_t mapped_bytes;
 };
 
 struct resident_process {

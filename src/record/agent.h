@@ -54,6 +54,7 @@ struct raw_poll {
     uint64_t at_ns;
     uint64_t rss_bytes;
     uint64_t peak_rss_bytes;
+    uint64_t mapped_bytes; // As in a proc_status.
 };
 #define RAW_POLL_FIXED sizeof(struct raw_poll)
 

@@ -119,7 +119,7 @@ def known_run():
         (1, 'heap', 0, {50 * MIB}, {60 * MIB}), (1, 'heap', 1, {90 * MIB}, {100 * MIB});
     INSERT INTO heap_line_level VALUES(1, 'heap', {run.path([*grid, NEW])}, 0, {40 * MIB}),
         (1, 'heap', {run.path([*grid, NEW])}, 1, {80 * MIB});
-    INSERT INTO resident_level VALUES(1, 0, {55 * MIB}, {55 * MIB}),
-        (1, 1, {120 * MIB}, {120 * MIB});
+    INSERT INTO resident_level VALUES(1, 0, {55 * MIB}, {55 * MIB}, NULL),
+        (1, 1, {120 * MIB}, {120 * MIB}, NULL);
     """,
     )

@@ -25,7 +25,7 @@ class GrowthTest(MadeRunTest):
             INSERT INTO heap_level SELECT 1, 'heap', id, {line}, {line} FROM instant;
             INSERT INTO heap_line_level
                 SELECT 1, 'heap', {run.path(under_main(7))}, id, {line} FROM instant;
-            INSERT INTO resident_level SELECT 1, id, {resident}, {resident} FROM instant;
+            INSERT INTO resident_level SELECT 1, id, {resident}, {resident}, NULL FROM instant;
             INSERT INTO memory_limit VALUES(1, 1, 'cgroup_v2', {LIMIT}, {LIMIT});
             INSERT INTO limit_rank VALUES(1, 0), (1, 1);
             INSERT INTO limit_level SELECT 1, id, {resident} FROM instant;
@@ -40,6 +40,16 @@ class GrowthTest(MadeRunTest):
             minutes = float(re.search(r"about ([\d.]+) min", message)[1])
             self.assertAlmostEqual(rate * 60 * minutes * MIB / LIMIT, 1, delta=0.03, msg=message)
             self.assertEqual("In all" in message, resident_rate > 1)
+
+    def test_filling_what_is_mapped_is_growth_only_if_it_will_not_fit(self):
+        def with_mapped(mib):
+            changes = f"""UPDATE memory_limit SET peak_bytes = {40 * MIB};
+                UPDATE resident_level SET mapped_bytes = {MIB} * ({mib})"""
+            return self.make_growing("1", "4 * at_s", changes)
+
+        self.assertEqual(with_mapped("900"), "")
+        for mib in ("1100", "100 + 0.4 * instant", "100 + 32 * (instant > 50)", "NULL"):
+            self.assertIn("about 4.2 min into the run", with_mapped(mib), mib)
 
     def test_growth_that_speeds_up_says_so(self):
         message = self.make_growing("at_s * at_s", "at_s * at_s")

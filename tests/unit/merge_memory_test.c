@@ -27,7 +27,7 @@ static void add_polls(struct draft *agent, const struct draft ranks[2], struct e
         for (int rank = 0; rank < 2; rank++)
             DRAFT_ADD(agent, is_recent ? RAW_RECENT_POLLS : RAW_POLLS,
                       (struct raw_poll){0, 1, ranks[rank].id, AT(second - 0.1), second << rank,
-                                        second << rank});
+                                        second << rank, 0});
     }
 }
 

@@ -11,6 +11,7 @@ CREATE TABLE resident_level(
     instant INTEGER NOT NULL REFERENCES instant,
     bytes INTEGER NOT NULL,
     peak_bytes INTEGER NOT NULL,    -- The sum of the most that each has had so far.
+    mapped_bytes INTEGER,           -- What `bytes` would be if they touched all their private memory.
     PRIMARY KEY(rank, instant)
 ) WITHOUT ROWID;
 
