@@ -116,6 +116,35 @@ static void read_visits(struct store *store, int64_t id, struct node *node, stru
     thread->home_core = at_home >= least_home_share * all ? core : NO_CORE;
 }
 
+// Time in MPI beyond the CPU time that compute leaves was spent blocked or preempted. A thread that
+// blocks leaves its CPU idle, and one preemption lasts only so long.
+static double stalled_s(const struct profile *profile, const struct node *node,
+                        const struct thread *thread)
+{
+    static const double longest_preemption_s = 0.025;
+    double idle_s = 0, count = 0;
+    VECTOR_EACH (cpu, &node->cpus)
+        if (number_set_has(&thread->ran_on, cpu->number)) {
+            idle_s += (1 - cpu->busy_share) * profile->wall_s;
+            count++;
+        }
+    const double *seconds = thread->split.seconds;
+    double off_s = seconds[ACTIVITY_MPI] - fmax(0, thread->cpu_s - seconds[ACTIVITY_COMPUTE]);
+    return fmin(fmax(0, off_s - share_of(idle_s, count)),
+                thread->involuntary_switches * longest_preemption_s);
+}
+
+double cores_stalls_cost_s(const struct cores *cores)
+{
+    double sum_s = 0;
+    VECTOR_EACH (node, &cores->nodes)
+        VECTOR_EACH (thread, &node->threads)
+            sum_s += thread->stalled_s;
+    VECTOR_EACH (rank, &cores->profile->ranks)
+        sum_s = fmin(sum_s, rank->split.seconds[ACTIVITY_MPI]);
+    return sum_s;
+}
+
 static const char *known_role(const char *role)
 {
     return strcmp(role, "main") == 0 ? "main" : strcmp(role, "helper") == 0 ? "helper" : "worker";
@@ -155,6 +184,7 @@ static void read_threads(struct cores *cores)
         };
         cores->crews[rank - profile->ranks.items].uses_mpi |= !query_is_null(query, 7);
         read_visits(profile->store, query_integer(query, 2), node, thread);
+        thread->stalled_s = stalled_s(profile, node, thread);
     }
 }
 

@@ -31,6 +31,7 @@ struct thread {
     struct split split;
     double cpu_s;
     double involuntary_switches;
+    double stalled_s; // Of its time in MPI, the part for which it was ready but had no CPU.
     const struct binding *binding; // NULL if unknown.
     struct number_set ran_on;
     int home_core; // The physical core on which it nearly always ran, or NO_CORE.
@@ -71,6 +72,8 @@ struct cores cores_of(const struct profile *profile);
 void cores_deinit(struct cores *cores);
 
 const struct crew *cores_crew(const struct cores *cores, const struct rank *rank);
+// The most wall time that the job lost to stalls within MPI: each may hold up all the ranks.
+double cores_stalls_cost_s(const struct cores *cores);
 // NULL if the node has no such CPU.
 struct cpu *node_cpu(const struct node *node, int64_t number);
 // The time for which it had a CPU or wanted one. MPI polls while it waits.

@@ -15,6 +15,7 @@ enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP };
     QUESTION(slow_node, MODE_PROFILE, NEEDS_PROCESS)                                         \
     QUESTION(oversubscription, MODE_PROFILE, NEEDS_PROCESS)                                  \
     QUESTION(sampling, MODE_PROFILE, NEEDS_PROCESS)                                          \
+    QUESTION(overhead, MODE_PROFILE, NEEDS_PROCESS)                                          \
     QUESTION(split, MODE_PROFILE, NEEDS_PROCESS)                                             \
     QUESTION(timeline, MODE_PROFILE, NEEDS_PROCESS)                                          \
     QUESTION(functions, MODE_PROFILE, NEEDS_PROCESS)                                         \

@@ -73,6 +73,48 @@ static struct node in_region(struct nodes *nodes, struct node opener)
     return opener;
 }
 
+// Whether it is in one of the C library's functions that try a lock.
+static bool is_attempt(const struct nodes *nodes, int64_t module_id, uint64_t frame)
+{
+    struct module *module = &nodes->paths->modules.all.items[module_id - 1];
+    if (!module->is_run_time)
+        return false;
+    AUTO(frames_deinit) struct frames frames = module_frames(module, address_of(frame));
+    const char *name = frames.all.count ? frames.all.items->function : "";
+    return (strstr(name, "pthread_") || strstr(name, "mtx_")) && strstr(name, "_try") &&
+           strstr(name, "lock");
+}
+
+static struct node in_attempt(struct nodes *nodes, struct node parent)
+{
+    struct module *runtime = &nodes->paths->modules.all.items[module_of(nodes, parent.wrapper) - 1];
+    AUTO(frames_deinit) struct frames frames = module_frames(runtime, address_of(parent.wrapper));
+    const char *name = frames.all.count ? frames.all.items->function : "";
+    name += strncmp(name, "wrap_", strlen("wrap_")) == 0 ? strlen("wrap_") : 0;
+    if (strstr(name, "lock"))
+        parent.path = paths_add_name(nodes->paths, parent.path, name);
+    parent.is_attempt = true;
+    return parent;
+}
+
+static struct node in_module(struct nodes *nodes, struct node parent, int64_t id, uint64_t frame)
+{
+    const struct module *module = &nodes->paths->modules.all.items[id - 1];
+    if (module->openmp_runtime & nodes->hidden_runtimes ||
+        (parent.is_attempt && module->is_run_time))
+        return parent;
+    if (module->raw.is_runtime) {
+        parent.wrapper = frame;
+        return parent;
+    }
+    if (parent.wrapper && is_attempt(nodes, id, frame))
+        return in_attempt(nodes, parent);
+    parent.path = paths_add_address(nodes->paths, parent.path, id, address_of(frame));
+    parent.wrapper = 0;
+    parent.is_attempt = false;
+    return parent;
+}
+
 static struct node node_under(struct nodes *nodes, struct node parent, uint64_t frame)
 {
     static const char *const marks[] = {
@@ -90,12 +132,7 @@ static struct node node_under(struct nodes *nodes, struct node parent, uint64_t 
         return marked(nodes, parent,
                       marks[frame && frame < COUNT_OF(marks) ? frame : RAW_MARK_UNKNOWN_CODE]);
     int64_t module = module_of(nodes, frame);
-    if (!module)
-        return lost(nodes, parent, RAW_MODULES);
-    if (nodes->paths->modules.all.items[module - 1].openmp_runtime & nodes->hidden_runtimes)
-        return parent;
-    parent.path = paths_add_address(nodes->paths, parent.path, module, address_of(frame));
-    return parent;
+    return module ? in_module(nodes, parent, module, frame) : lost(nodes, parent, RAW_MODULES);
 }
 
 // Climbs to the nearest node that is resolved, then comes down again. Stacks may be too deep for

@@ -12,7 +12,9 @@ struct node {
     uint32_t path; // 0 if no frame is left once assay's own are taken out.
     bool is_whole;
     bool is_resolved;
-    uint32_t region; // The innermost parallel region that it ran in, or 0.
+    uint32_t region;  // The innermost parallel region that it ran in, or 0.
+    uint64_t wrapper; // Its frame, if that is one of assay's own; else 0.
+    bool is_attempt;  // Within assay's own try of a lock, which counts as the program's call.
 };
 
 struct nodes {

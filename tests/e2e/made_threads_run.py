@@ -47,7 +47,7 @@ class ThreadsRun:
         return parent
 
     def thread(self, rank=0, bound=None, ran_on=(0,), switches=0, uses_mpi=False, **seconds):
-        """A rank's first thread is its main one."""
+        """A rank's first thread is its main one. `polling` is its CPU time within MPI."""
         role = "worker" if rank in self.ranks else "main"
         if role == "main":
             self.ranks.add(rank)
@@ -55,7 +55,8 @@ class ThreadsRun:
             self.add("process", rank, rank, 1, 9, "app", 0, LIFE_S, *in_mpi, "exit", 0, 1, None)
         self.thread_count += 1
         number, split = self.thread_count, [seconds.get(key, 0) for key in ACTIVITIES]
-        self.add("thread", number, rank, role, 1, *split, LIFE_S - sum(split), split[0], switches)
+        cpu_s = split[0] + seconds.get("polling", 0)
+        self.add("thread", number, rank, role, 1, *split, LIFE_S - sum(split), cpu_s, switches)
         self.add("thread_binding", number, bound or self.all_cpus)
         for cpu in ran_on:
             self.add("thread_cpu", number, cpu, 100)

@@ -101,7 +101,20 @@ class Cores(Made):
         self.assert_advice(run, "oversubscription", 5, words, is_bound=True)
         run = crowd(ThreadsRun(busy_share=1), 4, ran_on=range(4), compute=8, cpu_wait=2)
         self.assertEqual(self.advice(run), [])
-        self.assertIn("may not be true", messages(self.report(), "not_measured"))
+        note = messages(self.report(), "not_measured")
+        self.assertRegex(note, "Other programs.*no core for 20%.*may not be true.*--exclusive")
+
+    def test_ranks_that_lose_their_cores_while_they_poll(self):
+        def ranks(busy_share=1, switches=1000, polling=4):
+            seconds = {"compute": 1, "mpi": 9, "polling": polling}
+            run = ThreadsRun(cores=2, busy_share=busy_share)
+            return crowd(run, 2, ranks=2, ran_on=[0, 1], switches=switches, **seconds)
+
+        words = "Other programs kept 1.0", "no core for 56% of their time in MPI"
+        self.assert_advice(ranks(), "oversubscription", 9, *words, is_bound=True)
+        for blocked_or_running in (ranks(busy_share=0.5), ranks(switches=9), ranks(polling=9)):
+            self.assertEqual(self.advice(blocked_or_running), [])
+            self.assertNotIn("may not be true", messages(self.report(), "not_measured"))
 
     def on_siblings(self, cores, cpus):
         run = ThreadsRun(cores, siblings=2)
@@ -150,6 +163,18 @@ class Locks(Made):
     def test_a_critical_section_that_is_entered_often(self):
         run = self.queue([2, 2], call="omp critical", count=10**7)
         self.assert_advice(run, "lock_contention", 5, "reduction", is_bound=True, line=42)
+
+    def test_time_in_the_locks_own_code_is_told_apart(self):
+        run = self.queue([2, 2])
+        run.spend(1, [*TALLY, ("pthread_mutex_unlock", None)], 6)
+        message = messages(self.read(run), "lock_contention")
+        self.assertIn("20% of their time waiting for locks, and 30% taking", message)
+
+    def test_very_many_timed_calls_are_said_to_slow_the_job(self):
+        note = messages(self.read(self.queue([2, 2], count=4 * 10**7)), "not_measured")
+        self.assertRegex(note, "40,000,000 timed calls.*added 2.00 s, 20% of its time")
+        note = messages(self.read(self.queue([2, 2], count=10**7)), "not_measured")
+        self.assertNotIn("timed calls", note)
 
     def test_threads_that_would_wait_for_a_cpu_instead_gain_nothing(self):
         self.assertEqual(self.advice(self.queue([5] * 4, cores=2)), [])
@@ -275,6 +300,12 @@ class Measured(AssayTest):
         self.assertGreaterEqual(threads["nodes"][0]["cpu_count"], len(cpus))
         self.assertTrue(threads["shared_cores"][0]["is_bound"])
         self.assertIn("Where threads ran", self.assay("show", "run.assay", "threads").stdout)
+
+    def test_the_try_of_a_lock_is_named_as_the_programs_call(self):
+        self.profile(self.build("threads_free_locks.c"))
+        names = {name for (name,) in self.query("SELECT name FROM functions")}
+        self.assertLessEqual({"pthread_mutex_lock", "pthread_rwlock_wrlock"}, names)
+        self.assertEqual([name for name in names if "_try" in name], [])
 
 
 if __name__ == "__main__":

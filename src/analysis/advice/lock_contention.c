@@ -115,15 +115,19 @@ static const char *change_for(const struct tally *top)
 }
 
 static const char *describe(const struct profile *profile, const struct tallies *lines,
-                            double share, struct document *document)
+                            double wait_share, double code_share, struct document *document)
 {
     const struct tally *top = lines->rows.items;
     AUTO_FREE char *caller = name_of_caller(profile_stack(profile, top->top->path));
+    const char *in_code = code_share >= 0.01
+                              ? document_format(document, ", and %.0f%% taking and releasing them",
+                                                100 * fmin(code_share, 1 - fmin(wait_share, 1)))
+                              : "";
     return document_format(
         document,
-        "Threads wait for a lock%s%s. Locks cost them %.0f%% of their time, and %.0f%% of the "
-        "waiting is there: %s in %s calls of %s.",
-        *caller ? " in " : "", caller, 100 * fmin(share, 1),
+        "Threads wait for a lock%s%s. They spend %.0f%% of their time waiting for locks%s. Of the "
+        "waiting, %.0f%% is there: %s over all threads, in %s calls of %s.",
+        *caller ? " in " : "", caller, 100 * fmin(wait_share, 1), in_code,
         100 * share_of(top->amounts.time_s, lines->time_s),
         format_seconds(top->amounts.time_s).text, format_count(top->amounts.count).text,
         top->top->operation->name);
@@ -146,20 +150,22 @@ void answer_lock_contention(const struct profile *profile, struct document *docu
     read_queues(profile, queues);
     add_lock_code(profile, queues);
     const struct tally *top = lines.rows.items;
-    double loss_s = 0, life_s = 0;
+    double wait_s = 0, code_s = 0, life_s = 0;
     for (size_t i = 0; i < profile->ranks.count; i++) {
         const struct rank *rank = &profile->ranks.items[i];
         if ((rank->thread_count < 2 && profile->ranks.count < 2) ||
             mean_loss_s(&queues[i]) <= least_share_of_life * split_total(&rank->split))
             continue;
         saved_s[i] = most_saved_s(&queues[i], &cores.crews[i], is_held_long(top));
-        loss_s += mean_loss_s(&queues[i]);
+        wait_s += queues[i].wait_s / queues[i].thread_count;
+        code_s += queues[i].lock_code_s / queues[i].thread_count;
         life_s += queues[i].life_s;
     }
     advice_give(profile, document,
                 (struct advice){
                     .kind = "lock_contention",
-                    .evidence = describe(profile, &lines, share_of(loss_s, life_s), document),
+                    .evidence = describe(profile, &lines, share_of(wait_s, life_s),
+                                         share_of(code_s, life_s), document),
                     .change = change_for(top),
                     .ranks = tally_spread(profile, top, document).main_ranks,
                     .stack = profile_stack(profile, top->top->path),

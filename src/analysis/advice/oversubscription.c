@@ -4,8 +4,8 @@
 #include "analysis/pace.h"
 #include "analysis/questions.h"
 
-// Waiting for a core shows only outside the timed calls, so it is weighed against compute. The
-// other two bounds keep a short or idle job, which any busy machine delays a little, out of it.
+// Waiting for a core is measured only outside the timed calls, so it is weighed against compute.
+// The other two bounds keep a short or idle job, which any busy machine delays a little, out of it.
 static const double least_share_of_runnable = 0.1, least_share_of_life = 0.02, least_wait_s = 0.05;
 // What the job did not bring on itself is advice only if it is this large. The next run may differ.
 static const double least_share_of_noise = 0.25;
@@ -18,6 +18,8 @@ struct demand {
     double longest_compute_s; // Of one thread, as is the next.
     double longest_runnable_s;
     double switches;
+    double mpi_s;
+    double stalled_s; // Within MPI.
 };
 
 // The ranks that were held up in one way: by how the job was run, or by chance.
@@ -36,9 +38,11 @@ struct inquiry {
     struct cores cores;
     struct demand *demands; // For each of the profile's ranks.
     double least_mpi_s;
+    double stalls_cost_s;
     struct harm own;
     struct harm noise;
-    struct number_set distorted; // The ranks whose shares of time may be off.
+    struct number_set distorted;       // The ranks whose shares of time may be off.
+    const struct node *distorted_node; // That of the first of them.
 };
 
 static void add_demand(struct demand *demand, const struct thread *thread)
@@ -50,6 +54,8 @@ static void add_demand(struct demand *demand, const struct thread *thread)
     demand->longest_compute_s = fmax(demand->longest_compute_s, compute_s);
     demand->longest_runnable_s = fmax(demand->longest_runnable_s, compute_s + wait_s);
     demand->switches += thread->involuntary_switches;
+    demand->mpi_s += thread->split.seconds[ACTIVITY_MPI];
+    demand->stalled_s += thread->stalled_s;
 }
 
 static struct inquiry inquiry_of(const struct profile *profile)
@@ -67,6 +73,7 @@ static struct inquiry inquiry_of(const struct profile *profile)
                 add_demand(&inquiry.demands[thread->rank - profile->ranks.items], thread);
     VECTOR_EACH (rank, &profile->ranks)
         inquiry.least_mpi_s = fmin(inquiry.least_mpi_s, rank->split.seconds[ACTIVITY_MPI]);
+    inquiry.stalls_cost_s = cores_stalls_cost_s(&inquiry.cores);
     return inquiry;
 }
 
@@ -85,6 +92,12 @@ static bool waits_much(double wait_s, double compute_s, double life_s, double le
 {
     return wait_s >= least_wait_s && wait_s >= least_share_of_life * life_s &&
            wait_s >= least_share * (wait_s + compute_s);
+}
+
+static bool is_stalled(const struct split *split, const struct demand *demand, double least_share)
+{
+    return waits_much(demand->stalled_s, demand->compute_s + demand->mpi_s - demand->stalled_s,
+                      split_total(split), least_share);
 }
 
 static bool is_starved(const struct split *split, const struct demand *demand, double least_share)
@@ -173,7 +186,8 @@ static void weigh_rank(struct inquiry *inquiry, const struct crowding *crowding,
     double saved_s = waited_s(&rank->split, demand, crew->cpu_count);
     double turns_s = is_held ? took_turns_s(crowding, crew, demand) : 0;
     bool is_short = waits || (is_held && is_of_ranks(crowding)) || turns_s >= least_wait_s;
-    if (is_short)
+    bool stalls_much = is_stalled(&rank->split, demand, least_share_of_noise);
+    if (is_short || is_stalled(&rank->split, demand, least_share_of_runnable))
         number_set_add(&inquiry->distorted, rank->number);
     if (is_held && crowding->cause == CROWDING_SIBLINGS) {
         // At worst a core does no more for all its siblings than for one.
@@ -187,8 +201,9 @@ static void weigh_rank(struct inquiry *inquiry, const struct crowding *crowding,
         if (is_of_ranks(crowding))
             inquiry->own.mpi_saved_s =
                 fmax(inquiry->own.mpi_saved_s, in_mpi_s(inquiry, crowding, demand));
-    } else if (is_starved(&rank->split, demand, least_share_of_noise)) {
+    } else if (stalls_much || is_starved(&rank->split, demand, least_share_of_noise)) {
         inquiry->noise.is_bound = true;
+        inquiry->noise.mpi_saved_s = inquiry->stalls_cost_s;
         add_harm(&inquiry->noise, inquiry, crowding->node, rank, saved_s);
     } else if (is_curable) { // Too little to be named, but the cure helps it too.
         inquiry->own.saved_s[rank - inquiry->profile->ranks.items] = saved_s;
@@ -203,6 +218,8 @@ static void weigh_node(struct inquiry *inquiry, const struct node *node)
         if (thread != node->threads.items && thread->rank == thread[-1].rank)
             continue;
         weigh_rank(inquiry, &crowding, thread->rank);
+        if (!inquiry->distorted_node && inquiry->distorted.ranges.count)
+            inquiry->distorted_node = node;
         is_own |= number_set_has(&inquiry->own.ranks, thread->rank->number);
         is_noise |= number_set_has(&inquiry->noise.ranks, thread->rank->number);
     }
@@ -214,7 +231,7 @@ static void add_waiting(const struct inquiry *inquiry, const struct number_set *
                         struct text *out)
 {
     struct split sum = {0};
-    double wait_s = 0, runnable_s = 0;
+    double wait_s = 0, runnable_s = 0, stalled_s = 0, mpi_s = 0;
     VECTOR_EACH (rank, &inquiry->profile->ranks) {
         const struct demand *demand = &inquiry->demands[rank - inquiry->profile->ranks.items];
         if (!number_set_has(ranks, rank->number))
@@ -222,11 +239,17 @@ static void add_waiting(const struct inquiry *inquiry, const struct number_set *
         split_add(&sum, &rank->split, 1);
         wait_s += demand->wait_s;
         runnable_s += demand->wait_s + demand->compute_s;
+        stalled_s += demand->stalled_s;
+        mpi_s += demand->mpi_s;
     }
-    if (wait_s <= least_share_of_runnable * runnable_s && out->length)
+    bool is_in_mpi = stalled_s > wait_s && stalled_s > least_share_of_runnable * mpi_s;
+    if (!is_in_mpi && wait_s <= least_share_of_runnable * runnable_s && out->length)
         return;
     text_add(out, out->length ? " " : "");
-    if (sum.seconds[ACTIVITY_CPU_WAIT] < 0.9 * wait_s)
+    if (is_in_mpi)
+        text_addf(out, "Ranks had no core for %.0f%% of their time in MPI, and that counts as MPI.",
+                  100 * share_of(stalled_s, mpi_s));
+    else if (sum.seconds[ACTIVITY_CPU_WAIT] < 0.9 * wait_s)
         text_addf(out,
                   "Threads and children had no core for %.0f%% of the time that they were ready to "
                   "run.",
@@ -272,6 +295,31 @@ static void advise(const struct inquiry *inquiry, const struct harm *harm,
         advice_give(inquiry->profile, document, advice);
 }
 
+// Where no advice gives the cause and the remedy, the note does.
+static void note_distortion(const struct inquiry *inquiry, struct document *document)
+{
+    struct text message = {0};
+    if (document_find_advice(document, "oversubscription")) {
+        text_add(&message, "Cores were oversubscribed, so the shares of time may not be true.");
+    } else {
+        AUTO_CROWDING struct crowding crowding =
+            crowding_of(&inquiry->cores, inquiry->distorted_node);
+        crowding_add_cause(&crowding, &message);
+        add_waiting(inquiry, &inquiry->distorted, &message);
+        text_add(&message, " So the shares of time may not be true.");
+        crowding_add_remedy(&crowding, &message);
+        if (crowding.cause == CROWDING_UNKNOWN)
+            text_add(&message, " Look for other programs on the same cores, and run again.");
+    }
+    document_add_finding(
+        document, (struct finding){
+                      .severity = SEVERITY_NOTE,
+                      .kind = "not_measured",
+                      .message = document_own(document, text_take(&message)),
+                      .ranks = document_own(document, number_set_format(&inquiry->distorted)),
+                  });
+}
+
 void answer_oversubscription(const struct profile *profile, struct document *document)
 {
     AUTO(inquiry_deinit) struct inquiry inquiry = inquiry_of(profile);
@@ -279,13 +327,6 @@ void answer_oversubscription(const struct profile *profile, struct document *doc
         weigh_node(&inquiry, node);
     if (inquiry.own.worst || inquiry.noise.worst)
         advise(&inquiry, inquiry.own.worst ? &inquiry.own : &inquiry.noise, document);
-    if (inquiry.distorted.ranges.count)
-        document_add_finding(
-            document,
-            (struct finding){
-                .severity = SEVERITY_NOTE,
-                .kind = "not_measured",
-                .message = "Cores were oversubscribed, so the shares of time may not be true.",
-                .ranks = document_own(document, number_set_format(&inquiry.distorted)),
-            });
+    if (inquiry.distorted_node)
+        note_distortion(&inquiry, document);
 }

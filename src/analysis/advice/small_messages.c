@@ -1,5 +1,6 @@
 // Many MPI calls move so little that their time is all latency.
 #include "analysis/advice.h"
+#include "analysis/cores.h"
 #include "analysis/hosts.h"
 #include "analysis/mpi_calls.h"
 #include "analysis/names.h"
@@ -82,6 +83,16 @@ static double choose_hop_s(const struct profile *profile, const struct mpi_calls
     return nodes.all.count > 1 ? hop_between_nodes_s : hop_on_node_s;
 }
 
+// A call cannot end while a partner has no core, so the stalls in these calls go with them.
+static double stalls_s(const struct profile *profile, const struct mpi_calls *calls)
+{
+    AUTO_CORES struct cores cores = cores_of(profile);
+    double small_s = 0, all_s = profile->ranks.count * profile->split.seconds[ACTIVITY_MPI];
+    VECTOR_EACH (path, &calls->paths)
+        small_s += is_small(path) ? path->tally->amounts.time_s : 0;
+    return cores_stalls_cost_s(&cores) * fmin(1, share_of(small_s, all_s));
+}
+
 static const char *describe(const struct mpi_path *path, double latency_s,
                             struct document *document)
 {
@@ -110,7 +121,8 @@ void answer_small_messages(const struct profile *profile, struct document *docum
             worst_s = time_s;
         }
     }
-    if (!worst)
+    double saved_s = PACE_CALL_FACTOR * gain_s(profile, &calls, hop_s);
+    if (!worst || !pace_is_worth(profile, saved_s))
         return;
     advice_give(
         profile, document,
@@ -124,7 +136,7 @@ void answer_small_messages(const struct profile *profile, struct document *docum
                             "a derived datatype.",
             .ranks = tally_spread(profile, worst->tally, document).ranks,
             .stack = profile_stack(profile, worst->tally->top->path),
-            .gain_s = PACE_CALL_FACTOR * gain_s(profile, &calls, hop_s),
+            .gain_s = saved_s + stalls_s(profile, &calls),
             .gain_is_bound = true,
         });
 }

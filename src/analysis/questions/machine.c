@@ -4,7 +4,8 @@
 #include "analysis/questions.h"
 #include "base/units.h"
 
-static const double good_core_use = 0.75, poor_core_use = 0.45, nearly_full = 0.9;
+// One thread on two cores suits them partly, even if it does some I/O.
+static const double good_core_use = 0.75, poor_core_use = 0.35, nearly_full = 0.9;
 // Of the compute. Loops that hold less say little about the job.
 static const double least_loop_share = 0.1;
 
