@@ -7,12 +7,14 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 enum {
     RING_BYTES = ARCH_PAGE_BYTES, // Small, since it counts as locked memory.
     MAPPING_BYTES = ARCH_PAGE_BYTES + RING_BYTES,
     LOG_RATE_HZ = 997, // Out of step with the tick.
     NAP_NS = 20000,
+    LEAST_QUEUED_SIGNALS = 1024,
 };
 
 // What a log's sample_type and read_format call for.
@@ -22,10 +24,18 @@ struct entry {
     uint64_t abi, pc;
 };
 
+// For a signal that does not fit the user's queue the kernel sends SIGIO, which ends the program.
+static bool has_room_for_signals(void)
+{
+    struct rlimit limit = {0};
+    SYS(prlimit64, 0, RLIMIT_SIGPENDING, NULL, &limit);
+    return limit.rlim_cur >= LEAST_QUEUED_SIGNALS;
+}
+
 bool perf_signal_this_thread(long event)
 {
     struct f_owner_ex owner = {F_OWNER_TID, (pid_t)SYS(gettid)};
-    return SYS(fcntl, event, F_SETOWN_EX, &owner) == 0 &&
+    return has_room_for_signals() && SYS(fcntl, event, F_SETOWN_EX, &owner) == 0 &&
            SYS(fcntl, event, F_SETSIG, SAMPLE_SIGNAL) == 0 &&
            SYS(fcntl, event, F_SETFL, O_ASYNC) == 0;
 }

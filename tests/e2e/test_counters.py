@@ -48,6 +48,11 @@ class Counted(AssayTest):
             self.skipTest("perf_event_open is not allowed")
         self.program = self.build("events_known.c")
 
+    def test_a_short_queue_of_signals_does_not_end_the_program(self):
+        command = [ASSAY, "profile", "-o", "run", "--events", "page-faults", self.program]
+        self.call("bash", "-c", 'ulimit -i 0; exec "$@"', "-", *command, "threads")
+        self.assertGreaterEqual(total(self.report(), "page-faults"), MANY + FEW)
+
     def test_totals_are_exact_and_land_on_their_cause(self):
         flags = ["--events", "Faults, task-clock", "--events", "page-faults"]
         cpu_s = float(self.profile(self.program, "threads", flags=flags).stdout)
@@ -112,6 +117,7 @@ class Counted(AssayTest):
         report = self.report()
         self.assertEqual([row["name"] for row in report["events"]["totals"]], ["page-faults"])
         self.assertIn("could not count PAPI_FP_OPS", messages(report, "not_measured"))
+        self.assertIn("could not count PAPI_FP_OPS", self.assay("show", "run", "events").stdout)
 
     def test_guests_behave_as_alone(self):
         mode = "profile --events page-faults,task-clock,cs"
