@@ -240,3 +240,12 @@ uint32_t nodes_resolve_short(struct nodes *nodes, uint32_t id)
         *below = marked(nodes, short_node(nodes, anchors), MARK_LEFT_OUT).path;
     return *below;
 }
+
+void nodes_correct_opener(struct nodes *nodes, uint32_t team, uint64_t body)
+{
+    const struct raw_node *mark = node_with(nodes, team);
+    const struct raw_node *call = mark ? node_with(nodes, mark->parent) : NULL;
+    int64_t module = call ? module_of(nodes, call->frame) : 0;
+    if (module && module == module_of(nodes, body))
+        paths_correct_opener(nodes->paths, module, address_of(call->frame), address_of(body));
+}

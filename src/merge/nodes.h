@@ -39,3 +39,5 @@ struct node nodes_resolve(struct nodes *nodes, uint32_t id);
 // function and that one's callee, and its telling function with the nearest callers. MARK_LEFT_OUT
 // stands for the others.
 uint32_t nodes_resolve_short(struct nodes *nodes, uint32_t id);
+// See paths_correct_opener. `team` is the region's RAW_MARK_TEAM, and `body` a frame.
+void nodes_correct_opener(struct nodes *nodes, uint32_t team, uint64_t body);

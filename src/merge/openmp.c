@@ -118,6 +118,17 @@ static void prepare_nodes(const struct teams *teams, struct nodes *nodes)
     nodes->hidden_runtimes = teams->process->raw.openmp;
 }
 
+// One lane's paths run through the regions that others opened, so this comes before any path.
+static void correct_openers(struct paths *paths, struct tables *tables, const int64_t *modules)
+{
+    VECTOR_EACH (lane, &tables->lanes) {
+        AUTO_NODES struct nodes nodes = nodes_over(paths, tables, modules, lane);
+        TABLE_EACH (struct raw_team_part, part, &lane->of[RAW_TEAM_PARTS])
+            if (part->body && !part->number)
+                nodes_correct_opener(&nodes, part->node, part->body);
+    }
+}
+
 static void add_lane(struct teams *teams, const struct pauses *pauses, struct tables *tables,
                      const int64_t *modules, const struct lane_tables *lane_tables)
 {
@@ -185,6 +196,7 @@ void teams_init(struct teams *teams, struct openmp_paths *paths, const struct pa
     *teams = (struct teams){paths, pauses->process, .process_id = process_id};
     if (!teams->process->raw.openmp)
         return;
+    correct_openers(paths->paths, tables, modules);
     VECTOR_EACH (lane, &tables->lanes)
         if (lane->of[RAW_TEAM_PARTS].ids.count)
             add_lane(teams, pauses, tables, modules, lane);

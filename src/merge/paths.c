@@ -95,6 +95,13 @@ static enum standing standing_of(const struct module *module, const char *name)
     return naming == NAMING_VAGUE ? FUNCTION_OWN : FUNCTION_TELLING;
 }
 
+static uint32_t add_line(struct paths *paths, const struct module *module,
+                         const struct frame *frame)
+{
+    return sources_add_line(&paths->sources, frame->file, frame->line, module->is_run_time,
+                            binary_modified_ns(module->binary));
+}
+
 static struct site resolve(struct paths *paths, uint32_t module_id, uint64_t address)
 {
     struct module *module = &paths->modules.all.items[module_id - 1];
@@ -111,8 +118,7 @@ static struct site resolve(struct paths *paths, uint32_t module_id, uint64_t add
             .is_inlined = frame != frames.all.items,
         };
         if (frame->file)
-            place.file = sources_add_line(&paths->sources, frame->file, frame->line,
-                                          module->is_run_time, binary_modified_ns(module->binary));
+            place.file = add_line(paths, module, frame);
         *VECTOR_ADD(&paths->places) = place;
         site.line_kind = MAX(site.line_kind, line_kind_of(paths, &place));
         site.standing = MAX(site.standing, function.standing);
@@ -120,15 +126,50 @@ static struct site resolve(struct paths *paths, uint32_t module_id, uint64_t add
     return site;
 }
 
-struct site paths_site(struct paths *paths, int64_t module, uint64_t address)
+static struct site *site_at(struct paths *paths, int64_t module, uint64_t address)
 {
-    if (paths->modules.all.items[module - 1].raw.is_runtime)
-        return (struct site){0};
     uint64_t key[] = {module, address};
     size_t n = numbering_add(&paths->address_keys, key, sizeof key);
     if (n == paths->sites.count)
         *VECTOR_ADD(&paths->sites) = resolve(paths, module, address);
-    return paths->sites.items[n];
+    return &paths->sites.items[n];
+}
+
+struct site paths_site(struct paths *paths, int64_t module, uint64_t address)
+{
+    return paths->modules.all.items[module - 1].raw.is_runtime ? (struct site){0}
+                                                               : *site_at(paths, module, address);
+}
+
+// Whether GCC may have made the body of a region from the place's function.
+static bool is_origin_of(const struct paths *paths, const struct place *place, const char *body)
+{
+    const char *key = numbering_key(&paths->function_keys, place->function - 1);
+    const char *name = key + sizeof paths->functions.items->module;
+    const char *suffix = strstr(body, "._omp_fn."), *own_suffix = strstr(name, "._omp_fn.");
+    size_t length = own_suffix ? (size_t)(own_suffix - name) : strlen(name);
+    return suffix == body + length && strncmp(name, body, length) == 0;
+}
+
+// After a tail call no place is of the body's function, and all stay.
+void paths_correct_opener(struct paths *paths, int64_t module_id, uint64_t call, uint64_t body)
+{
+    struct site *site = site_at(paths, module_id, call);
+    if (site->is_opener)
+        return;
+    site->is_opener = true;
+    const struct module *module = &paths->modules.all.items[module_id - 1];
+    AUTO(frames_deinit) struct frames frames = binary_entry_frames(module->binary, body);
+    const struct frame *directive = frames.all.items;
+    uint32_t count = directive->file ? site->count : 0;
+    struct place *places = &paths->places.items[site->first];
+    while (count && !is_origin_of(paths, &places[count - 1], directive->function))
+        count--;
+    if (!count)
+        return;
+    site->count = count;
+    places[count - 1].file = add_line(paths, module, directive);
+    places[count - 1].line = directive->line;
 }
 
 int64_t paths_add_address(struct paths *paths, int64_t parent, int64_t module, uint64_t address)

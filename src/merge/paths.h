@@ -28,6 +28,7 @@ struct site {
     uint32_t count;
     enum line_kind line_kind; // These two are the best among them.
     enum standing standing;
+    bool is_opener; // It has been given to paths_correct_opener.
 };
 
 struct function {
@@ -81,6 +82,9 @@ static inline const char *paths_brief_mark(const struct paths *paths)
 
 // It has no places for assay's own code.
 struct site paths_site(struct paths *paths, int64_t module, uint64_t address);
+// GCC gives the call that opens an OpenMP region the place of whatever came before, even within an
+// inlined function. From now on it has that of the directive, where the region's body begins.
+void paths_correct_opener(struct paths *paths, int64_t module_id, uint64_t call, uint64_t body);
 // The path to an address, under `parent`. That is `parent` itself for assay's own code.
 int64_t paths_add_address(struct paths *paths, int64_t parent, int64_t module, uint64_t address);
 // The path to a timed call or a mark, under `parent`.

@@ -32,6 +32,8 @@ struct raw_team_part {
     uint32_t task_node; // The frame that made the tasks, under `node`; or 0.
     uint32_t team_size;
     uint32_t number;
+    uint32_t unused;
+    uint64_t body; // With libgomp, the frame at which the region's code begins; or 0.
 
     uint32_t doing; // enum raw_doing. The time from `since_ns` on is in no total.
     uint64_t since_ns;

@@ -175,21 +175,15 @@ static void advance(struct counter *counter, uint64_t count, bool is_counted)
     counter->unplaced += more;
 }
 
-static uint64_t frame_at(struct lane *lane, uintptr_t pc)
-{
-    struct rules *rules = &lane->unwinder.rules;
-    rules_refresh(rules);
-    const struct rule *rule = pc ? rules_find(rules, pc) : NULL;
-    return rule ? rules_frame(rules, rule) : 0;
-}
-
 static void empty_log(struct lane *lane, struct counter *counter, const struct raw_cost *open_cost,
                       bool is_counted)
 {
     for (struct gauge_reading entry; gauge_take(&counter->gauge, &entry);) {
         advance(counter, entry.count, is_counted);
         save_times(counter, entry);
-        uint64_t frame = counter->unplaced && !recording.is_brief ? frame_at(lane, entry.pc) : 0;
+        uint64_t frame = counter->unplaced && !recording.is_brief
+                             ? rules_frame_at(&lane->unwinder.rules, entry.pc)
+                             : 0;
         place(lane->sampler.counters, counter, frame ? open_cost : NULL, frame);
     }
 }

@@ -113,6 +113,15 @@ struct frames binary_frames(struct binary *binary, uint64_t address)
     return frames;
 }
 
+struct frames binary_entry_frames(struct binary *binary, uint64_t address)
+{
+    struct frames frames = binary_frames(binary, address);
+    free(TAKE(frames.all.items->file));
+    if (binary->debug_info)
+        debug_info_first_line(binary->debug_info, address, frames.all.items);
+    return frames;
+}
+
 // A symbol has the exact length. The unwind table gives the padding after the function too.
 struct code_part binary_code_part(const struct binary *binary, uint64_t address)
 {

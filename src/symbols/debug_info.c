@@ -186,6 +186,45 @@ void debug_info_frames(struct debug_info *info, uint64_t address, struct frames 
         set_place(frame, unit, dwarf_linesrc(row, NULL, NULL), line);
 }
 
+// The first row at or after the address. They are in order of address.
+static size_t first_row_from(Dwarf_Lines *rows, size_t count, uint64_t address)
+{
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        Dwarf_Addr at = 0;
+        dwarf_lineaddr(dwarf_onesrcline(rows, middle), &at);
+        if (at < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void debug_info_first_line(struct debug_info *info, uint64_t address, struct frame *out)
+{
+    const struct range *range = ranges_find(&info->unit_ranges, address);
+    struct unit *unit = range ? &info->units.items[range->value] : NULL;
+    Dwarf_Lines *rows;
+    size_t count;
+    if (!unit || dwarf_getsrclines(&unit->die, &rows, &count))
+        return;
+    for (size_t n = first_row_from(rows, count, address); n < count && !out->file; n++) {
+        Dwarf_Line *row = dwarf_onesrcline(rows, n);
+        Dwarf_Addr at;
+        bool is_end, begins_statement;
+        int line;
+        if (dwarf_lineaddr(row, &at) || at != address)
+            return;
+        // The function before may end in a row at the same address.
+        if (!dwarf_lineendsequence(row, &is_end) && !is_end &&
+            !dwarf_linebeginstatement(row, &begins_statement) && begins_statement &&
+            !dwarf_lineno(row, &line))
+            set_place(out, unit, dwarf_linesrc(row, NULL, NULL), line);
+    }
+}
+
 const char *debug_info_producer(struct debug_info *info, uint64_t address)
 {
     const struct range *range = ranges_find(&info->unit_ranges, address);

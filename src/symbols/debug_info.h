@@ -15,3 +15,5 @@ void debug_info_destroy(struct debug_info *info);
 void debug_info_frames(struct debug_info *info, uint64_t address, struct frames *out);
 // Of the unit that covers the address, or NULL. It lasts as long as `info`.
 const char *debug_info_producer(struct debug_info *info, uint64_t address);
+// Fills in the place of a frame that has none, from the first of the lines at this very address.
+void debug_info_first_line(struct debug_info *info, uint64_t address, struct frame *out);

@@ -81,6 +81,20 @@ class OpenmpTest(AssayTest):
         self.assertRegex(";".join(stack), "main;nested;.*;inner;")
         self.assertEqual(count, 4)
 
+    def check_in_call(self, program):
+        self.run_known(program, "in_call", name="in_call")
+        self.assertEqual(self.region("count", "in_call"), (1,))
+        ((working_s,),) = self.query(
+            "SELECT compute_s + cpu_wait_s FROM thread WHERE role = 'worker'", name="in_call"
+        )
+        self.assertGreater(working_s, 0.05)
+
+    def check_stray(self, program):
+        self.run_known(program, "stray", name="stray")
+        stack, line = self.region("stack, line", "stray")
+        self.assertTrue(stack.endswith("main;stray"), stack)
+        self.assertIn("// Stray.", (PROGRAMS / "openmp_known.c").read_text().splitlines()[line - 1])
+
     def check_killed(self, program):
         busy_s = self.run_known(program, "killed", name="killed", status=137)["busy_s"]
         wall_s, imbalance_s = self.region("wall_s, imbalance_s", "killed")
@@ -103,6 +117,8 @@ class OpenmpTest(AssayTest):
         self.check_deep(program)
         self.check_league(program)
         self.check_nested(program)
+        self.check_in_call(program)
+        self.check_stray(program)
         self.check_killed(program)
 
         program = self.build(WORKLOADS / "known_imbalance.c", "-fopenmp", compiler=compiler)

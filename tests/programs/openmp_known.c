@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/select.h>
 #include <unistd.h>
 
 #define KEPT __attribute__((noinline))
@@ -143,6 +144,42 @@ KEPT static void nested(void)
     NO_TAIL_CALL();
 }
 
+static void work_in_team(int signal_number)
+{
+    (void)signal_number;
+#pragma omp parallel num_threads(2)
+    work(0.1);
+}
+
+// The second region lies within a call that is timed, as in an MPI reduction of the user's.
+KEPT static void in_call(void)
+{
+    sigset_t alarms;
+    sigemptyset(&alarms);
+    sigaddset(&alarms, SIGALRM);
+    pthread_sigmask(SIG_BLOCK, &alarms, NULL);
+    inner();
+    signal(SIGALRM, work_in_team);
+    raise(SIGALRM);
+    sigemptyset(&alarms);
+    pselect(0, NULL, NULL, NULL, NULL, &alarms);
+}
+
+static inline void count_up(void)
+{
+    for (volatile int i = 0; i < 10; i++)
+        ;
+}
+
+// GCC gives the call that opens this region a line of count_up.
+KEPT static void stray(void)
+{
+    count_up();
+#pragma omp parallel num_threads(2) // Stray.
+    work(0.01);
+    NO_TAIL_CALL();
+}
+
 KEPT static void killed(void)
 {
 #pragma omp parallel num_threads(2)
@@ -162,8 +199,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } all[] = {{"turns", turns},   {"locks", locks},   {"tasks", tasks},  {"deep", deep},
-               {"league", league}, {"nested", nested}, {"killed", killed}};
+    } all[] = {{"turns", turns},     {"locks", locks},   {"tasks", tasks},
+               {"deep", deep},       {"league", league}, {"nested", nested},
+               {"in_call", in_call}, {"stray", stray},   {"killed", killed}};
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)
         if (argc > 1 && strcmp(argv[1], all[i].name) == 0)
             all[i].run();

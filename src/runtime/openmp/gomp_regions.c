@@ -18,12 +18,48 @@ static void run_member(void *shared)
     team_leave();
 }
 
+HOT struct team_work work_of(void *body, void *data, void *reductions)
+{
+    return (struct team_work){reductions, body, data,
+                              (void *)ROUTE(omp_get_thread_num, body).function,
+                              (void *)ROUTE(omp_get_num_threads, body).function};
+}
+
+static void run_unmeasured_member(void *shared)
+{
+    const struct team_work *work = shared;
+    bool is_worker = work->get_number && work->get_number();
+    if (is_worker)
+        team_enter(NULL, 0, 1, 0);
+    work->body(work->data);
+    if (is_worker)
+        team_leave();
+}
+
+struct other_arguments {
+    word all[6];
+};
+
+// A region may not be measured, as within a timed call. Workers that have been in one that was must
+// still be told that they are no longer idle.
+COLD static word run_unmeasured(struct route route, void *body, void *data, void *reductions,
+                                struct other_arguments rest)
+{
+    struct team_work work = work_of(body, data, reductions);
+    return route.function(run_unmeasured_member, &work, rest.all[0], rest.all[1], rest.all[2],
+                          rest.all[3], rest.all[4], rest.all[5]);
+}
+
+static bool has_idle_workers(void)
+{
+    return team_nesting() && recording.process->openmp & RAW_OPENMP_GNU;
+}
+
 static struct team *open_team(void *body, void *data, void *reductions, void *const *frame)
 {
-    struct team_work work = {reductions, body, data,
-                             (void *)ROUTE(omp_get_thread_num, body).function,
-                             (void *)ROUTE(omp_get_num_threads, body).function};
-    struct team *team = work.get_number && work.get_size ? team_open(frame, RAW_OPENMP_GNU) : NULL;
+    struct team_work work = work_of(body, data, reductions);
+    struct team *team =
+        work.get_number && work.get_size ? team_open(frame, RAW_OPENMP_GNU, body) : NULL;
     if (team && (team->work.data != data || team->work.body != body ||
                  team->work.reductions != reductions || team->work.get_number != work.get_number))
         team->work = work;
@@ -47,6 +83,9 @@ static struct team *open_team(void *body, void *data, void *reductions, void *co
         struct route route = ROUTE(name, body);                                                   \
         struct team *team =                                                                       \
             route.is_llvm ? NULL : open_team(body, data, reductions, __builtin_frame_address(0)); \
+        if (!team && !route.is_llvm && has_idle_workers())                                        \
+            return run_unmeasured(route, body, data, reductions,                                  \
+                                  (struct other_arguments){{rest##_ARGUMENTS}});                  \
         if (!team)                                                                                \
             return route.function(body, data, rest##_ARGUMENTS);                                  \
         word result = route.function(run_member, team, rest##_ARGUMENTS);                         \

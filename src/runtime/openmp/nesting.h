@@ -15,6 +15,7 @@ enum {
 // changes or goes.
 struct opener {
     const struct opener *outer; // Of the region that it lies in, or NULL.
+    uint64_t body;              // As in raw_team_part.
     uint32_t caller_bytes;      // From the frame that was unwound to the runtime's caller, or 0.
     uint32_t frame_count;
     uint64_t frames[]; // Innermost first.

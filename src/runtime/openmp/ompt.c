@@ -34,7 +34,7 @@ static void on_parallel_begin(void **task, const void *frame, void **region, uns
     }
     struct nesting *nesting = team_nesting();
     if (!nesting || !nesting->unmeasured_regions)
-        *region = team_open(__builtin_frame_address(0), RAW_OPENMP_TOOL);
+        *region = team_open(__builtin_frame_address(0), RAW_OPENMP_TOOL, NULL);
     nesting = team_nesting();
     if (*region)
         nesting_top(nesting)->tag = caller;

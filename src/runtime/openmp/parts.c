@@ -8,7 +8,7 @@
 static struct notes openers;
 
 COLD static const struct opener *opener_add(struct lane *lane, const struct opener *outer,
-                                            void *const *frame, uint64_t scope)
+                                            void *const *frame, const void *body, uint64_t scope)
 {
     struct unwinder *unwinder = &lane->unwinder;
     if (recording.is_brief) {
@@ -23,18 +23,20 @@ COLD static const struct opener *opener_add(struct lane *lane, const struct open
         notes_add(&openers, (uintptr_t)lane->call.cost, scope, sizeof *opener + bytes);
     if (opener) {
         uintptr_t caller_bytes = unwinder->caller_sp ? unwinder->caller_sp - (uintptr_t)frame : 0;
-        *opener = (struct opener){outer, caller_bytes, unwinder->frame_count};
+        *opener = (struct opener){outer, rules_frame_at(&unwinder->rules, (uintptr_t)body),
+                                  caller_bytes, unwinder->frame_count};
         memcpy(opener->frames, unwinder->frames, bytes);
     }
     return opener;
 }
 
-const struct opener *opener_find(struct lane *lane, const struct opener *outer, void *const *frame)
+const struct opener *opener_find(struct lane *lane, const struct opener *outer, void *const *frame,
+                                 const void *body)
 {
     // A cost stands for its path, unless paths are not recorded. The table outlives a fork.
     uint64_t scope = (uintptr_t)outer ^ recording.id;
     const struct opener *opener = notes_find(&openers, (uintptr_t)lane->call.cost, scope);
-    return LIKELY(opener) ? opener : opener_add(lane, outer, frame, scope);
+    return LIKELY(opener) ? opener : opener_add(lane, outer, frame, body, scope);
 }
 
 // From the outermost region in, without recursion, since a worker's stack may be small.
@@ -66,8 +68,10 @@ struct raw_team_part *part_of_member(struct lane *lane, const struct opener *ope
     struct raw_team_part *part = index_find(&lane->nesting.part_index, (uintptr_t)opener, key);
     if (LIKELY(part))
         return part;
-    struct raw_team_part fresh = {
-        .node = node_of(&lane->paths, opener), .team_size = team_size, .number = number};
+    struct raw_team_part fresh = {.node = node_of(&lane->paths, opener),
+                                  .team_size = team_size,
+                                  .number = number,
+                                  .body = opener->body};
     return fresh.node ? part_add(&lane->nesting, opener, key, fresh) : NULL;
 }
 
@@ -78,10 +82,8 @@ struct raw_team_part *part_of_task(struct lane *lane, const struct raw_team_part
         index_find(&lane->nesting.part_index, (uintptr_t)member, (uintptr_t)maker);
     if (LIKELY(part))
         return part;
-    struct rules *rules = &lane->unwinder.rules;
-    rules_refresh(rules);
-    const struct rule *rule = maker ? rules_find(rules, (uintptr_t)maker - 1) : NULL;
-    uint64_t frame = rule ? rules_frame(rules, rule) : RAW_MARK_UNKNOWN_CODE;
+    uint64_t frame = maker ? rules_frame_at(&lane->unwinder.rules, (uintptr_t)maker - 1) : 0;
+    frame = frame ? frame : RAW_MARK_UNKNOWN_CODE;
     struct raw_team_part fresh = {.node = member->node,
                                   .task_node = paths_child(&lane->paths, member->node, frame),
                                   .team_size = member->team_size,

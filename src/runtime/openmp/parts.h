@@ -5,7 +5,8 @@
 #include "runtime/lane.h"
 
 // For the timed call that the thread has just begun at `frame`.
-const struct opener *opener_find(struct lane *lane, const struct opener *outer, void *const *frame);
+const struct opener *opener_find(struct lane *lane, const struct opener *outer, void *const *frame,
+                                 const void *body);
 
 struct raw_team_part *part_of_member(struct lane *lane, const struct opener *opener,
                                      uint32_t team_size, uint32_t number);

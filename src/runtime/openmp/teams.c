@@ -128,7 +128,7 @@ HOT struct level *push_level(struct nesting *nesting, struct team *team)
     return level;
 }
 
-struct team *team_open(void *const *frame, enum raw_openmp runtime)
+struct team *team_open(void *const *frame, enum raw_openmp runtime, const void *body)
 {
     struct call call = open_call_begin(&forking, 0, frame);
     if (UNLIKELY(!call.lane))
@@ -138,7 +138,7 @@ struct team *team_open(void *const *frame, enum raw_openmp runtime)
     struct level *below = nesting_top(&lane->nesting);
     const struct opener *opener =
         has_room(&lane->nesting)
-            ? opener_find(lane, below->part ? below->member->team->opener : NULL, frame)
+            ? opener_find(lane, below->part ? below->member->team->opener : NULL, frame, body)
             : NULL;
     if (UNLIKELY(!opener)) {
         open_call_end(call, false);

@@ -31,8 +31,8 @@ HOT void team_note(enum raw_openmp fact)
 }
 
 // Thread 0 opens and closes a region, and in between each thread enters and leaves it.
-// Gives NULL if the region is not measured; it is then not to be closed.
-struct team *team_open(void *const *frame, enum raw_openmp runtime);
+// Gives NULL if the region is not measured; it is then not to be closed. `body` may be NULL.
+struct team *team_open(void *const *frame, enum raw_openmp runtime, const void *body);
 // A worker may be given NULL, for a region that is not measured. False if the thread is not in it.
 bool team_enter(struct team *team, uint32_t size, uint32_t number, uintptr_t floor);
 void team_leave(void);

@@ -51,3 +51,11 @@ const struct cfi_row *rules_row(struct rules *rules, const struct rule *rule,
 
 // Whether a function with an unwind table starts just after the rule's address.
 bool rules_precede_function(const struct rules *rules, const struct rule *rule);
+
+// The frame of one instruction, outside any walk; or 0.
+static inline uint64_t rules_frame_at(struct rules *rules, uintptr_t pc)
+{
+    rules_refresh(rules);
+    const struct rule *rule = pc ? rules_find(rules, pc) : NULL;
+    return rule ? rules_frame(rules, rule) : 0;
+}
