@@ -35,26 +35,26 @@ TEST(detail_is_for_the_listed_ranks_or_else_for_all)
 TEST(bad_settings_are_refused)
 {
     const char *texts[] = {"",
-                           NUMBERS "2:/x0:0:0:",
-                           "1:" NUMBERS "1:x0:0:0:",
-                           "1:" NUMBERS "2:/x0:0:9:1",
-                           "1:" NUMBERS "2:/x0:0:0:!",
-                           "-1:" NUMBERS "2:/x0:0:0:",
-                           "18446744073709551616:" NUMBERS "2:/x0:0:0:"};
+                           NUMBERS "2:/x0:0:0:0:",
+                           "1:" NUMBERS "1:x0:0:0:0:",
+                           "1:" NUMBERS "2:/x0:0:0:9:1",
+                           "1:" NUMBERS "2:/x0:0:0:0:!",
+                           "-1:" NUMBERS "2:/x0:0:0:0:",
+                           "18446744073709551616:" NUMBERS "2:/x0:0:0:0:"};
     struct settings read;
-    assert_true(settings_parse("1:" NUMBERS "2:/x0:0:0:", &read));
+    assert_true(settings_parse("1:" NUMBERS "2:/x0:0:0:0:", &read));
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         assert_false(settings_parse(texts[i], &read));
-    AUTO_FREE char *too_long = string_format("1:" NUMBERS "%d:/%*s0:0:0:", SETTINGS_PATH_BYTES + 1,
-                                             SETTINGS_PATH_BYTES, "");
+    AUTO_FREE char *too_long = string_format(
+        "1:" NUMBERS "%d:/%*s0:0:0:0:", SETTINGS_PATH_BYTES + 1, SETTINGS_PATH_BYTES, "");
     assert_false(settings_parse(too_long, &read));
 }
 
 TEST(mutated_settings_are_refused_or_read_back_the_same)
 {
     for (int i = 0; i < 5000; i++) {
-        AUTO_FREE char *text =
-            seeded_mutation("1700000000000000000:" NUMBERS "6:/tmp/x2:/r2:/a3:0-3", "0123456789:/");
+        AUTO_FREE char *text = seeded_mutation(
+            "1700000000000000000:" NUMBERS "6:/tmp/x2:/r2:/a3:0-30:", "0123456789:/");
         struct settings first = {0}, second = {0};
         char again[SETTINGS_TEXT_BYTES];
         if (!settings_parse(text, &first))
