@@ -27,3 +27,6 @@ void answers_add(struct document *document, const struct plain_question *questio
 enum judgement answers_judge(double figure, double high, double low);
 // Whether advice of this kind would save enough to colour an answer.
 bool answers_weigh_in(const struct document *document, const char *kind);
+
+// How a note begins that says why there is no parallel efficiency.
+#define NO_EFFICIENCY "No efficiency or load balance is given: "

@@ -47,27 +47,23 @@ static void read_holders(const struct profile *profile, struct blame *blame, str
             (struct suspect){line, .cost_bytes = line->held_bytes, .followed = 1};
 }
 
+// The first columns are in the order of `enum culprit`.
+static const char surveys_sql[] =
+    "WITH dead AS " CASUALTIES " SELECT total(bytes * (part = 'static')),"
+    " total(bytes * (part = 'shared')),"
+    " total(bytes * (part = 'stacks')),"
+    " total(bytes * (part IN ('slack', 'inherited'))),"
+    " total(bytes * (part = 'other')),"
+    " total(bytes * (part IN ('heap', 'mapped'))),"
+    " total(bytes * (part = 'untouched')),"
+    " total(bytes),"
+    " (SELECT total(peak_rss_bytes) FROM process WHERE id IN dead),"
+    " (SELECT total(table_bytes) FROM heap_process WHERE process IN dead)"
+    " FROM survey_part WHERE process IN dead";
+
 static void read_surveys(const struct profile *profile, struct blame *blame, struct sums *sums)
 {
-#define OF(parts) " total(bytes * (part IN (" parts ")))"
-    AUTO_QUERY struct query *query = store_query(
-        profile->store,
-        "WITH dead AS " CASUALTIES
-        " SELECT" OF("'static'") "," OF("'shared'") "," OF("'stacks'") "," OF("'slack', "
-                                                                              "'inherited'") "," OF(
-            "'other'") "," OF("'heap', 'mapped'") "," OF("'untouched'") ","
-                                                                        " total(bytes), (SELECT "
-                                                                        "total(peak_rss_bytes) "
-                                                                        "FROM process WHERE id IN "
-                                                                        "dead),"
-                                                                        " (SELECT "
-                                                                        "total(table_bytes) FROM "
-                                                                        "heap_process WHERE "
-                                                                        "process IN dead)"
-                                                                        " FROM survey_part WHERE "
-                                                                        "process IN dead",
-        NULL);
-#undef OF
+    AUTO_QUERY struct query *query = store_query(profile->store, surveys_sql, NULL);
     enum { HEAP = CULPRIT_HEAP, UNTOUCHED, SURVEYED, RESIDENT, TABLE };
     if (!query_next(query))
         return;

@@ -1,6 +1,7 @@
 #include "analysis/io_calls.h"
 
 #include "analysis/names.h"
+#include "analysis/savings.h"
 #include "base/units.h"
 
 // Half of stdio's usual buffer, so that a stream that is left to fill its own is not small.
@@ -98,8 +99,6 @@ static void split_off_streams(const struct tally *both, const bool *is_stream, s
 struct io_calls io_calls_of(const struct profile *profile)
 {
     struct io_calls calls = {0};
-    if (profile->selection->has_window)
-        return calls;
     AUTO_FREE bool *is_stream = find_streams(profile);
     AUTO_TALLIES struct tallies lines = tally_sites(profile, site_is_io, BY_CALLER | BY_OPERATION);
     VECTOR_EACH (line, &lines.rows)
@@ -120,6 +119,29 @@ void io_calls_deinit(struct io_calls *calls)
     tallies_deinit(&calls->tallies);
 }
 
+bool *io_calls_find_waits(const struct profile *profile)
+{
+    bool *waits = memory_zeroed(profile->sites.count, sizeof *waits);
+    VECTOR_EACH (site, &profile->sites)
+        waits[site - profile->sites.items] = site->operation->activity == ACTIVITY_IO;
+    AUTO_IO_CALLS struct io_calls calls = io_calls_of(profile);
+    VECTOR_EACH (line, &calls.lines)
+        VECTOR_EACH (site, &line->tally->sites)
+            waits[*site - profile->sites.items] = line->cause == IO_WAITS;
+    return waits;
+}
+
+const struct tally *io_calls_place(const struct io_calls *calls, enum io_cause cause,
+                                   const struct tally *tally)
+{
+    const struct tally *best = NULL;
+    VECTOR_EACH (line, &calls->lines)
+        if (line->cause == cause && tally_stands_for(line->tally, tally) &&
+            (!best || line->tally->amounts.time_s > best->amounts.time_s))
+            best = line->tally;
+    return best ? best : tally;
+}
+
 const struct tally *io_calls_worst(const struct io_calls *calls, enum io_cause cause)
 {
     const struct tally *worst = NULL;
@@ -129,22 +151,28 @@ const struct tally *io_calls_worst(const struct io_calls *calls, enum io_cause c
     return worst;
 }
 
-// Other threads work side by side, and hold up the main thread only while it waits for them.
+// Other threads and processes hold up the main thread only while it waits for them. Each is taken
+// to have as much of its rank's `others_s` as it has of their I/O.
 static void add_other_threads(const struct profile *profile, const double *others_s, double *held_s)
 {
     AUTO_QUERY struct query *query =
         store_query(profile->store,
-                    "SELECT rank, max(io_s) / total(io_s) FROM thread"
-                    " JOIN process ON process.id = process WHERE role = 'worker' AND io_s > 0"
-                    " GROUP BY rank",
+                    "SELECT rank, thread.id, io_s / total(io_s) OVER (PARTITION BY rank)"
+                    " FROM thread JOIN process ON process.id = process"
+                    " WHERE role = 'worker' AND io_s > 0",
                     NULL);
+    AUTO_SAVINGS struct savings savings = {0};
     while (query_next(query)) {
         const struct rank *rank = profile_rank(profile, query_integer(query, 0));
-        if (!rank)
-            continue;
-        size_t i = rank - profile->ranks.items;
-        held_s[i] += fmin(others_s[i] * query_amount(query, 1), rank->split.seconds[ACTIVITY_SYNC]);
+        if (rank)
+            savings_add(&savings, query_integer(query, 1),
+                        others_s[rank - profile->ranks.items] * query_amount(query, 2));
     }
+    if (!savings.seconds.count)
+        return;
+    AUTO_FREE double *saved_s = savings_by_rank(profile, &savings);
+    for (size_t i = 0; i < profile->ranks.count; i++)
+        held_s[i] += fmin(saved_s[i], profile->ranks.items[i].split.seconds[ACTIVITY_SYNC]);
 }
 
 double *io_calls_by_rank(const struct profile *profile, const struct io_calls *calls,

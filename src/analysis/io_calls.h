@@ -29,8 +29,15 @@ struct io_calls {
 struct io_calls io_calls_of(const struct profile *profile);
 void io_calls_deinit(struct io_calls *calls);
 
+// For each of the profile's sites, whether it is I/O that only waits: a poll, or IO_WAITS. The
+// caller frees the array.
+bool *io_calls_find_waits(const struct profile *profile);
+
 // The longest line with this cause, or NULL.
 const struct tally *io_calls_worst(const struct io_calls *calls, enum io_cause cause);
+// The longest line with this cause that stands for the tally (tally.h), or else the tally.
+const struct tally *io_calls_place(const struct io_calls *calls, enum io_cause cause,
+                                   const struct tally *tally);
 // For each rank, how long the calls with this cause hold up its main thread. The caller frees it.
 double *io_calls_by_rank(const struct profile *profile, const struct io_calls *calls,
                          enum io_cause cause);

@@ -2,6 +2,7 @@
 
 #include "analysis/names.h"
 #include "analysis/pace.h"
+#include "analysis/savings.h"
 
 static const double least_share_of_top = 0.2;
 
@@ -21,15 +22,11 @@ struct advice loop_advice_bound(const struct profile *profile, const struct loop
                                 stretch_saving *saving, const void *context,
                                 struct document *document)
 {
-    AUTO_FREE double *saved_s = memory_zeroed(profile->ranks.count + 1, sizeof *saved_s);
+    AUTO_SAVINGS struct savings savings = {0};
+    VECTOR_EACH (stretch, &loops->stretches)
+        savings_add(&savings, stretch->thread, saving(stretch, context));
+    AUTO_FREE double *saved_s = savings_by_rank(profile, &savings);
     AUTO_NUMBER_SET struct number_set ranks = {0};
-    double thread_s = 0;
-    VECTOR_EACH (stretch, &loops->stretches) {
-        if (stretch > loops->stretches.items && stretch[-1].thread != stretch->thread)
-            thread_s = 0;
-        thread_s += saving(stretch, context);
-        saved_s[stretch->rank] = fmax(saved_s[stretch->rank], thread_s);
-    }
     for (size_t n = 0; n < profile->ranks.count; n++)
         if (saved_s[n] > 0)
             number_set_add(&ranks, profile->ranks.items[n].number);

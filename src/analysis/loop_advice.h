@@ -7,8 +7,7 @@
 // How much of a stretch's time a change could save at most.
 typedef double stretch_saving(const struct stretch *stretch, const void *context);
 
-// Advice with its ranks and its bound filled in. A rank gains what its thread with most to save
-// does.
+// Advice with its ranks and its bound filled in.
 struct advice loop_advice_bound(const struct profile *profile, const struct loops *loops,
                                 stretch_saving *saving, const void *context,
                                 struct document *document);

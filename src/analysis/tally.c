@@ -12,6 +12,12 @@ bool site_is_compute(const struct site *site)
     return site_has_path(site) && site->operation->activity == ACTIVITY_COMPUTE;
 }
 
+bool site_is_unsampled(const struct profile *profile, const struct site *site)
+{
+    return site_is_compute(site) && site->path &&
+           strcmp(profile_stack(profile, site->path)->function, "[not sampled]") == 0;
+}
+
 static size_t number_of_site(const struct profile *profile, const struct site *site, unsigned by,
                              struct numbering *keys)
 {
@@ -131,6 +137,34 @@ struct spread tally_spread(const struct profile *profile, const struct tally *ta
     spread.ranks = document_own(document, number_set_format(&all));
     spread.main_ranks = document_own(document, number_set_format(&slow));
     spread.main_rank_count = number_set_count(&slow);
+    return spread;
+}
+
+static double mean_of_ranks_s(const struct tally *tally)
+{
+    AUTO_VECTOR struct rank_sums sums = sum_by_rank(tally);
+    return share_of(tally->amounts.time_s, sums.rows.count);
+}
+
+bool tally_stands_for(const struct tally *placed, const struct tally *brief)
+{
+    // The calls of all a brief rank's lines are in one.
+    static const double least_share = 0.2;
+    return !site_has_path(brief->top) && site_has_path(placed->top) &&
+           placed->top->operation == brief->top->operation &&
+           mean_of_ranks_s(placed) >= least_share * mean_of_ranks_s(brief);
+}
+
+struct spread tally_spread_of_both(const struct profile *profile, const struct tally *a,
+                                   const struct tally *b, struct document *document)
+{
+    struct tally both = {0};
+    VECTOR_EACH (site, &a->sites)
+        *VECTOR_ADD(&both.sites) = *site;
+    for (size_t i = 0; a != b && i < b->sites.count; i++)
+        *VECTOR_ADD(&both.sites) = b->sites.items[i];
+    struct spread spread = tally_spread(profile, &both, document);
+    free(both.sites.items);
     return spread;
 }
 

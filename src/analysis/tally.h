@@ -32,6 +32,8 @@ typedef bool site_filter(const struct site *site);
 // Both are for questions about code, and pass over the ranks that have no call paths.
 bool site_has_path(const struct site *site);
 bool site_is_compute(const struct site *site);
+// Whether it is compute that no sample fell in, so that nothing says where it was.
+bool site_is_unsampled(const struct profile *profile, const struct site *site);
 
 struct tallies tally_sites(const struct profile *profile, site_filter *filter, unsigned by);
 // The same, where the choice depends on more than the site.
@@ -52,6 +54,13 @@ struct spread {
 
 struct spread tally_spread(const struct profile *profile, const struct tally *tally,
                            struct document *document);
+
+// Ranks that --ranks left out have no callers. Whether `brief` is of those, and `placed` is a like
+// amount of the same call by ranks that have.
+bool tally_stands_for(const struct tally *placed, const struct tally *brief);
+// The spread of two tallies, which may be the same one.
+struct spread tally_spread_of_both(const struct profile *profile, const struct tally *a,
+                                   const struct tally *b, struct document *document);
 
 // For each path, the time of the chosen sites in it and under it. The caller frees the array.
 double *tally_under_paths(const struct profile *profile, site_filter *filter);

@@ -137,6 +137,26 @@ class MadeRunTest(AssayTest):
                 }
                 self.assertEqual(gains, expected)
 
+    def test_savings_add_up_only_in_turn(self):
+        def gain_s(wait_s, *lives):
+            """Rank 0 waits, beside workers with 2 s in the loop: children, or for None threads."""
+            changes = f"""DELETE FROM instruction_cost; DELETE FROM thread WHERE id IN (2, 3);
+                UPDATE thread SET compute_s = 10 - {wait_s}, sync_s = {wait_s}, io_s = 0,
+                    mpi_s = 0, mpi_setup_s = 0; DELETE FROM process WHERE id = 2;"""
+            for n, life in enumerate(lives, 4):
+                if life:
+                    changes += f"""INSERT INTO process VALUES({n}, 0, 1, {n}, 'step', {life[0]},
+                        {life[1]}, NULL, NULL, 'exit', 0, 8, 1);"""
+                changes += f"""INSERT INTO thread
+                        VALUES({n}, {n if life else 1}, 'worker', 1, 2, 0, 0, 0, 0, 0, 0, 0, 2, 0);
+                    INSERT INTO instruction_cost VALUES({n}, 3, 1, 1, 2, 2, 1, 0, 1, 2, 0);"""
+            return named(self.made(changes)["findings"], "denormals", "kind")["gain_s"]
+
+        self.assertEqual(gain_s(10, (0, 2), (2, 4), (5, 7)), 6)
+        self.assertEqual(gain_s(10, (0, 2), (0, 2.5), (2, 4), (2.5, 5)), 4)
+        self.assertEqual(gain_s(6, None, None, None), 6)
+        self.assertEqual(gain_s(2, None, None, None), 2)
+
     def test_flags(self):
         for producer, remark in {
             "GNU C17 12.2.0 -march=x86-64 -g": "not optimised (-O0)",

@@ -17,8 +17,10 @@ OPERATIONS = {
     "write": ("write", "io"),
     "open": ("open", "io"),
     "fsync": ("file_other", "io"),
+    "usleep": ("sleep", "sleep"),
     "pthread_join": ("wait", "sync"),
 }
+SECOND_THREAD_TO_CHILD = "UPDATE thread SET process = 2 WHERE id = 2"
 EMPTIED = "process thread cost path function operation data_file rank_pair bin rank_bin path_bin"
 
 
@@ -73,6 +75,13 @@ class Job:
             self.insert("rank_bin", rank, number, *times, *[0] * 13)
             self.add(rank, line + 1, times[1] / 1e6, "MPI_Allreduce")
 
+    def leave_out(self, rank):
+        """As --ranks does, after all the rank's calls are added."""
+        thread = self.idle(rank, "compute", 0)
+        mark = self.row("path", None, self.row("function", "[left out]", None), None, None, 0, None)
+        self.insert("brief_rank", rank)
+        self.sql.append(f"UPDATE cost SET path = {mark} WHERE thread = {thread}")
+
     def script(self):
         for node in range(self.nodes):
             self.insert("host", node + 1, f"node{node}", self.ranks, None)
@@ -106,12 +115,12 @@ class MadeAdvice(AssayTest):
         make_run(self.folder / "run.assay", job.script())
         return [row for row in self.report()["findings"] if row["kind"] in KINDS]
 
-    def check(self, job, kind, gain_s, ranks, line):
+    def check(self, job, kind, gain_s, ranks, line, is_bound=False):
         (row,) = self.advice(job)
         place = next(frame["line"] for frame in row["stack"] if frame.get("line"))
         self.assertEqual((row["kind"], row["ranks"], place), (kind, ranks, line))
         self.assertAlmostEqual(row["gain_s"], gain_s, delta=0.02 * gain_s)
-        self.assertEqual(row["gain_is_bound"], kind != "load_imbalance")
+        self.assertEqual(row["gain_is_bound"], is_bound or kind != "load_imbalance")
         return row["message"]
 
 
@@ -131,6 +140,28 @@ class Imbalance(MadeAdvice):
         (row,) = self.report()["mpi"]["slow_paths"]
         self.assertEqual((row["name"], row["ranks"], row["wait_call"]), ("f5", "0", "MPI_Recv"))
         self.assertAlmostEqual(row["excess_s"], 0.4, places=5)
+
+    def held_up(self, call, count, steps, work_s=0, **options):
+        """Rank 0 is in the call for 2 s and works for some more, while rank 1 waits."""
+        job = Job(2)
+        for rank in range(2):
+            job.add(rank, 10, 8 - work_s)
+        job.add(0, 5, 2, call, count, **options)
+        job.add(0, 6, work_s)
+        job.add(1, 20, 2 + work_s, "MPI_Allreduce", steps)
+        return job
+
+    def test_waiting_is_no_work_to_share_out(self):
+        for job in (
+            self.held_up("usleep", 1, 100),
+            self.held_up("usleep", 100, 1),
+            self.held_up("read", 50, 50, file="<stdin>"),
+        ):
+            self.assertIn("rank 0 waits in", self.check(job, "load_imbalance", 2, "0", 5, True))
+        self.check(self.held_up("usleep", 1, 100, work_s=4), "load_imbalance", 2, "0", 6)
+
+    def test_a_sleep_at_each_step_may_stand_in_for_work(self):
+        self.check(self.held_up("usleep", 100, 100), "load_imbalance", 1, "0", 5)
 
     def test_the_jitter_of_equal_work_is_left_alone(self):
         self.assertEqual(self.advice(stepping([10, 9.2])), [])
@@ -212,6 +243,12 @@ class InputAndOutput(MadeAdvice):
         job.add(0, 20, 2, "write", 100000, 30, "/log")
         self.assertIn("Open a file once", self.check(job, "small_io", 3.6, "0", 19))
 
+    def test_a_named_pipe_only_waits(self):
+        job = stepping([1], call="write", size=1 << 20, file="/queue")
+        job.insert("stream_file", 1)
+        self.assertEqual(self.advice(job), [])
+        self.assertEqual(self.report()["answers"]["held_by_io_or_network"]["answer"], "no")
+
     def test_streams_that_only_wait(self):
         for name in "<pipe>", "<stdin>", "<socket>", "/dev/fd/63":
             self.assertEqual(self.advice(stepping([1], call="read", file=name)), [], name)
@@ -226,6 +263,23 @@ class InputAndOutput(MadeAdvice):
         self.assertEqual(self.advice(hidden), [])
         self.check(awaited, "slow_io", 4.8, "0", 30)
 
+    def test_children_that_write_in_turn_add_up(self):
+        for starts, gain_s in ((0, 5), 7.2), ((0, 0), 3.6):
+            job = Job(1)
+            job.add(0, 10, 10, "pthread_join")
+            job.add(0, 30, 3, "write", 10, 1 << 30, "/out", role="worker")
+            for child, start_s in enumerate(starts, 2):
+                life = (start_s, start_s + 5, None, None)
+                job.insert("process", child, 0, 1, child, "step", *life, "exit", 0, 8, 1)
+            job.insert("thread", 3, 3, "worker", 1, 0, 0, 0, 3, *[0] * 6)
+            job.sql.append(
+                "INSERT INTO cost SELECT 3, path, operation, file, count, failed, time_s, in_bytes,"
+                " out_bytes FROM cost WHERE thread = 2"
+            )
+            make_run(self.folder / "run.assay", f"{job.script()}; {SECOND_THREAD_TO_CHILD}")
+            row = named(self.report()["findings"], "slow_io", "kind")
+            self.assertAlmostEqual(row["gain_s"], gain_s, places=4)
+
     def test_one_rank_writes_for_all(self):
         job = Job(4)
         for rank in range(4):
@@ -237,6 +291,29 @@ class InputAndOutput(MadeAdvice):
         self.assertEqual((imbalance["kind"], imbalance["ranks"]), ("load_imbalance", "0"))
         self.assertAlmostEqual(imbalance["gain_s"], 3)
         self.assertIn("One rank does this for all", slow["message"])
+
+
+class RanksLeftOut(MadeAdvice):
+    def test_the_line_comes_from_a_rank_that_has_lines(self):
+        for kind, options in {
+            "small_io": {"call": "write", "count": 2000000, "file": "/out"},
+            "slow_io": {"call": "write", "size": 1 << 20, "file": "/out"},
+            "small_messages": {"count": 4000000},
+        }.items():
+            job = stepping([6, 6, 6], **options)
+            job.leave_out(1)
+            job.leave_out(2)
+            self.assertNotIn("for all", self.check(job, kind, 4.8, "0-2", 20))
+
+    def test_a_trifling_line_is_not_blamed_for_another_rank(self):
+        job = Job(2)
+        for rank, seconds in enumerate((0.1, 4)):
+            job.add(rank, 10, 6)
+            job.add(rank, 20, seconds, "write", 10, 1 << 30, "/out")
+        job.add(0, 30, 3.9, "MPI_Allreduce")
+        job.leave_out(1)
+        row = named(self.advice(job), "slow_io", "kind")
+        self.assertEqual([frame["function"] for frame in row["stack"]], ["[left out]"])
 
 
 class OldRun(AssayTest):

@@ -3,11 +3,14 @@
 
 import os
 import re
+import time
 import unittest
+from concurrent.futures import ProcessPoolExecutor
 
 from harness import MPIS, WORKLOADS, AssayTest, messages, mpirun, named
 
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}
+TRIES = 4
 
 
 def sizes(rows, kind):
@@ -59,62 +62,101 @@ class Sizes(AssayTest):
         self.assertEqual(messages(report, "slow_io"), "")
 
 
+def share_of_cpu(cpu):
+    os.sched_setaffinity(0, {cpu})
+    start_s, used_s = time.monotonic(), time.process_time()
+    while time.monotonic() < start_s + 0.08:
+        pass
+    return (time.process_time() - used_s) / (time.monotonic() - start_s)
+
+
+def has_two_free_cpus():
+    cpus = sorted(os.sched_getaffinity(0))[:2]
+    with ProcessPoolExecutor(2) as pool:
+        return sum(share >= 0.85 for share in pool.map(share_of_cpu, cpus)) == 2
+
+
+def is_even(least_s, most_s, in_mpi_s):
+    return least_s >= 0.9 * most_s and in_mpi_s <= 0.15 * most_s
+
+
+def stencil_was_even(output):
+    compute_s, mpi_s = (
+        [float(word) for word in re.findall(rf"{name} (\S+) s", output)]
+        for name in ("compute", "mpi")
+    )
+    return is_even(min(compute_s), max(compute_s), max(mpi_s))
+
+
+def lammps(fill):
+    options = f"-log none -var cells 12 -var steps 100 -var fill {fill}".split()
+    return (*mpirun("openmpi", 2), "lmp", "-in", WORKLOADS / "lj.lammps", *options)
+
+
+def lammps_was_even(output):
+    """It prints the least, mean and most seconds of a rank in each part of a step."""
+    rows = (line.split("|") for line in output.splitlines() if re.match("Pair |Comm ", line))
+    times = {row[0].strip(): [float(word) for word in row[1:4]] for row in rows}
+    return is_even(times["Pair"][0], times["Pair"][2], times["Comm"][2])
+
+
 class Imbalance(AssayTest):
     def advice(self):
         return [row for row in self.report()["findings"] if row["severity"] == "advice"]
 
+    def check_calmly(self, command, check, *arguments, is_fit=lambda output: True):
+        """A run counts if the machine was free around it and the program's own times fit the test.
+
+        Something may still have come in between, so it takes two such runs to fail.
+        """
+        has_failed = False
+        for _ in range(TRIES):
+            if not has_two_free_cpus():
+                continue
+            if not is_fit(self.profile(*command, env=ONE_THREAD).stdout):
+                continue
+            try:
+                return check(*arguments)
+            except AssertionError:
+                if has_two_free_cpus():
+                    if has_failed:
+                        raise
+                    has_failed = True
+        self.skipTest("two CPUs were not free and equally fast")
+
     def check_first(self, function):
         advice = self.advice()
-        if any(row["kind"] == "oversubscription" for row in advice):
-            self.skipTest("the machine is busy")
-        self.assertEqual((advice[0]["kind"], advice[0]["ranks"]), ("load_imbalance", "0"))
+        firsts = [(row["kind"], row["ranks"]) for row in advice[:1]]
+        self.assertEqual(firsts, [("load_imbalance", "0")], advice)
         self.assertIn(function, " ".join(frame["function"] for frame in advice[0]["stack"]))
 
-    def check_absent(self, least_s, most_s, in_mpi_s):
-        """The times are the program's own."""
-        if least_s < 0.9 * most_s or in_mpi_s > 0.15 * most_s:
-            self.skipTest("the cores were not equally fast")
-        self.assertNotIn("load_imbalance", [row["kind"] for row in self.advice()])
+    def check_absent(self):
+        self.assertEqual(messages(self.report(), "load_imbalance"), "")
+
+    def check_turns(self):
+        report = self.report()
+        row = named(report["findings"], "load_imbalance", "kind")
+        self.assertAlmostEqual(row["gain_s"], 0.2, delta=0.04)
+        self.assertEqual(messages(report, "small_messages"), "")
 
     def test_stencil(self):
         for mpi in MPIS:
             program = self.build(WORKLOADS / "stencil.c", "-fopenmp", "-lm", mpi=mpi)
+            start = (*mpirun(mpi, 2), program)
             with self.subTest(mpi, skew=3):
-                self.profile(*mpirun(mpi, 2), program, 400, 512, 3, env=ONE_THREAD)
-                self.check_first("sweep")
+                self.check_calmly((*start, 400, 512, 3), self.check_first, "sweep")
             with self.subTest(mpi, skew=0):
-                done = self.profile(*mpirun(mpi, 2), program, 800, 512, env=ONE_THREAD)
-                compute_s, mpi_s = (
-                    [float(word) for word in re.findall(rf"{name} (\S+) s", done.stdout)]
-                    for name in ("compute", "mpi")
-                )
-                self.check_absent(min(compute_s), max(compute_s), max(mpi_s))
-
-    def lammps(self, fill):
-        """The least, mean and most seconds of a rank in each part of a step."""
-        options = f"-log none -var cells 12 -var steps 100 -var fill {fill}".split()
-        command = (*mpirun("openmpi", 2), "lmp", "-in", WORKLOADS / "lj.lammps", *options)
-        output = self.profile(*command, env=ONE_THREAD).stdout
-        rows = (line.split("|") for line in output.splitlines() if re.match("Pair |Comm ", line))
-        return {row[0].strip(): [float(word) for word in row[1:4]] for row in rows}
+                self.check_calmly((*start, 800, 512), self.check_absent, is_fit=stencil_was_even)
 
     def test_lammps_with_an_empty_part(self):
-        self.lammps(0.6)
-        self.check_first("PairLJCut::compute")
+        self.check_calmly(lammps(0.6), self.check_first, "PairLJCut::compute")
 
     def test_lammps_filled(self):
-        times = self.lammps(1.0)
-        self.check_absent(times["Pair"][0], times["Pair"][2], times["Comm"][2])
+        self.check_calmly(lammps(1.0), self.check_absent, is_fit=lammps_was_even)
 
     def test_ranks_that_take_turns_in_each_step(self):
         program = self.build("mpi_turns.c", mpi="mpich")
-        self.profile(*mpirun("mpich", 2), program)
-        report = self.report()
-        if report["split_s"]["cpu_wait"] > 0.008:
-            self.skipTest("the machine is busy")
-        row = named(report["findings"], "load_imbalance", "kind")
-        self.assertAlmostEqual(row["gain_s"], 0.2, delta=0.04)
-        self.assertEqual(messages(report, "small_messages"), "")
+        self.check_calmly((*mpirun("mpich", 2), program), self.check_turns)
 
 
 if __name__ == "__main__":

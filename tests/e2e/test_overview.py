@@ -78,9 +78,27 @@ class Answers(MadeRunTest):
         self.assert_answer(
             self.answers(moved_to(4, 6, 6, file=1))["held_by_io_or_network"], "yes", io_share=0.6
         )
-        delay = self.answers(moved_to(8, 6, 6))["held_by_io_or_network"]
-        self.assert_answer(delay, "no", io_share=0)
-        self.assertIn("terminal takes 60%", delay["message"])
+        for operation in 4, 8:
+            for name in "<pipe>", "/dev/tty":
+                stream = f"UPDATE data_file SET path = '{name}' WHERE id = 1"
+                answers = self.answers(moved_to(operation, 6, 6, file=1) + stream)
+                self.assert_answer(answers["held_by_io_or_network"], "no", io_share=0)
+                self.assertIn("terminal takes 60%", answers["held_by_io_or_network"]["message"])
+
+    def test_a_missing_efficiency_has_its_own_reason(self):
+        for changes, reason in {
+            "UPDATE run_row SET rank_count = 3": "every rank's main thread",
+            "DELETE FROM cost WHERE operation = 2; UPDATE thread SET mpi_s = 0": "to communicate",
+            "UPDATE thread SET mpi_s = 7.5 WHERE id = 3": "other threads have 50%",
+        }.items():
+            self.assertIn(reason, self.answers(changes)["gains_from_ranks"]["message"])
+
+    def test_no_advice_is_no_promise(self):
+        unsampled = "UPDATE function SET name = '[not sampled]' WHERE id = 2"
+        for changes in "", unsampled:
+            message = self.answers(TWO_CPUS + EVEN + changes)["change_first"]["message"]
+            self.assertIn("Smaller ones may remain", message)
+            self.assertEqual("not measured" in message, bool(changes), message)
 
 
 class ShownAdvice(MadeRunTest):

@@ -160,6 +160,18 @@ class Locks(Made):
         (lock,) = self.report()["threads"]["locks"]
         self.assertEqual((lock["time_s"], lock["count"]), (4, 2000))
 
+    def test_processes_that_run_in_turn_add_up(self):
+        run = ThreadsRun()
+        run.thread(sync=10)
+        for step in range(1, 6):
+            life = (2 * step - 2, 2 * step, None, None)
+            run.add("process", step, 0, 1, step, "step", *life, "exit", 0, 1, None)
+            for thread in 10 * step, 10 * step + 1:
+                run.add("thread", thread, step, "worker", 1, 1.6, 0, 0, 0, 0.4, 0, 0, 0, 1.6, 0)
+                run.spend(thread, WORK, 1.6)
+                run.spend(thread, TALLY, 0.4, "pthread_mutex_lock")
+        self.assert_advice(run, "lock_contention", 5, is_bound=True, line=42)
+
     def test_a_critical_section_that_is_entered_often(self):
         run = self.queue([2, 2], call="omp critical", count=10**7)
         self.assert_advice(run, "lock_contention", 5, "reduction", is_bound=True, line=42)
@@ -244,6 +256,20 @@ class OpenMP(Made):
         self.assert_advice(self.team([6, 6]), "serial_section", 3, *words, is_bound=True, line=70)
         (line,) = self.report()["openmp"]["serial_lines"]
         self.assertEqual(line["time_s"], 4)
+
+    def test_compute_without_samples_is_not_known_to_be_serial(self):
+        run = self.team([6, 6])
+        run.spend(1, [("[not sampled]", 0)], 5, count=0)
+        self.assertEqual([row["time_s"] for row in self.read(run)["openmp"]["serial_lines"]], [4])
+
+    def test_a_recurrence_is_not_to_be_made_parallel(self):
+        for dependence, words in ("none", "OpenMP parallel loop"), ("recurrence", "the one before"):
+            run = self.team([6, 6])
+            run.add("compilation", 1, 1, None)
+            counts = (1, 8, 2, 0, 0, 64, 8, 1, 1)
+            run.add("machine_loop", 1, 1, 4096, None, *counts, None, 0, dependence, 0, 1, 0, 0)
+            run.add("instruction_cost", 1, run.path(SETUP), 1, 1, run.path(SETUP), 4, 3, 0, 1, 0, 0)
+            self.assert_advice(run, "serial_section", 3, words, is_bound=True, line=70)
 
     def test_a_single_block_is_serial_and_no_imbalance(self):
         run = self.team([10, 0], body=SINGLE)

@@ -1,12 +1,17 @@
 // Some ranks have more to do than others, which wait for them.
 #include "analysis/advice.h"
 #include "analysis/imbalance.h"
+#include "analysis/io_calls.h"
 #include "analysis/names.h"
+#include "analysis/pace.h"
 #include "analysis/questions.h"
 #include "analysis/tally.h"
 #include "base/units.h"
 
 static const char kind[] = "load_imbalance";
+
+// A sleep that comes at this many steps may stand in for work.
+static const double least_steps = 3;
 
 // A slow node is told of under the same kind, and has other remedies.
 static bool is_explained(const struct document *document, double gain_s)
@@ -113,6 +118,9 @@ static void add_evidence(const struct imbalance *imbalance, const struct frame *
 
 static const char *change_for(const struct imbalance *imbalance, enum activity activity)
 {
+    if (activity == ACTIVITY_SLEEP)
+        return "That is a sleep at each step. If it stands in for work, give the ranks equal "
+               "shares of it. If not, take it out, which saves more.";
     if (activity == ACTIVITY_IO)
         return "Let every rank read or write its own part, as with MPI-IO or parallel HDF5.";
     if (imbalance->pattern != IMBALANCE_STEADY)
@@ -122,28 +130,98 @@ static const char *change_for(const struct imbalance *imbalance, enum activity a
            "share out what one rank does alone.";
 }
 
+static bool is_called_at_each_step(const struct site *site)
+{
+    return site->amounts.count >= least_steps * site->by_rank.count;
+}
+
+static bool has_steps(const struct profile *profile, const struct imbalance *imbalance)
+{
+    VECTOR_EACH (site, &profile->sites)
+        if (imbalance->waited_s[site->path] > 0 && is_called_at_each_step(site))
+            return true;
+    return false;
+}
+
+// For each path, whether a main thread only waits there, for input or for time to pass. That cannot
+// be shared out. The caller frees the array.
+static bool *find_idle_paths(const struct profile *profile, const struct imbalance *imbalance)
+{
+    AUTO_FREE bool *io_waits = io_calls_find_waits(profile);
+    AUTO_FREE double *lead_s = memory_zeroed(profile->paths.count, sizeof *lead_s);
+    bool others_step = has_steps(profile, imbalance);
+    VECTOR_EACH (site, &profile->sites) {
+        bool is_idle = site->operation->activity == ACTIVITY_SLEEP
+                           ? !others_step || !is_called_at_each_step(site)
+                           : io_waits[site - profile->sites.items];
+        if (site_is_work(site))
+            lead_s[site->path] += is_idle ? site->amounts.time_s : -site->amounts.time_s;
+    }
+    bool *is_idle = memory_zeroed(profile->paths.count, sizeof *is_idle);
+    for (size_t path = 0; path < profile->paths.count; path++)
+        is_idle[path] = lead_s[path] > 0;
+    return is_idle;
+}
+
+static struct advice advise_on_idling(const struct profile *profile,
+                                      const struct imbalance *imbalance, uint32_t path,
+                                      struct text *evidence)
+{
+    AUTO_FREE double *idle_s = memory_zeroed(profile->ranks.count, sizeof *idle_s);
+    double most_s = 0;
+    VECTOR_EACH (site, &profile->sites)
+        VECTOR_EACH (part, &site->by_rank)
+            if (site->path == path && site->is_main && imbalance->is_slow[part->rank])
+                most_s = fmax(most_s, idle_s[part->rank] += part->time_s);
+    AUTO_FREE char *ranks = name_of_ranks(&imbalance->slow_ranks);
+    bool is_one = number_set_count(&imbalance->slow_ranks) == 1;
+    enum activity activity = activity_of_path(profile, path);
+    text_addf(evidence, "The job is held up while %s %s", ranks, is_one ? "waits" : "wait");
+    add_place(profile_stack(profile, path), activity, evidence);
+    text_addf(evidence, ", for %s%s.", is_one ? "" : "up to ", format_seconds(most_s).text);
+    return (struct advice){
+        .change = activity == ACTIVITY_SLEEP
+                      ? "Take the sleep out, or shorten it."
+                      : "It waits for another program or a person. Have the input ready in a "
+                        "file, or speed up what is at the other end.",
+        .gain_s = fmax(pace_gain_s(profile, idle_s), fmin(imbalance->gain_s, most_s)),
+        .gain_is_bound = true,
+    };
+}
+
+static struct advice advise_on_work(const struct profile *profile,
+                                    const struct imbalance *imbalance, uint32_t path,
+                                    const bool *is_idle, struct text *evidence)
+{
+    enum activity activity = activity_of_path(profile, path);
+    add_evidence(imbalance, profile_stack(profile, path), activity, evidence);
+    double idle_s = 0;
+    for (size_t other = 1; other < profile->paths.count; other++)
+        idle_s += is_idle[other] ? imbalance->excess_s[other] : 0;
+    return (struct advice){.change = change_for(imbalance, activity),
+                           .gain_s = imbalance->gain_s - fmax(0, idle_s)};
+}
+
 void answer_load_imbalance(const struct profile *profile, struct document *document)
 {
     AUTO_IMBALANCE struct imbalance imbalance = imbalance_of(profile);
     if (!imbalance.excess_s || !imbalance.is_clear || is_explained(document, imbalance.gain_s))
         return;
     uint32_t work = find_work(profile, &imbalance);
-    enum activity activity = activity_of_path(profile, work);
+    AUTO_FREE bool *is_idle = find_idle_paths(profile, &imbalance);
     AUTO_TEXT struct text evidence = {0};
-    add_evidence(&imbalance, profile_stack(profile, work), activity, &evidence);
+    struct advice advice = is_idle[work]
+                               ? advise_on_idling(profile, &imbalance, work, &evidence)
+                               : advise_on_work(profile, &imbalance, work, is_idle, &evidence);
     uint32_t wait = imbalance_wait_after(profile, &imbalance, work);
     if (wait) {
         text_add(&evidence, " The others wait");
         add_place(profile_stack(profile, wait), ACTIVITY_MPI, &evidence);
         text_add(&evidence, ".");
     }
-    advice_give(profile, document,
-                (struct advice){
-                    .kind = kind,
-                    .evidence = text_string(&evidence),
-                    .change = change_for(&imbalance, activity),
-                    .ranks = document_own(document, number_set_format(&imbalance.slow_ranks)),
-                    .stack = profile_stack(profile, work),
-                    .gain_s = imbalance.gain_s,
-                });
+    advice.kind = kind;
+    advice.evidence = text_string(&evidence);
+    advice.ranks = document_own(document, number_set_format(&imbalance.slow_ranks));
+    advice.stack = profile_stack(profile, work);
+    advice_give(profile, document, advice);
 }

@@ -5,6 +5,7 @@
 #include "analysis/names.h"
 #include "analysis/pace.h"
 #include "analysis/questions.h"
+#include "analysis/savings.h"
 #include "analysis/tally.h"
 #include "base/units.h"
 
@@ -21,35 +22,48 @@ static const double handover_factor = 1.25;
 
 // A rank's threads that waited for locks and also worked.
 struct queue {
-    double thread_count; // At least 2: the holder may never have waited.
+    double thread_count; // At one time. At least 2: the holder may never have waited.
     double wait_s;
     double lock_code_s; // Computing within the locks' own code: trying, unlocking and waking.
     double compute_s;
-    double life_s; // Of the longest of them.
+    double life_s; // Of the longest of them, summed over processes that run in turn.
 };
+
+// A row for each process.
+static const char queues_sql[] =
+    "WITH waits AS (SELECT thread, total(time_s) AS wait_s FROM cost"
+    "  WHERE operation IN (SELECT id FROM operation WHERE kind = 'lock') GROUP BY thread),"
+    " threads AS (SELECT rank, process, thread.id, wait_s, compute_s,"
+    "  compute_s + io_s + sync_s + sleep_s + cpu_wait_s + other_s AS life_s,"
+    "  max(wait_s) OVER ranks AS most_wait_s, max(compute_s) OVER ranks AS most_compute_s,"
+    "  total(compute_s) OVER ranks AS all_compute_s"
+    "  FROM thread JOIN process ON process.id = process LEFT JOIN waits ON thread = thread.id"
+    "  WHERE role != 'helper' WINDOW ranks AS (PARTITION BY rank))"
+    " SELECT rank, total(wait_s >= most_wait_s / 10), total(wait_s), max(all_compute_s),"
+    "  max(life_s), min(id)"
+    " FROM threads WHERE wait_s > 0 AND compute_s >= ? * most_compute_s GROUP BY process";
 
 static void read_queues(const struct profile *profile, struct queue *queues)
 {
-    AUTO_QUERY struct query *query = store_query(
-        profile->store,
-        "WITH waits AS (SELECT thread, total(time_s) AS wait_s FROM cost"
-        "  WHERE operation IN (SELECT id FROM operation WHERE kind = 'lock') GROUP BY thread),"
-        " threads AS (SELECT rank, wait_s, compute_s,"
-        "  compute_s + io_s + sync_s + sleep_s + cpu_wait_s + other_s AS life_s,"
-        "  max(wait_s) OVER ranks AS most_wait_s, max(compute_s) OVER ranks AS most_compute_s,"
-        "  total(compute_s) OVER ranks AS all_compute_s"
-        "  FROM thread JOIN process ON process.id = process LEFT JOIN waits ON thread = thread.id"
-        "  WHERE role != 'helper' WINDOW ranks AS (PARTITION BY rank))"
-        " SELECT rank, total(wait_s >= most_wait_s / 10), total(wait_s), max(all_compute_s),"
-        " max(life_s) FROM threads WHERE wait_s > 0 AND compute_s >= ? * most_compute_s GROUP BY "
-        "rank",
-        &SQL_REAL(least_compute_share));
+    enum { RANK, THREAD_COUNT, WAIT, COMPUTE, LIFE, THREAD };
+    AUTO_QUERY struct query *query =
+        store_query(profile->store, queues_sql, &SQL_REAL(least_compute_share));
+    AUTO_SAVINGS struct savings lives = {0};
+    AUTO_FREE double *all_lives_s = memory_zeroed(profile->ranks.count, sizeof *all_lives_s);
     while (query_next(query)) {
-        const struct rank *rank = profile_rank(profile, query_integer(query, 0));
-        if (rank)
-            queues[rank - profile->ranks.items] = (struct queue){
-                fmax(2, query_amount(query, 1)), query_amount(query, 2),
-                .compute_s = query_amount(query, 3), .life_s = query_amount(query, 4)};
+        const struct rank *rank = profile_rank(profile, query_integer(query, RANK));
+        if (!rank)
+            continue;
+        size_t i = rank - profile->ranks.items;
+        queues[i].wait_s += query_amount(query, WAIT);
+        queues[i].compute_s = query_amount(query, COMPUTE);
+        all_lives_s[i] += query_amount(query, THREAD_COUNT) * query_amount(query, LIFE);
+        savings_add(&lives, query_integer(query, THREAD), query_amount(query, LIFE));
+    }
+    AUTO_FREE double *life_s = savings_by_rank(profile, &lives);
+    for (size_t i = 0; i < profile->ranks.count; i++) {
+        queues[i].life_s = life_s[i];
+        queues[i].thread_count = fmax(2, round(share_of(all_lives_s[i], life_s[i])));
     }
 }
 
@@ -106,12 +120,11 @@ static const char *change_for(const struct tally *top)
     if (is_held_long(top))
         return "The lock is held for long: do the work before taking it, and only the update "
                "within, or give each part of the data a lock of its own.";
-    return strncmp(call, "omp", strlen("omp")) == 0
-               ? "It is taken very often: use a reduction clause, or let each thread collect its "
-                 "own "
-                 "results and merge them once."
-               : "It is taken very often: let each thread collect its own results and merge them "
-                 "once, or take work in larger batches.";
+    if (strncmp(call, "omp", strlen("omp")) == 0)
+        return "It is taken very often: use a reduction clause, or let each thread collect its own "
+               "results and merge them once.";
+    return "It is taken very often: let each thread collect its own results and merge them once, "
+           "or take work in larger batches.";
 }
 
 static const char *describe(const struct profile *profile, const struct tallies *lines,

@@ -1,6 +1,7 @@
 // Does one thread compute while the others of its rank have nothing to do?
 #include "analysis/advice.h"
 #include "analysis/cores.h"
+#include "analysis/loops.h"
 #include "analysis/names.h"
 #include "analysis/openmp.h"
 #include "analysis/pace.h"
@@ -145,22 +146,37 @@ static const char *describe(const struct inquiry *inquiry, const struct tallies 
     AUTO_FREE char *place = name_of_caller(places_stack(top->path, document));
     return document_format(
         document,
-        "Only one of %.0f threads works in %s. Serial code takes %s, %.0f%% of the time, and "
-        "%.0f%% "
-        "of it is there.",
+        "Only one of %.0f threads works in %s. "
+        "Serial code takes %s, %.0f%% of the time, and %.0f%% of it is there.",
         serial->thread_count, place, format_seconds(idle_s(serial)).text,
         100 * fmin(1, share_of(idle_s(serial), split_total(&profile->ranks.items[rank].split))),
         100 * share_of(top->amounts.time_s, lines->time_s));
 }
 
-static const char *change_for(const struct inquiry *inquiry, const struct site *top, size_t rank)
+static bool is_in_recurrence(const struct profile *profile, const struct site *site,
+                             struct document *document)
 {
+    AUTO_LOOPS struct loops loops = loops_read(profile, document);
+    VECTOR_EACH (stretch, &loops.stretches)
+        if (stretch->path == &profile->paths.items[site->path] && stretch->loop)
+            return stretch->loop->machine->is_recurrence;
+    return false;
+}
+
+static const char *change_for(const struct inquiry *inquiry, const struct site *top, size_t rank,
+                              struct document *document)
+{
+    if (is_in_recurrence(inquiry->profile, top, document))
+        return "Each pass of that loop needs the one before, so it cannot be shared out as it is. "
+               "Share out a loop around it if that has independent passes, let the other threads "
+               "work meanwhile, or change the method.";
     if (openmp_region_of(&inquiry->openmp, top))
         return "It is in a single or master block: share its work out with an omp for or tasks, or "
                "let the others go on with nowait.";
-    return inquiry->cores.crews[rank].team_size > 1
-               ? "Make that loop, or one around it, an OpenMP parallel loop."
-               : "Share that work among the threads too, or let them work meanwhile.";
+    if (inquiry->cores.crews[rank].team_size > 1)
+        return "If the passes of that loop, or of one around it, are independent, make it an "
+               "OpenMP parallel loop.";
+    return "Share that work among the threads too, or let them work meanwhile.";
 }
 
 static void advise(const struct inquiry *inquiry, const struct tallies *lines,
@@ -187,7 +203,7 @@ static void advise(const struct inquiry *inquiry, const struct tallies *lines,
                 (struct advice){
                     .kind = "serial_section",
                     .evidence = describe(inquiry, lines, worst, document),
-                    .change = change_for(inquiry, top, worst),
+                    .change = change_for(inquiry, top, worst, document),
                     .ranks = document_own(document, number_set_format(&ranks)),
                     .stack = profile_stack(profile, top->path),
                     .gain_s = pace_gain_s(profile, saved_s),

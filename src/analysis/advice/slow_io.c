@@ -47,9 +47,10 @@ static const char *change_for(const struct profile *profile, const struct tally 
 void answer_slow_io(const struct profile *profile, struct document *document)
 {
     AUTO_IO_CALLS struct io_calls calls = io_calls_of(profile);
-    const struct tally *worst = io_calls_worst(&calls, IO_IS_SLOW);
-    if (!worst)
+    const struct tally *longest = io_calls_worst(&calls, IO_IS_SLOW);
+    if (!longest || profile->selection->has_window)
         return;
+    const struct tally *worst = io_calls_place(&calls, IO_IS_SLOW, longest);
     AUTO_FREE double *saved_s = io_calls_by_rank(profile, &calls, IO_IS_SLOW);
     double gain_s = pace_gain_s(profile, saved_s);
     if (io_kind_of(worst->top->operation) != IO_FLUSH &&
@@ -59,7 +60,7 @@ void answer_slow_io(const struct profile *profile, struct document *document)
     AUTO_TEXT struct text evidence = {0};
     text_addf(&evidence, "Files hold the job up: %s", call);
     add_rate(worst, &evidence);
-    struct spread spread = tally_spread(profile, worst, document);
+    struct spread spread = tally_spread_of_both(profile, worst, longest, document);
     advice_give(profile, document,
                 (struct advice){
                     .kind = "slow_io",

@@ -52,16 +52,16 @@ static const char *change_for(const struct operation *operation)
         return "Read large blocks and take them apart in memory, or read through a buffered "
                "stream without seeking.";
     return "Write large blocks, or let a stream's buffer fill: take fflush, std::endl, FLUSH and "
-           "seeks "
-           "out of the loop, and do not make the stream unbuffered.";
+           "seeks out of the loop, and do not make the stream unbuffered.";
 }
 
 void answer_small_io(const struct profile *profile, struct document *document)
 {
     AUTO_IO_CALLS struct io_calls calls = io_calls_of(profile);
-    const struct tally *worst = find_culprit(&calls);
-    if (!worst)
+    const struct tally *culprit = find_culprit(&calls);
+    if (!culprit || profile->selection->has_window)
         return;
+    const struct tally *worst = io_calls_place(&calls, IO_IS_MANY, culprit);
     AUTO_FREE double *saved_s = io_calls_by_rank(profile, &calls, IO_IS_MANY);
     add_library_time(profile, &calls, saved_s);
     const struct amounts *sum = &worst->amounts;
@@ -77,7 +77,7 @@ void answer_small_io(const struct profile *profile, struct document *document)
                     .kind = "small_io",
                     .evidence = text_string(&evidence),
                     .change = change_for(worst->top->operation),
-                    .ranks = tally_spread(profile, worst, document).main_ranks,
+                    .ranks = tally_spread_of_both(profile, worst, culprit, document).main_ranks,
                     .stack = profile_stack(profile, worst->top->path),
                     .gain_s = PACE_CALL_FACTOR * pace_gain_s(profile, saved_s),
                     .gain_is_bound = true,

@@ -107,34 +107,46 @@ static const char *describe(const struct mpi_path *path, double latency_s,
         format_seconds(latency_s).text);
 }
 
+// The path with the most latency, of all or of those that stand for `brief`; or NULL.
+static const struct mpi_path *find_worst(const struct profile *profile,
+                                         const struct mpi_calls *calls, double hop_s,
+                                         const struct mpi_path *brief)
+{
+    const struct mpi_path *worst = NULL;
+    double worst_s = 0;
+    VECTOR_EACH (path, &calls->paths) {
+        double time_s = latency_s(profile, path, hop_s);
+        if (time_s > worst_s && (!brief || tally_stands_for(path->tally, brief->tally))) {
+            worst = path;
+            worst_s = time_s;
+        }
+    }
+    return worst;
+}
+
 void answer_small_messages(const struct profile *profile, struct document *document)
 {
     AUTO_MPI_CALLS struct mpi_calls calls = mpi_calls_of(profile);
     if (!calls.paths.count || profile->selection->has_window)
         return;
-    double hop_s = choose_hop_s(profile, &calls), worst_s = 0;
-    const struct mpi_path *worst = NULL;
-    VECTOR_EACH (path, &calls.paths) {
-        double time_s = latency_s(profile, path, hop_s);
-        if (time_s > worst_s) {
-            worst = path;
-            worst_s = time_s;
-        }
-    }
+    double hop_s = choose_hop_s(profile, &calls);
+    const struct mpi_path *longest = find_worst(profile, &calls, hop_s, NULL);
     double saved_s = PACE_CALL_FACTOR * gain_s(profile, &calls, hop_s);
-    if (!worst || !pace_is_worth(profile, saved_s))
+    if (!longest || !pace_is_worth(profile, saved_s))
         return;
+    const struct mpi_path *placed = find_worst(profile, &calls, hop_s, longest);
+    const struct mpi_path *worst = placed ? placed : longest;
     advice_give(
         profile, document,
         (struct advice){
             .kind = "small_messages",
-            .evidence = describe(worst, worst_s, document),
+            .evidence = describe(worst, latency_s(profile, worst, hop_s), document),
             .change = is_kind(worst, "mpi_collective")
                           ? "Put the values of many calls in one array and make one call, or make "
                             "the call only every so many steps."
                           : "Pack all that goes to one rank into one message, or describe it with "
                             "a derived datatype.",
-            .ranks = tally_spread(profile, worst->tally, document).ranks,
+            .ranks = tally_spread_of_both(profile, worst->tally, longest->tally, document).ranks,
             .stack = profile_stack(profile, worst->tally->top->path),
             .gain_s = saved_s + stalls_s(profile, &calls),
             .gain_is_bound = true,

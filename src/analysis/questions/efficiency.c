@@ -1,4 +1,5 @@
 // How much of the ranks' time is useful? These are the POP project's metrics.
+#include "analysis/answers.h"
 #include "analysis/questions.h"
 
 // The summary has room for the load balance only where it is poor.
@@ -49,8 +50,7 @@ static void note_threads(double share, struct document *document)
 {
     const char *message = document_format(
         document,
-        "No efficiency or load balance is given: they are of main threads, and other threads have "
-        "%.0f%% of the MPI time.",
+        NO_EFFICIENCY "they are of main threads, and other threads have %.0f%% of the MPI time.",
         100 * share);
     document_add_finding(
         document,
@@ -59,13 +59,12 @@ static void note_threads(double share, struct document *document)
 
 static void note_uneven_stops(struct document *document)
 {
+    static const char message[] =
+        NO_EFFICIENCY "the ranks stopped recording for different lengths of time. Call assay_stop "
+                      "and assay_start on every rank, each just after a barrier.";
     document_add_finding(
         document,
-        (struct finding){.severity = SEVERITY_NOTE,
-                         .kind = "not_measured",
-                         .message = "No efficiency or load balance is given: the ranks stopped "
-                                    "recording for different lengths of time. Call assay_stop and "
-                                    "assay_start on every rank, each just after a barrier."});
+        (struct finding){.severity = SEVERITY_NOTE, .kind = "not_measured", .message = message});
 }
 
 void answer_efficiency(const struct profile *profile, struct document *document)

@@ -58,8 +58,8 @@ static void read_points(const struct profile *profile, int rank, struct history 
         profile->store,
         "SELECT at_s, heap.bytes, heap.highest_bytes, mapped.bytes, resident.bytes FROM instant"
         " LEFT JOIN heap_level heap ON (heap.rank, heap.space, heap.instant) = (?1, 'heap', id)"
-        " LEFT JOIN heap_level mapped ON (mapped.rank, mapped.space, mapped.instant) = (?1, "
-        "'mapped', id)"
+        " LEFT JOIN heap_level mapped"
+        "  ON (mapped.rank, mapped.space, mapped.instant) = (?1, 'mapped', id)"
         " LEFT JOIN resident_level resident ON (resident.rank, resident.instant) = (?1, id)"
         " ORDER BY id",
         &SQL_INTEGER(rank));

@@ -47,7 +47,7 @@ static const struct form serial_form = {
     .key = "openmp.serial_lines",
     .chapter = "OpenMP",
     .title = "Serial code",
-    .caption = "What main threads compute outside all regions, summed over ranks.",
+    .caption = "What main threads were seen to compute outside all regions, summed over ranks.",
     .columns = COLUMNS({"stack", "Line", UNIT_STACK, 0}, {"ranks", "Ranks", UNIT_TEXT, 0},
                        {NULL, "Share", UNIT_SHARE, 0}, {"time_s", "Time", UNIT_SECONDS, 0}),
 };
@@ -135,9 +135,12 @@ static void add_tasks(const struct profile *profile, struct document *document)
                         NUMBER(share_of(tasks->busy_s, tasks->count)));
 }
 
-static bool is_serial(const struct site *site, const void *openmp)
+// Compute that got no sample may have been in a region.
+static bool is_serial(const struct site *site, const void *context)
 {
-    return site->is_main && site_is_compute(site) && !openmp_region_of(openmp, site);
+    const struct openmp *openmp = context;
+    return site->is_main && site_is_compute(site) && !site_is_unsampled(openmp->profile, site) &&
+           !openmp_region_of(openmp, site);
 }
 
 static void add_serial_lines(const struct openmp *openmp, struct document *document)

@@ -2,6 +2,7 @@
 #include "analysis/advice.h"
 #include "analysis/answers.h"
 #include "analysis/hosts.h"
+#include "analysis/io_calls.h"
 #include "analysis/questions.h"
 
 static const double good_efficiency = 0.8, poor_efficiency = 0.5, least_speed_up = 1.2;
@@ -21,14 +22,42 @@ static double efficiency_of(const struct document *document, const char *key)
     return section_figure(document_find_section(document, "efficiency"), 0, key);
 }
 
-static enum judgement judge_ranks(struct text *out, double rank_count,
-                                  const struct document *document)
+// The first note on what was not measured that begins with these words, or NULL.
+static const char *find_gap(const struct document *document, const char *start)
+{
+    VECTOR_EACH (finding, &document->findings)
+        if (strcmp(finding->kind, "not_measured") == 0 &&
+            strncmp(finding->message, start, strlen(start)) == 0)
+            return finding->message;
+    return NULL;
+}
+
+static bool communicates(const struct profile *profile)
+{
+    VECTOR_EACH (site, &profile->sites)
+        if (site->operation->activity == ACTIVITY_MPI)
+            return true;
+    return false;
+}
+
+static const char *why_no_efficiency(const struct profile *profile, const struct document *document)
+{
+    const char *note = find_gap(document, NO_EFFICIENCY);
+    if (note)
+        return note;
+    if (communicates(profile))
+        return "Parallel efficiency was not measured. That needs every rank's main thread, "
+               "recorded from one MPI_Init to MPI_Finalize.";
+    return "Parallel efficiency is not given, since the ranks were not seen to communicate.";
+}
+
+static enum judgement judge_ranks(struct text *out, const struct profile *profile,
+                                  double rank_count, const struct document *document)
 {
     double parallel = efficiency_of(document, "parallel");
     if (rank_count < 2 || isnan(parallel)) {
-        text_add(out, rank_count < 2 ? "It ran as one rank."
-                                     : "Parallel efficiency was not measured. That needs every "
-                                       "rank's main thread, from MPI_Init to MPI_Finalize.");
+        text_add(out,
+                 rank_count < 2 ? "It ran as one rank." : why_no_efficiency(profile, document));
         return JUDGED_UNKNOWN;
     }
     text_addf(out,
@@ -57,31 +86,23 @@ static void add_teams(struct text *out, const struct document *document)
                   count, 100 * share, 100 * balance);
 }
 
-static void answer_rank_count(struct document *document)
+static void answer_rank_count(const struct profile *profile, struct document *document)
 {
     struct text reason = {0};
     double count = section_figure(document_find_section(document, "run"), 0, "rank_count");
     const struct plain_question asked = {"answers.gains_from_ranks",
                                          "Does it gain from this many ranks?",
                                          count > 1 ? "Gains from ranks?" : NULL, JUDGED_YES};
-    enum judgement judgement = judge_ranks(&reason, count, document);
+    enum judgement judgement = judge_ranks(&reason, profile, count, document);
     add_teams(&reason, document);
     answers_add(document, &asked, judgement, &reason,
                 PLAIN_FIGURES({"parallel_efficiency",
                                count > 1 ? efficiency_of(document, "parallel") : NAN}));
 }
 
-// Reading a pipe or a socket is mostly waiting for whoever writes to it.
-static bool is_listening(const struct profile *profile, const struct site *site)
-{
-    bool is_file = site->file && *profile->data_files.items[site->file] != '<';
-    const char *kind = site->operation->kind;
-    return !is_file && (strcmp(kind, "read") == 0 || strcmp(kind, "poll") == 0);
-}
-
 struct rank_io {
     double main_s;
-    double listening_s;
+    double waiting_s;
     double others_s;
 };
 
@@ -90,47 +111,48 @@ struct rank_io {
 static double add_io_share(struct text *out, const struct profile *profile)
 {
     AUTO_FREE struct rank_io *ranks = memory_zeroed(profile->ranks.count, sizeof *ranks);
+    AUTO_FREE bool *waits = io_calls_find_waits(profile);
     VECTOR_EACH (site, &profile->sites) {
         if (site->operation->activity != ACTIVITY_IO)
             continue;
-        bool listens = is_listening(profile, site);
+        bool is_waiting = waits[site - profile->sites.items];
         VECTOR_EACH (part, &site->by_rank) {
             struct rank_io *io = &ranks[part->rank];
             if (site->is_main)
-                *(listens ? &io->listening_s : &io->main_s) += part->time_s;
-            else if (!listens)
+                *(is_waiting ? &io->waiting_s : &io->main_s) += part->time_s;
+            else if (!is_waiting)
                 io->others_s += part->time_s;
         }
     }
-    double most = 0, most_listening = 0;
+    double most = 0, most_waiting = 0;
     VECTOR_EACH (rank, &profile->ranks) {
         const struct rank_io *io = &ranks[rank - profile->ranks.items];
         const double *seconds = rank->split.seconds;
-        double wait_s = seconds[ACTIVITY_SYNC] + seconds[ACTIVITY_OTHER] + io->listening_s;
+        double wait_s = seconds[ACTIVITY_SYNC] + seconds[ACTIVITY_OTHER] + io->waiting_s;
         double life_s = split_total(&rank->split);
         most = fmax(most, share_of(io->main_s + fmin(wait_s, io->others_s), life_s));
-        most_listening = fmax(most_listening, share_of(io->listening_s, life_s));
+        most_waiting = fmax(most_waiting, share_of(io->waiting_s, life_s));
     }
     text_addf(out, "I/O takes %.0f%% of the time%s.", 100 * most,
               profile->ranks.count > 1 && most >= 0.005 ? " on the rank that has most" : "");
-    if (most_listening >= slight_delay)
-        text_addf(out, " Waiting for input from pipes, sockets or a terminal takes %.0f%%.",
-                  100 * most_listening);
+    if (most_waiting >= slight_delay)
+        text_addf(out, " Waiting on pipes, sockets or a terminal takes %.0f%%.",
+                  100 * most_waiting);
     return most;
 }
 
 // Even the busiest rank spends this in MPI. It may be moving data, or waiting for its turn.
-static double add_communication(struct text *out, const struct hosts *hosts,
-                                const struct document *document)
+static double add_communication(struct text *out, const struct profile *profile,
+                                const struct hosts *hosts, const struct document *document)
 {
     double share = 1 - efficiency_of(document, "communication");
     if (!isnan(share))
         text_addf(out, " Passing messages takes at most %.0f%%%s.", ceil(100 * share),
                   hosts->all.count > 1 ? "" : ", all within one node");
-    else if (document_find_section(document, "mpi.calls"))
+    else if (communicates(profile))
         text_add(out, " The time to pass messages was not told from waiting.");
     else
-        text_add(out, " No MPI calls were seen.");
+        text_add(out, " No messages were seen.");
     return share;
 }
 
@@ -142,7 +164,7 @@ static void answer_delay(const struct profile *profile, struct document *documen
     AUTO_HOSTS struct hosts hosts = hosts_of(profile);
     struct text reason = {0};
     double io_share = add_io_share(&reason, profile);
-    double communication = add_communication(&reason, &hosts, document);
+    double communication = add_communication(&reason, profile, &hosts, document);
     bool is_proven = document_find_advice(document, "small_messages");
     text_add(&reason, is_proven ? " Many are small, and cost latency." : "");
     enum judgement judgement =
@@ -155,14 +177,21 @@ static void answer_delay(const struct profile *profile, struct document *documen
                 PLAIN_FIGURES({"io_share", io_share}, {"communication_share", communication}));
 }
 
+static const char *why_no_change(struct document *document)
+{
+    bool has_few =
+        section_figure(document_find_section(document, "samples"), 0, "count") < FEW_SAMPLES;
+    return document_format(
+        document, "None of the faults that assay looks for stood out. Smaller ones may remain.%s%s",
+        has_few ? " It had few samples of the code to go by." : "",
+        find_gap(document, "") ? " Some things were not measured, as the notes say." : "");
+}
+
 static void answer_change(struct document *document)
 {
     const struct finding *first = document_find_advice(document, NULL);
     struct answer answer = {"What should change first?", .word = "Nothing found",
-                            .reason = "No change that assay looks for would save 2% and 50 ms."};
-    if (section_figure(document_find_section(document, "samples"), 0, "count") < FEW_SAMPLES)
-        answer.reason =
-            document_format(document, "%s It had few samples of the code to go by.", answer.reason);
+                            .reason = why_no_change(document)};
     if (first) {
         AUTO_FREE char *place = advice_short_place(document, first);
         AUTO_FREE char *gain = advice_gain(document, first);
@@ -179,7 +208,7 @@ static void answer_change(struct document *document)
 
 void answer_overview(const struct profile *profile, struct document *document)
 {
-    answer_rank_count(document);
+    answer_rank_count(profile, document);
     answer_delay(profile, document);
     answer_change(document);
 }

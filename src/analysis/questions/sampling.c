@@ -24,8 +24,7 @@ static bool note_unsampled(const struct profile *profile, struct document *docum
 {
     double unsampled_s = 0;
     VECTOR_EACH (site, &profile->sites)
-        if (site_is_compute(site) && site->path &&
-            strcmp(profile_stack(profile, site->path)->function, "[not sampled]") == 0)
+        if (site_is_unsampled(profile, site))
             unsampled_s += site->amounts.time_s;
     if (unsampled_s < least_unsampled_s || unsampled_s < least_unsampled_share * profile->compute_s)
         return false;
