@@ -10,6 +10,8 @@ static const double least_bytes_per_operation = 6; // Of a stream that waits for
 // Vectors are advised only where arithmetic takes this many times as long as the traffic.
 static const double clear_factor = 3;
 static const double least_stall_share = 0.5, most_fault_share = 0.3;
+// A stream's first pass, which touches its pages, can take as long as ten of the others.
+static const double most_fault_share_of_stream = 0.5;
 
 static double arithmetic_cycles(const struct machine_loop *loop)
 {
@@ -29,7 +31,9 @@ static bool outgrows_caches(const struct walk *walk, const struct processor *pro
 static bool waits_for_memory(const struct machine_loop *loop, const struct walk *walk,
                              const struct processor *processor)
 {
-    if (!walk->access || !walk->is_repeated || walk->fault_share > most_fault_share)
+    if (!walk->access || !walk->is_repeated ||
+        walk->fault_share >
+            (walk->access == LIMIT_STREAMING ? most_fault_share_of_stream : most_fault_share))
         return false;
     if (walk->access == LIMIT_STREAMING)
         return !walk->lingers && !loop->has_other_calls && outgrows_caches(walk, processor) &&
@@ -97,7 +101,7 @@ enum limit loop_limit(const struct loops *loops, const struct machine_loop *loop
         return loop->width_bits < processor->vector_bits ? LIMIT_NARROW_VECTORS : LIMIT_UNCLEAR;
     if (!suits_vectors(loops, loop))
         return LIMIT_UNCLEAR;
-    return loop->math_function  ? LIMIT_MATH_CALLS
-           : loop->is_reduction ? LIMIT_REDUCTION
-                                : LIMIT_SCALAR;
+    if (loop->math_function && !loop_calls_only_for_errno(loop))
+        return LIMIT_MATH_CALLS;
+    return loop->is_reduction ? LIMIT_REDUCTION : LIMIT_SCALAR;
 }

@@ -119,6 +119,13 @@ static inline bool limit_is_memory(enum limit limit)
     return limit >= LIMIT_STREAMING && limit <= LIMIT_INDIRECTION;
 }
 
+// Its square roots are instructions, and it calls sqrt only to set errno for a negative number.
+static inline bool loop_calls_only_for_errno(const struct machine_loop *loop)
+{
+    return loop->math_function && strncmp(loop->math_function, "sqrt", 4) == 0 &&
+           loop->divide_count;
+}
+
 // loop_limits.c
 enum limit loop_limit(const struct loops *loops, const struct machine_loop *loop,
                       const struct walk *walk, const struct processor *processor);

@@ -21,6 +21,7 @@ enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP };
     QUESTION(functions, MODE_PROFILE, NEEDS_PROCESS)                                         \
     QUESTION(lines, MODE_PROFILE, NEEDS_PROCESS)                                             \
     QUESTION(excerpts, MODE_PROFILE, NEEDS_PROCESS)                                          \
+    QUESTION(serial_section, MODE_PROFILE, NEEDS_PROCESS) /* The next reads its advice. */   \
     QUESTION(loops, MODE_PROFILE, NEEDS_PROCESS)                                             \
     QUESTION(events, MODE_PROFILE, NEEDS_PROCESS)                                            \
     QUESTION(efficiency, MODE_PROFILE, NEEDS_PROCESS)                                        \
@@ -31,7 +32,6 @@ enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP };
     QUESTION(small_messages, MODE_PROFILE, NEEDS_PROCESS)                                    \
     QUESTION(openmp, MODE_PROFILE, NEEDS_PROCESS)                                            \
     QUESTION(openmp_imbalance, MODE_PROFILE, NEEDS_PROCESS)                                  \
-    QUESTION(serial_section, MODE_PROFILE, NEEDS_PROCESS)                                    \
     QUESTION(threads, MODE_PROFILE, NEEDS_PROCESS)                                           \
     QUESTION(lock_contention, MODE_PROFILE, NEEDS_PROCESS)                                   \
     QUESTION(files, MODE_PROFILE, NEEDS_PROCESS)                                             \

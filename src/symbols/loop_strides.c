@@ -182,12 +182,24 @@ static void read_pass(struct reading *reading)
     }
 }
 
+// A call that is seldom made, as sqrt's for errno, spoils a register, which is then set anew.
+static bool is_restored_after_call(const struct reading *reading, uint32_t location)
+{
+    VECTOR_EACH (step, &reading->body->steps)
+        if (step->instruction->writes & register_bit(location))
+            return step->instruction->flow == FLOW_CALL &&
+                   movement_of(reading, &reading->held[location]).motion == MOTION_FIXED;
+    return false;
+}
+
 // From what a first reading left in the location.
 static struct movement find_movement(struct reading *reading, uint32_t location)
 {
     struct sum change = add(reading, reading->held[location], sum_of(location), -1);
     if (reading->body->unsettled & register_bit(location))
         return computed;
+    if (is_restored_after_call(reading, location))
+        return (struct movement){MOTION_FIXED, NO_REGISTER, 0};
     if (!change.count)
         return (struct movement){change.constant ? MOTION_STEADY : MOTION_FIXED, NO_REGISTER,
                                  (int64_t)change.constant};

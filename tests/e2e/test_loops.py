@@ -91,6 +91,7 @@ INSERT INTO loop_walk VALUES(1, 1, 9000, 0, NULL, NULL, 0, 0, 0, 0, 0);
 """
 STREAM = """UPDATE loop_walk SET far_bytes = 1e8, access = 'contiguous', pass_bytes = 32,
     stall_share = 0.9, is_repeated = 1;"""
+SECOND_PASS = "INSERT INTO instruction_cost VALUES(1, 3, 1, 1, 3, 1, 0, 0, 1, 0, 0);"
 SUBNORMAL = "UPDATE instruction_cost SET subnormal_s = 3.5;"
 ZEN = "UPDATE processor SET vendor = 'AuthenticAMD', family = 25;"
 
@@ -115,15 +116,16 @@ class MadeRunTest(AssayTest):
             "UPDATE machine_loop SET is_indirect = 1": {},
             "UPDATE machine_loop SET other_call_count = 1": {},
             "DELETE FROM loop_walk": {},
-            STREAM: {"memory_bound": 4},
-            STREAM + "UPDATE loop_walk SET far_bytes = 8e6": {},
+            STREAM + SECOND_PASS: {"memory_bound": 5},
+            STREAM + SECOND_PASS + "UPDATE loop_walk SET far_bytes = 8e6": {},
             STREAM + "UPDATE loop_walk SET far_bytes = 8e6, access = 'indirect'": {
                 "memory_bound": 4
             },
-            STREAM + "UPDATE loop_walk SET lingers = 1": {},
-            STREAM + "UPDATE loop_walk SET fault_share = 0.8": {},
-            STREAM + "UPDATE loop_walk SET is_repeated = 0": {},
+            STREAM + SECOND_PASS + "UPDATE loop_walk SET lingers = 1": {},
+            STREAM + SECOND_PASS + "UPDATE loop_walk SET fault_share = 0.8": {},
+            STREAM + SECOND_PASS + "UPDATE loop_walk SET is_repeated = 0": {},
             STREAM + "UPDATE machine_loop SET scalar_count = 60": {"scalar_loop": 3.75},
+            STREAM + SECOND_PASS + "UPDATE loop_walk SET fault_share = 0.4": {"memory_bound": 5},
             SUBNORMAL: {"denormals": 4},
             SUBNORMAL + ZEN: {"scalar_loop": 3.75},
             ZEN + "UPDATE instruction_cost SET subnormal_divide_s = 2": {"denormals": 2.5},
@@ -156,6 +158,18 @@ class MadeRunTest(AssayTest):
         self.assertEqual(gain_s(10, (0, 2), (0, 2.5), (2, 4), (2.5, 5)), 4)
         self.assertEqual(gain_s(6, None, None, None), 6)
         self.assertEqual(gain_s(2, None, None, None), 2)
+
+    def test_the_call_of_sqrt_for_errno_is_not_the_limit(self):
+        report = self.made("UPDATE machine_loop SET math_function = 'sqrt', divide_count = 1")
+        self.assertEqual(report["loops"][0]["limit"], "scalar_arithmetic")
+        self.assertIn("-fno-math-errno", messages(report, "scalar_loop"))
+
+    def test_a_lone_stream_is_advised_only_if_it_is_most_of_the_work(self):
+        most = self.made(STREAM + "UPDATE instruction_cost SET time_s = 12")
+        self.assertIn("already runs along memory", messages(most, "memory_bound"))
+        part = self.made(STREAM)
+        self.assertEqual(part["loops"][0]["limit"], "memory_streaming")
+        self.assertEqual(messages(part, "memory_bound") + messages(part, "scalar_loop"), "")
 
     def test_flags(self):
         for producer, remark in {

@@ -283,6 +283,16 @@ class OpenMP(Made):
         run = self.team([4, 10], opener=opener, body=[("sweep._omp_fn.0", 0)])
         self.assert_advice(run, "openmp_imbalance", 3, "region in sweep have")
 
+    def test_a_serial_loop_is_shared_before_it_is_vectorised(self):
+        for work_s, kinds in ([6, 6], ["serial_section"]), ([6], ["scalar_loop"]):
+            run = self.team(work_s)
+            path, body = run.path(SETUP), (1, 8, 0, 0, 0, 64, 8, 1, 1, "exp", 0, "none", 0, 1, 0, 0)
+            run.add("compilation", 1, 1, None)
+            run.add("machine_loop", 1, 1, 4096, None, *body)
+            run.add("instruction_cost", 1, path, 1, 1, path, 4, 4, 0, 0, 0, 0)
+            found = [row["kind"] for row in self.read(run)["findings"] if "gain_s" in row]
+            self.assertEqual(found, kinds)
+
     def test_one_thread_has_no_serial_section(self):
         self.assertEqual(self.advice(self.team([2])), [])
 

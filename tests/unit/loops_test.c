@@ -90,6 +90,8 @@ LOOP(row, "movsd (%rsi), %xmm0; add %rcx, %rsi");
 LOOP(gather, "movslq (%rdi,%rax), %rcx; movsd (%rsi,%rcx,8), %xmm0");
 LOOP(chase, "mov (%rsi), %rsi");
 LOOP(hashed, "mov %rax, %rcx; xor %r8, %rcx; mov (%rsi,%rcx), %r9");
+CODE(restored, "1: movsd (%rax,%rbx), %xmm0; jns 2f; call *%r12; lea 64(%r13), %rax;"
+               "2: add $8, %rbx; cmp %rbx, %r14; jne 1b; ret");
 
 TEST(strides_and_dependences_are_told)
 {
@@ -113,6 +115,7 @@ TEST(strides_and_dependences_are_told)
         {PART(gather), 1, MOTION_LOADED, DEPENDENCE_NONE},
         {PART(chase), 0, MOTION_LOADED, DEPENDENCE_RECURRENCE},
         {PART(hashed), 2, MOTION_COMPUTED, DEPENDENCE_NONE},
+        {PART(restored), 0, MOTION_STEADY, DEPENDENCE_NONE},
     };
     for (size_t n = 0; n < COUNT_OF(cases); n++) {
         AUTO_CODE struct code code = decode(cases[n].part);

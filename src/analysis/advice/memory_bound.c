@@ -1,6 +1,12 @@
 // Which loops wait for memory, and how do they walk it?
 #include "analysis/loop_advice.h"
+#include "analysis/tally.h"
 #include "base/units.h"
+
+// A single pass along memory is what other cures lead to, and has nothing to be fused with. It is
+// worth a word only where the program does little else.
+static const double least_share_of_lone_stream = 2.0 / 3;
+static const double least_copying_share = 0.2; // Of the stream's time, to count as another pass.
 
 static double saving_s(const struct stretch *stretch, const void *group)
 {
@@ -49,12 +55,32 @@ static const char *const changes[] = {
                           "rows, let the innermost loop run along a row.",
 };
 
+static const char lone_stream_change[] =
+    "Do more with each byte: take several steps on a block while it is in the cache, or store "
+    "smaller numbers. The loop already runs along memory, and vectors will not help it.";
+
+static bool is_lone_stream(const struct profile *profile, const struct loop_group *group)
+{
+    if (group->limit != LIMIT_STREAMING || group->count > 1)
+        return false;
+    double copying_s = 0;
+    AUTO_TALLIES struct tallies functions = tally_sites(profile, site_is_compute, BY_FUNCTION);
+    VECTOR_EACH (function, &functions.rows) {
+        const char *name = function->path->frame.function;
+        copying_s += strstr(name, "memcpy") || strstr(name, "memmove") ? function->compute_s : 0;
+    }
+    return copying_s < least_copying_share * group->time_s;
+}
+
 void advise_memory_bound(const struct profile *profile, const struct loops *loops,
                          struct document *document)
 {
     for (enum limit limit = LIMIT_STREAMING; limit <= LIMIT_INDIRECTION; limit++) {
         struct loop_group group = loop_group_of(loops, limit);
         if (!group.top)
+            continue;
+        bool is_lone = is_lone_stream(profile, &group);
+        if (is_lone && group.time_s < least_share_of_lone_stream * profile->compute_s)
             continue;
         struct advice advice = loop_advice_bound(profile, loops, saving_s, &group, document);
         advice.kind = "memory_bound";
@@ -63,7 +89,7 @@ void advise_memory_bound(const struct profile *profile, const struct loops *loop
             document, "The loop in %s waits for memory: %s. %s %s", loop_name(group.top, document),
             describe_walk(group.top, document), loop_group_cost(profile, &group, document),
             describe_evidence(group.top, document));
-        advice.change = changes[limit];
+        advice.change = is_lone ? lone_stream_change : changes[limit];
         advice_give(profile, document, advice);
     }
 }

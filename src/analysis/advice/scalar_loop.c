@@ -40,6 +40,7 @@ static const char *describe_cause(const struct loop *loop, struct document *docu
 
 static const char *describe_change(const struct loop *loop, struct document *document)
 {
+    const char *for_roots = loop_calls_only_for_errno(loop->machine) ? " -fno-math-errno" : "";
     switch (loop->limit) {
     case LIMIT_UNOPTIMISED:
         return "Build with -O3 -march=native.";
@@ -47,13 +48,17 @@ static const char *describe_change(const struct loop *loop, struct document *doc
         return "Build with -O3 -march=native -ffast-math, with which GCC uses vector versions of "
                "such functions (Clang also needs -fveclib=libmvec). The last digits may change.";
     case LIMIT_REDUCTION:
-        return "Put `omp simd reduction` on the loop and build with -O3 -march=native "
-               "-fopenmp-simd, or use -ffast-math. The last digits may change.";
+        return document_format(
+            document,
+            "Put `omp simd reduction` on the loop and build with -O3 -march=native "
+            "-fopenmp-simd%s, or use -ffast-math. The last digits may change.",
+            for_roots);
     default:
         return document_format(
             document,
-            "Build with -O3 -march=native.%s -fopt-info-vec-missed (GCC) or "
+            "Build with -O3 -march=native%s.%s -fopt-info-vec-missed (GCC) or "
             "-Rpass-analysis=loop-vectorize (Clang) says what still stands in the way.",
+            for_roots,
             loop->machine->stores_arrays
                 ? " If its arrays never overlap, say so with `restrict` or `omp simd`."
                 : "");

@@ -172,11 +172,34 @@ void look_up_loops(const struct profile *profile, struct document *document)
     add_sections(profile, &loops, document);
 }
 
+// A loop that leaves threads idle is to be shared among them first. The next run tells of vectors.
+static void pass_over_serial_loop(struct loops *loops, const struct document *document)
+{
+    const struct finding *serial = document_find_advice(document, "serial_section");
+    if (!serial || !serial->culprit)
+        return;
+    const struct loop *found = NULL;
+    double most_s = 0;
+    VECTOR_EACH (stretch, &loops->stretches) {
+        const struct frame *frame = &stretch->path->frame;
+        frame = frame->answering ? frame->answering : frame;
+        if (stretch->times.all_s > most_s && frame->function == serial->culprit->function &&
+            frame->line == serial->culprit->line) {
+            found = stretch->loop;
+            most_s = stretch->times.all_s;
+        }
+    }
+    VECTOR_EACH (loop, &loops->all)
+        if (*loop == found && (*loop)->limit != LIMIT_UNOPTIMISED)
+            (*loop)->limit = LIMIT_UNCLEAR;
+}
+
 void answer_loops(const struct profile *profile, struct document *document)
 {
     AUTO_LOOPS struct loops loops = loops_read(profile, document);
     add_sections(profile, &loops, document);
     advise_denormals(profile, &loops, document);
     advise_memory_bound(profile, &loops, document);
+    pass_over_serial_loop(&loops, document);
     advise_scalar_loop(profile, &loops, document);
 }
