@@ -4,11 +4,15 @@
 #include "analysis/savings.h"
 #include "base/units.h"
 
+#include <fnmatch.h>
+
 // Half of stdio's usual buffer, so that a stream that is left to fill its own is not small.
 static const double small_bytes = 2048;
 static const double least_calls = 100; // For each rank that makes them.
 // A longer call on a stream is waiting for its other end, and one on a name is moving data.
 static const double longest_on_stream_s = 20e-6, longest_on_name_s = 0.01;
+// To empty or close a file that takes this much each time is to wait for its data.
+static const double large_file_bytes = 256 << 10;
 
 enum io_kind io_kind_of(const struct operation *operation)
 {
@@ -63,7 +67,19 @@ static double count_ranks(const struct tally *tally, const struct tally **seen_i
     return count;
 }
 
-static enum io_cause cause_of(const struct tally *tally, bool is_stream, double rank_count)
+// `file_bytes` has what was moved to and from each of the profile's files.
+static bool opens_large_file(const struct tally *tally, const double *file_bytes)
+{
+    if (fnmatch("*@(open|creat|close|truncate)*", tally->top->operation->name, FNM_EXTMATCH) != 0)
+        return false;
+    double count = 0;
+    VECTOR_EACH (site, &tally->sites)
+        count += (*site)->file == tally->top->file ? (*site)->amounts.count : 0;
+    return tally->top->file && file_bytes[tally->top->file] >= large_file_bytes * count;
+}
+
+static enum io_cause cause_of(const struct tally *tally, bool is_stream, double rank_count,
+                              const double *file_bytes)
 {
     const struct amounts *sum = &tally->amounts;
     enum io_kind kind = io_kind_of(tally->top->operation);
@@ -75,7 +91,8 @@ static enum io_cause cause_of(const struct tally *tally, bool is_stream, double 
                        sum->failed < sum->count / 2
                    ? IO_IS_MANY
                    : IO_WAITS;
-    if (kind == IO_METADATA && sum->time_s > longest_on_name_s * sum->count)
+    if (kind == IO_METADATA &&
+        (sum->time_s > longest_on_name_s * sum->count || opens_large_file(tally, file_bytes)))
         return IO_IS_SLOW;
     return is_many ? IO_IS_MANY : IO_IS_SLOW;
 }
@@ -105,10 +122,14 @@ struct io_calls io_calls_of(const struct profile *profile)
         split_off_streams(line, is_stream, &calls.tallies);
     AUTO_FREE const struct tally **seen_in =
         memory_zeroed(profile->ranks.count, sizeof(const struct tally *));
+    AUTO_FREE double *file_bytes = memory_zeroed(profile->data_files.count, sizeof *file_bytes);
+    VECTOR_EACH (site, &profile->sites)
+        file_bytes[site->file] += site->amounts.in_bytes + site->amounts.out_bytes;
     VECTOR_EACH (tally, &calls.tallies.rows) {
         tally->path = &profile->paths.items[tally->top->path];
         *VECTOR_ADD(&calls.lines) = (struct io_line){
-            cause_of(tally, is_stream[tally->top->file], count_ranks(tally, seen_in)), tally};
+            cause_of(tally, is_stream[tally->top->file], count_ranks(tally, seen_in), file_bytes),
+            tally};
     }
     return calls;
 }

@@ -249,6 +249,27 @@ class InputAndOutput(MadeAdvice):
         self.assertEqual(self.advice(job), [])
         self.assertEqual(self.report()["answers"]["held_by_io_or_network"]["answer"], "no")
 
+    def test_emptying_a_large_file_is_not_small_io(self):
+        job = Job(1)
+        job.add(0, 10, 7)
+        job.add(0, 19, 2, "open", 1000, 0, "/checkpoint")
+        job.add(0, 20, 1, "write", 1000, 1 << 20, "/checkpoint")
+        self.check(job, "slow_io", 3.6, "0", 19)
+
+    def test_text_is_part_of_what_a_file_costs(self):
+        def printing(size):
+            job = Job(1)
+            job.add(0, 10, 4.5)
+            job.add(0, 20, 0.5, "write", 10000, size, "/out")
+            own = job.path(20)
+            path = job.row("path", own, job.row("function", "fprintf", None), None, None, 0, own)
+            compute = job.row("operation", "compute", "compute", "compute")
+            job.insert("cost", job.idle(0, "compute", 5), path, compute, None, 1250, 0, 5, 0, 0)
+            return job
+
+        self.assertIn("in binary", self.check(printing(4096), "slow_io", 6.6, "0", 20))
+        self.assertNotIn("slow_io", [row["kind"] for row in self.advice(printing(1))])
+
     def test_streams_that_only_wait(self):
         for name in "<pipe>", "<stdin>", "<socket>", "/dev/fd/63":
             self.assertEqual(self.advice(stepping([1], call="read", file=name)), [], name)
