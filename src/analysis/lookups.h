@@ -12,6 +12,8 @@ void look_up_callers(const struct profile *profile, const bool *is_chosen, size_
 void look_up_source(const struct profile *profile, uint32_t file, struct document *document);
 // The loops, the compilers and the CPU, without the advice on them.
 void look_up_loops(const struct profile *profile, struct document *document);
+// The events, and why any that were asked for were not counted.
+void look_up_events(const struct profile *profile, struct document *document);
 // The table of nodes, even if there is only one.
 void look_up_nodes(const struct profile *profile, struct document *document);
 // Cores, bindings and locks, even if there is only one thread.

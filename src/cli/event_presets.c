@@ -102,7 +102,8 @@ bool event_find_preset(const char *name, struct event *out)
         return false;
     if (!is_encoded) {
         out->count = 0;
-        event_add_counter(out, PERF_TYPE_RAW, 0)->obstacle = OBSTACLE_NO_ENCODING;
+        event_add_counter(out, PERF_TYPE_RAW, 0)->obstacle =
+            event_has_libpfm() ? OBSTACLE_NO_ENCODING : OBSTACLE_NO_LIBPFM;
     }
     out->name = string_copy(preset);
     return true;

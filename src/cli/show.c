@@ -149,7 +149,7 @@ static const struct table {
      MODE_PROFILE},
     {"threads", "", "the use of cores, where threads are bound, and contended locks",
      look_up_threads, NULL, false, MODE_PROFILE},
-    {"events", "", "the events of --events, by function and by line", answer_events, NULL, false,
+    {"events", "", "the events of --events, by function and by line", look_up_events, NULL, false,
      MODE_PROFILE},
     {"waiting", "", "where threads sleep, or wait for locks, threads and children", answer_waiting,
      NULL, false, MODE_PROFILE},

@@ -17,8 +17,11 @@ static const char *explain(uint32_t obstacle)
         return "the kernel has no counter for it on this CPU, as in most virtual machines. Run on "
                "a node with a PMU, or see `perf list` for what this one has";
     case OBSTACLE_NO_ENCODING:
-        return "the CPU where assay started has no such event, or this build lacks libpfm4. Use "
-               "one of perf's generic names, or see `assay doctor`";
+        return "assay knows no such event on the CPU where it started. Use one of perf's generic "
+               "names, or see `perf list` for what this CPU has";
+    case OBSTACLE_NO_LIBPFM:
+        return "this build of assay lacks libpfm4. Use one of perf's generic names, or install "
+               "libpfm4-dev and build assay again";
     case OBSTACLE_OTHER_CPU:
         return "the CPU is of another kind than where assay started. Put assay after the launcher, "
                "as in `srun assay profile ...`, or use one of perf's generic names";

@@ -14,6 +14,7 @@ enum counter_obstacle {
     OBSTACLE_OTHER_CPU,          // It was encoded for another kind of CPU.
     OBSTACLE_NO_BUFFER,          // The limit on locked memory was reached.
     OBSTACLE_NEVER_RAN,          // The kernel found no free counter for it.
+    OBSTACLE_NO_LIBPFM,          // The assay that started the job was built without it.
 };
 
 struct counter_order {

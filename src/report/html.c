@@ -7,6 +7,9 @@
 #include "report/cells.h"
 #include "report/renderers.h"
 
+#include <ctype.h>
+#include <fnmatch.h>
+
 EMBED(page_css, "report/page.css");
 
 enum { LONGEST_HEADLINE = 140 };
@@ -132,10 +135,24 @@ static void add_chapters(struct text *out, struct text *links, const struct docu
     }
 }
 
+// A line does not break between a time and its unit.
+static void add_headline(struct text *out, const char *verdict)
+{
+    AUTO_TEXT struct text escaped = {0};
+    html_escape(&escaped, verdict);
+    text_add(out, strlen(verdict) > LONGEST_HEADLINE ? "<h1 class=long>" : "<h1>");
+    for (const char *start = text_string(&escaped), *at = start; *at; at++)
+        if (at > start && isdigit((unsigned char)at[-1]) &&
+            fnmatch(" ?([mu])s[ ,.;)]*", at, FNM_EXTMATCH) == 0)
+            text_add(out, "&nbsp;");
+        else
+            text_add_bytes(out, at, 1);
+    text_add(out, "</h1>");
+}
+
 static void add_lead(struct text *out, const struct document *document)
 {
-    html_element(out, strlen(document->verdict) > LONGEST_HEADLINE ? "h1 class=long" : "h1",
-                 document->verdict);
+    add_headline(out, document->verdict);
     text_add(out, "\n<dl class=facts>\n");
     VECTOR_EACH (section, &document->sections)
         if (section_is_shown(*section) && !(*section)->form.chapter)

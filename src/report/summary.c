@@ -7,6 +7,7 @@
 
 // The command adds up to three lines of its own to a screen of 24. Advice is worth a few more.
 enum { SUMMARY_WIDTH = 80, SUMMARY_LINES = 21, LINES_WITH_ADVICE = 25 };
+enum { LONGEST_WHOLE_CHANGE = 200 };
 
 // Of a rank's life. Every program reads a few small files, so those must count for more.
 static const double least_share = 0.002, least_share_of_file = 0.01, least_s = 0.001;
@@ -117,6 +118,17 @@ static void add_first_sentence(const struct terminal *terminal, const char *word
     terminal_paragraph(terminal, line.bytes, 2, 3);
 }
 
+// What follows its first sentence may be a warning, so all is given if that takes few lines.
+static void add_change(const struct terminal *terminal, const char *change)
+{
+    if (!change || strlen(change) > LONGEST_WHOLE_CHANGE) {
+        add_first_sentence(terminal, change);
+        return;
+    }
+    AUTO_FREE char *line = string_format("  %s", change);
+    terminal_paragraph(terminal, line, 2, 3);
+}
+
 // Only the first is explained. Returns how many were shown, as does the next.
 static size_t add_advice(const struct terminal *terminal, const struct document *document,
                          const struct budget *budget)
@@ -134,7 +146,7 @@ static size_t add_advice(const struct terminal *terminal, const struct document 
         terminal_paragraph(terminal, line, 2, 2);
         if (!shown++) {
             add_first_sentence(terminal, advice->message);
-            add_first_sentence(terminal, advice->change);
+            add_change(terminal, advice->change);
         }
     }
     return shown;

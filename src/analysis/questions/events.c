@@ -2,6 +2,7 @@
 #include "analysis/events.h"
 
 #include "analysis/detail.h"
+#include "analysis/lookups.h"
 #include "analysis/questions.h"
 #include "analysis/source.h"
 #include "base/numbering.h"
@@ -216,4 +217,18 @@ void answer_events(const struct profile *profile, struct document *document)
         if (!document->is_for_people_alone)
             add_paths(&subject, paths);
     }
+}
+
+void look_up_events(const struct profile *profile, struct document *document)
+{
+    answer_events(profile, document);
+    document->ranks = document_own(document, profile_format_ranks(profile));
+    AUTO_QUERY struct query *notes = store_query(
+        profile->store, "SELECT message, ranks FROM note WHERE message GLOB '*--events *'", NULL);
+    while (query_next(notes))
+        document_add_finding(
+            document,
+            (struct finding){SEVERITY_NOTE, "not_measured",
+                             document_format(document, "%s", query_text(notes, 0)),
+                             .ranks = document_format(document, "%s", query_text(notes, 1))});
 }
