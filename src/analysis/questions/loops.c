@@ -190,7 +190,7 @@ static void pass_over_serial_loop(struct loops *loops, const struct document *do
         }
     }
     VECTOR_EACH (loop, &loops->all)
-        if (*loop == found && (*loop)->limit != LIMIT_UNOPTIMISED)
+        if (found && *loop == found && found->limit != LIMIT_UNOPTIMISED)
             (*loop)->limit = LIMIT_UNCLEAR;
 }
 
