@@ -73,6 +73,7 @@ class Answers(MadeRunTest):
         for nodes, answer in (("", "no"), (TWO_NODES, "unknown")):
             delay = self.answers(EVEN + more_mpi + nodes)["held_by_io_or_network"]
             self.assert_answer(delay, answer, io_share=0, communication_share=3.5 / 9.5)
+            self.assertEqual("over no network" in delay["message"], not nodes)
 
     def test_waiting_on_a_pipe_is_not_slow_io(self):
         self.assert_answer(

@@ -148,7 +148,7 @@ static double add_communication(struct text *out, const struct profile *profile,
     double share = 1 - efficiency_of(document, "communication");
     if (!isnan(share))
         text_addf(out, " Passing messages takes at most %.0f%%%s.", ceil(100 * share),
-                  hosts->all.count > 1 ? "" : ", all within one node");
+                  hosts->all.count > 1 ? "" : ", within one node, so over no network");
     else if (communicates(profile))
         text_add(out, " The time to pass messages was not told from waiting.");
     else
@@ -167,12 +167,15 @@ static void answer_delay(const struct profile *profile, struct document *documen
     double communication = add_communication(&reason, profile, &hosts, document);
     bool is_proven = document_find_advice(document, "small_messages");
     text_add(&reason, is_proven ? " Many are small, and cost latency." : "");
-    enum judgement judgement =
-        answers_judge(fmax(io_share, is_proven ? communication : 0), heavy_delay, slight_delay);
+    bool is_blurred = answers_weigh_in(document, "oversubscription");
+    enum judgement judgement = answers_judge(
+        fmax(io_share, is_proven && !is_blurred ? communication : 0), heavy_delay, slight_delay);
     double in_mpi = share_of(profile->split.seconds[ACTIVITY_MPI], split_total(&profile->split));
-    if (judgement == JUDGED_NO && hosts.all.count > 1 &&
+    if (judgement == JUDGED_NO && (hosts.all.count > 1 || is_proven) &&
         (isnan(communication) ? in_mpi : communication) >= 2 * slight_delay)
         judgement = JUDGED_UNKNOWN;
+    if (is_blurred && communication >= slight_delay)
+        text_add(&reason, " That time includes waiting for a core.");
     answers_add(document, &asked, judgement, &reason,
                 PLAIN_FIGURES({"io_share", io_share}, {"communication_share", communication}));
 }
