@@ -175,7 +175,8 @@ bool team_enter(struct team *team, uint32_t size, uint32_t number, uintptr_t flo
         return false;
     struct call_break at = held_call_break(lane);
     struct level *level = level_in(lane, team, number);
-    struct raw_team_part *part = level ? part_of_member(lane, team->opener, size, number) : NULL;
+    struct raw_team_part *part =
+        level && team ? part_of_member(lane, team->opener, size, number) : NULL;
     if (LIKELY(part)) {
         level->part = part;
         level->base = (struct unwind_base){part->node, floor ? floor : level->base.floor};
