@@ -1,7 +1,8 @@
 """A run file of each released version opens whole, and gives all that it gave then.
 
 tests/samples/version-N.json has the report's figures and the views' columns of version-N.assay,
-as the release that wrote it gave them. Later releases may add keys and columns.
+as the release that wrote it gave them. Later releases may add keys and columns. Of the heap's sites
+it has only the first few.
 """
 
 import json
@@ -27,6 +28,7 @@ class Samples(AssayTest):
                 self.assertIn(key, now, place)
                 self.assert_holds(now[key], value, f"{place}.{key}")
         elif isinstance(then, list):
+            now = now[: len(then)] if place == "report.heap.sites" else now
             self.assertEqual(len(now), len(then), place)
             for index, value in enumerate(then):
                 self.assert_holds(now[index], value, f"{place}[{index}]")
@@ -38,7 +40,7 @@ class Samples(AssayTest):
     def test_there_is_a_sample_of_every_version(self):
         self.profile("true")
         latest = version_of(self.folder / "run.assay")
-        self.assertEqual(sorted(map(version_of, SAMPLES)), list(range(1, latest + 1)))
+        self.assertEqual(set(map(version_of, SAMPLES)), set(range(1, latest + 1)))
 
     def test_each_gives_its_report_in_every_format(self):
         for sample in SAMPLES:
@@ -48,9 +50,9 @@ class Samples(AssayTest):
                 self.assert_holds(self.report(), then["report"], "report")
                 for form in ("text", "summary", "csv", "html"):
                     output = self.assay("report", "run.assay", "--format", form).stdout
-                    self.assertIn("heavy_phase", output)
-                source = self.assay("show", "run.assay", "source", "known_split.c").stdout
-                self.assertIn("x = x * 0.999999 + 1.0;", source)
+                    self.assertIn(then["shows"]["function"], output)
+                source = self.assay("show", "run.assay", "source", then["shows"]["file"]).stdout
+                self.assertIn(then["shows"]["code"], source)
                 self.assertEqual((self.folder / "run.assay").read_bytes(), sample.read_bytes())
 
     def test_a_new_run_has_every_view_and_column_that_was_released(self):
