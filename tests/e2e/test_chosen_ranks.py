@@ -51,7 +51,7 @@ class MadeRun(AssayTest):
         report = self.report()
         self.assertEqual(report["split_s"]["compute"], 5)
         self.assertEqual(named(report["mpi"]["calls"], "MPI_Send")["count"], 40)
-        (note,) = report["findings"]
+        (note,) = (row for row in report["findings"] if row["severity"] == "note")
         self.assertEqual((note["kind"], note["ranks"]), ("not_measured", "0"))
         self.assertIn("--ranks left out rank 0", note["message"])
         self.assertEqual([row["has_call_paths"] for row in report["ranks"]], [False, True])

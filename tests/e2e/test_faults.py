@@ -91,8 +91,11 @@ class Endings(JobTest):
         (self.folder / "hog.py").write_text(
             "import os, time\nheld = b'x' * (200 << 20)\ntime.sleep(0.5)\nos.kill(os.getpid(), 9)\n"
         )
-        # cat never collects the status, so even an old kernel still has it.
-        self.profile("sh", "-c", "mkfifo pipe; /usr/bin/python3 hog.py > pipe & exec cat pipe")
+        # Its parent never collects the status, so even an old kernel still has it. The pipe closes
+        # a moment before the hog has ended.
+        (self.folder / "wait.py").write_text("import time\nopen('pipe').read()\ntime.sleep(0.3)\n")
+        script = "mkfifo pipe; /usr/bin/python3 hog.py > pipe & exec /usr/bin/python3 wait.py"
+        self.profile("sh", "-c", script)
         ((peak_bytes,),) = self.query(
             "SELECT peak_rss_bytes FROM process WHERE ending = 'signal' AND ending_code = 9"
         )

@@ -25,7 +25,9 @@ def figures(sites, function, keys=FIGURES):
 
 
 class HeapTest(AssayTest):
-    def heap(self, *command, flags=(), **options):
+    def heap(self, *command, flags=(), preload="", **options):
+        # Not around assay itself, which may be built with a sanitizer.
+        command = ("env", f"LD_PRELOAD={preload}", *command) if preload else command
         self.done = self.assay("heap", "-q", "-o", "run", *flags, "--", *command, **options)
         return self.report()["heap"]
 
@@ -76,7 +78,7 @@ class OneThread(HeapTest):
         program = self.build("heap_known.c")
         for preload in ("", *ALLOCATORS):
             with self.subTest(preload):
-                heap = self.heap(program, "mappings", env={"LD_PRELOAD": preload})
+                heap = self.heap(program, "mappings", preload=preload)
                 self.assertEqual(figures(heap["sites"], "mappings")[:2], (1, 64 * MIB))
                 pages = self.query(
                     "SELECT sum(allocations), sum(allocated_bytes) / 4096,"
@@ -113,23 +115,26 @@ class Allocators(HeapTest):
         for library in ALLOCATORS:
             linked = self.build("heap_known.c", f"-l:{library}", output="linked")
             ways = {
-                "preloaded": ([program], {"LD_PRELOAD": library}),
-                "by a script": (
-                    ["sh", "-c", f'LD_PRELOAD={library}:$LD_PRELOAD "$@"', "sh", program],
-                    {},
-                ),
-                "linked": ([linked], {}),
+                "preloaded": ["env", f"LD_PRELOAD={library}", program],
+                "by a script": [
+                    "sh",
+                    "-c",
+                    f'LD_PRELOAD={library}:$LD_PRELOAD "$@"',
+                    "sh",
+                    program,
+                ],
+                "linked": [linked],
             }
-            for way, (command, env) in ways.items():
+            for way, command in ways.items():
                 with self.subTest(library, way=way):
-                    self.assert_counts(self.heap(*command, "counts", env=env))
+                    self.assert_counts(self.heap(*command, "counts"))
                     self.assertIn(library, str(self.query("SELECT allocator FROM heap_process")))
 
     def test_each_new_and_delete_counts_once(self):
         program = self.build("heap_operators.cpp", "-std=c++17")
         for preload in ("", *ALLOCATORS):
             with self.subTest(preload):
-                sites = self.heap(program, env={"LD_PRELOAD": preload})["sites"]
+                sites = self.heap(program, preload=preload)["sites"]
                 self.assertEqual(figures(sites, "every_form"), (1300, 1300 * 64, 1200, 6400))
 
     def test_one_inside_the_program_is_said_to_be_unseen(self):
@@ -173,9 +178,7 @@ class Sampled(HeapTest):
         program = self.build("heap_known.c")
         for preload in ("", ALLOCATORS[0]):
             with self.subTest(preload):
-                heap = self.heap(
-                    program, "periodic", flags=["--sample", "4K"], env={"LD_PRELOAD": preload}
-                )
+                heap = self.heap(program, "periodic", flags=["--sample", "4K"], preload=preload)
                 self.assertNotIn("peak_error_bytes", heap)
                 small, large = (figures(heap["sites"], f"periodic_{n}") for n in ("small", "large"))
                 # About 2,300 samples: one standard deviation is 2%.
