@@ -10,7 +10,8 @@
 
 // Surveys take half a percent of one core, and may be this far ahead of that.
 #define ADVANCE_NS (1500 * MILLISECOND_NS)
-enum { TIME_PER_COST = 200 };
+// A run with --sample is to cost little, and gets a fifth as many until a limit is near.
+enum { TIME_PER_COST = 200, SAMPLED_TIME_PER_COST = 1000 };
 // Memory within one part in CLOSE of a height counts as that height.
 enum { CLOSE = 32 };
 enum { MOST_SMAPS_BYTES = 256 << 20, MOST_PAGES = 4 << 20 };
@@ -150,7 +151,10 @@ void survey_take(struct surveyor *surveyor, struct survey_subject *subject, int 
     if (look(surveyor, raw_file, *head, subject->rss_bytes, &parts))
         keep(surveyor, subject, &parts);
     subject->need = 0;
+    uint64_t time_per_cost = head->process.heap.sample_bytes && !surveyor->is_urgent
+                                 ? SAMPLED_TIME_PER_COST
+                                 : TIME_PER_COST;
     uint64_t *paid_until_ns = &surveyor->paid_until_ns[surveyor->is_urgent];
     *paid_until_ns = MAX(*paid_until_ns, start_ns) +
-                     TIME_PER_COST * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
+                     time_per_cost * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
 }

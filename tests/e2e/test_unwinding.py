@@ -11,6 +11,7 @@ UNWINDER = [
     *PARSERS,
     *(SOURCE / f"runtime/unwind/{name}.c" for name in ("mappings", "rules", "unwind")),
     *(SOURCE / f"runtime/{name}.c" for name in ("objects", "sys", "wrapper")),
+    SOURCE / "record/words.c",
 ]
 WITH_SOURCE = ("-D_GNU_SOURCE", f"-I{SOURCE}")
 

@@ -10,6 +10,7 @@ extern struct allocator {
     bool has_new;
     bool has_reallocarray;
     void *(*malloc)(size_t); // NULL until a call of malloc has reached the wrapper.
+    void (*free)(void *);    // Likewise.
 } allocator __attribute__((visibility("hidden")));
 
 // Finds it, and names it in the record.

@@ -22,6 +22,9 @@ struct lifted_block {
 struct lifted_block events_lift(uintptr_t address, void *const *frame);
 void events_settle(struct lifted_block lifted, bool was_freed, void *const *frame);
 
+// In place of the block of a call that --sample skipped before it was made.
+#define SKIPPED_BLOCK ((void *)1)
+
 HOT void events_before_allocating(void)
 {
     heap_thread.returned = NULL;
@@ -29,7 +32,7 @@ HOT void events_before_allocating(void)
 
 HOT void events_after_allocating(void *block, size_t bytes, void *const *frame)
 {
-    if (UNLIKELY(block == heap_thread.returned || !block))
+    if (UNLIKELY(block == heap_thread.returned || heap_thread.returned == SKIPPED_BLOCK || !block))
         return;
     heap_thread.returned = block;
     if (!sampling_skips(bytes))

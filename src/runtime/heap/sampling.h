@@ -27,6 +27,15 @@ HOT bool sampling_skips(size_t bytes)
            LIKELY((heap_thread.to_next_sample_bytes -= (int64_t)(bytes + !bytes)) > 0);
 }
 
+// The same, but it changes nothing unless it says yes.
+HOT bool sampling_skips_at_once(size_t bytes)
+{
+    if (bytes >= sampling.bytes || !bytes || heap_thread.to_next_sample_bytes <= (int64_t)bytes)
+        return false;
+    heap_thread.to_next_sample_bytes -= (int64_t)bytes;
+    return true;
+}
+
 // What an allocation that was not skipped stands for; perhaps nothing.
 struct heap_tally sampling_weigh(size_t bytes);
 

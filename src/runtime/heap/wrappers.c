@@ -6,18 +6,35 @@
 #define FOUR_WORDS word a, word b, word c, word d
 #define FOUR_ARGUMENTS a, b, c, d
 
-WRAPPER(void *, malloc, size_t bytes)
+__attribute__((noinline)) static void *recorded_malloc(size_t bytes)
 {
     if (UNLIKELY(!allocator.malloc))
         allocator.malloc = symbol_next("malloc");
     RETURN_ALLOCATED(allocator.malloc(bytes), bytes);
 }
 
-WRAPPER(void, free, void *block)
+// These two end in jumps, and so need no frame where --sample skips the call.
+WRAPPER(void *, malloc, size_t bytes)
+{
+    if (!allocator.malloc || !sampling_skips_at_once(bytes))
+        return recorded_malloc(bytes);
+    heap_thread.returned = SKIPPED_BLOCK;
+    return allocator.malloc(bytes);
+}
+
+__attribute__((noinline)) static void recorded_free(void *block)
 {
     if (events_may_know(block))
         events_freeing((uintptr_t)block, __builtin_frame_address(0));
-    FORWARD(void, free, block);
+    if (UNLIKELY(!allocator.free))
+        allocator.free = symbol_next("free");
+    allocator.free(block);
+}
+
+WRAPPER(void, free, void *block)
+{
+    (allocator.free && sampling_rules_out((uintptr_t)block) ? allocator.free
+                                                            : recorded_free)(block);
 }
 
 WRAPPER(int, posix_memalign, void **out, size_t alignment, size_t bytes)
