@@ -3,10 +3,15 @@
 #include <err.h>
 #include <string.h>
 
+void memory_ran_out(void)
+{
+    errx(125, "out of memory. Run the command again where more memory is free");
+}
+
 static void *checked(void *block)
 {
     if (!block)
-        errx(125, "out of memory. Run the command again where more memory is free");
+        memory_ran_out();
     return block;
 }
 

@@ -19,6 +19,8 @@
         taken_;                               \
     })
 
+// For a library that could not allocate.
+_Noreturn void memory_ran_out(void);
 __attribute__((returns_nonnull)) void *memory_zeroed(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *memory_resize(void *block, size_t count, size_t size);
 __attribute__((returns_nonnull)) char *string_copy(const char *string);

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <sqlite3.h>
 #include <stdio.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,6 +19,7 @@ static const char lockless_vfs[] = "unix-none";
 
 struct store {
     sqlite3 *database;
+    int nameless_file; // That of store_create_in, or -1.
     char *name;
     char *failure;
     struct numbering statement_texts;
@@ -46,6 +48,7 @@ static struct store *store_connect(const char *name, const char *path, int flags
 {
     struct store *store = memory_zeroed(1, sizeof *store);
     store->name = string_copy(name);
+    store->nameless_file = -1;
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS,
                    0); // Spares each allocation a lock. Only the first counts.
     succeeded(store,
@@ -61,6 +64,8 @@ void store_release(struct store **store)
     VECTOR_EACH (statement, &(*store)->statements)
         sqlite3_finalize(*statement);
     sqlite3_close((*store)->database);
+    if ((*store)->nameless_file >= 0)
+        close((*store)->nameless_file);
     numbering_deinit(&(*store)->statement_texts);
     free((*store)->statements.items);
     free((*store)->failure);
@@ -73,6 +78,13 @@ struct error *store_check(const struct store *store)
     return store->failure ? error_new("%s: %s", store->name, store->failure) : NULL;
 }
 
+void store_fail_as_damaged(struct store *store, const char *how)
+{
+    if (!store->failure)
+        store->failure = string_format(
+            "it is damaged (%s). Copy it again from where it was made, or repeat the run", how);
+}
+
 static void run_scripts_after(struct store *store, int64_t version)
 {
     for (const struct schema_script *script = schema_scripts; script->sql; script++)
@@ -80,18 +92,46 @@ static void run_scripts_after(struct store *store, int64_t version)
             run_script(store, script->sql);
 }
 
-struct error *store_create(struct store **out)
+// Takes the store over. Small pages keep the many tables that a run leaves empty small.
+static struct error *make_empty_run(struct store *connected, struct store **out)
 {
-    AUTO_STORE struct store *store =
-        store_connect("the new run", ":memory:", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+    AUTO_STORE struct store *store = connected;
     AUTO_FREE char *header = string_format(
-        "PRAGMA journal_mode = OFF; PRAGMA application_id = %d; PRAGMA user_version = %d; BEGIN",
+        "PRAGMA page_size = 1024; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+        " PRAGMA application_id = %d; PRAGMA user_version = %d; BEGIN",
         APPLICATION_ID, STORE_VERSION);
     run_script(store, header);
     run_scripts_after(store, 0);
     TRY(store_check(store));
     *out = TAKE(store);
     return NULL;
+}
+
+struct error *store_create(struct store **out)
+{
+    return make_empty_run(
+        store_connect("the new run", ":memory:", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE), out);
+}
+
+// SQLite takes a name that begins with "file:" for a URI.
+static char *plain_name(const char *path)
+{
+    return string_format("%s%s", *path == '/' ? "" : "./", path);
+}
+
+struct error *store_create_in(const char *folder, struct store **out)
+{
+    AUTO_FREE char *pattern = string_format("%s/.assay-XXXXXX", folder);
+    AUTO_FREE char *path = plain_name(pattern);
+    int file = mkostemp(path, O_CLOEXEC);
+    if (file < 0)
+        return error_errno("cannot make a file in %s", folder);
+    AUTO_FREE char *name = string_format("the new run in %s", folder);
+    struct store *store = store_connect(name, path, SQLITE_OPEN_READWRITE);
+    store->nameless_file = file;
+    struct error *error = make_empty_run(store, out);
+    unlink(path);
+    return error;
 }
 
 static int64_t integer_of(struct store *store, const char *sql)
@@ -118,12 +158,6 @@ static struct error *check_kind_and_version(const char *path)
             " reads. Open it with a newer assay",
             path, be32toh(header[15]), STORE_VERSION);
     return NULL;
-}
-
-// SQLite takes a name that begins with "file:" for a URI.
-static char *plain_name(const char *path)
-{
-    return string_format("%s%s", *path == '/' ? "" : "./", path);
 }
 
 // SQLite pads a short last page with zeros, and its own check may then find nothing wrong.
@@ -170,13 +204,25 @@ static void bytes_release(unsigned char **bytes)
     sqlite3_free(*bytes);
 }
 
-static struct error *write_copy(struct store *store, const char *temporary, const char *path)
+static bool write_pages(struct store *store, FILE *file)
 {
+    if (store->nameless_file >= 0) {
+        ssize_t sent;
+        for (off_t offset = 0;
+             (sent = sendfile(fileno(file), store->nameless_file, &offset, 1 << 30)) > 0;) {
+        }
+        return sent == 0;
+    }
     sqlite3_int64 length = 0;
     AUTO(bytes_release)
     unsigned char *bytes = sqlite3_serialize(store->database, "main", &length, 0);
-    FILE *file = bytes ? fopen(temporary, "wxe") : NULL;
-    bool is_whole = file && fwrite(bytes, length, 1, file) && !fflush(file) && !fsync(fileno(file));
+    return bytes && fwrite(bytes, length, 1, file) && !fflush(file);
+}
+
+static struct error *write_copy(struct store *store, const char *temporary, const char *path)
+{
+    FILE *file = fopen(temporary, "wxe");
+    bool is_whole = file && write_pages(store, file) && !fsync(fileno(file));
     if (file && fclose(file))
         is_whole = false;
     return is_whole && !rename(temporary, path) ? NULL : error_errno("cannot write %s", path);
@@ -205,6 +251,9 @@ static int bind_value(sqlite3_stmt *statement, int position, const struct value 
         return sqlite3_bind_double(statement, position, value->real);
     case VALUE_TEXT:
         return sqlite3_bind_text(statement, position, value->text, -1, SQLITE_TRANSIENT);
+    case VALUE_BLOB:
+        return sqlite3_bind_blob64(statement, position, value->blob.bytes, value->blob.length,
+                                   SQLITE_TRANSIENT);
     default:
         return sqlite3_bind_null(statement, position);
     }
@@ -279,4 +328,10 @@ const char *query_text(const struct query *query, int column)
 {
     const unsigned char *text = sqlite3_column_text(query->statement, column);
     return text ? (const char *)text : "";
+}
+
+struct blob query_blob(const struct query *query, int column)
+{
+    const void *bytes = sqlite3_column_blob(query->statement, column);
+    return (struct blob){bytes, sqlite3_column_bytes(query->statement, column)};
 }

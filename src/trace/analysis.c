@@ -1,0 +1,73 @@
+// One sweep serves all the stages that look forward in time. Each sees an edge after those before
+// it in `see` have added what they know.
+#include "trace/analysis.h"
+
+#include "trace/sweep.h"
+
+#define AUTO_STAGES AUTO(stages_deinit)
+
+enum { EDGES_PER_PROGRESS = 1 << 16, MILLISECOND = 1000000 };
+
+struct stages {
+    const struct trace *trace;
+    struct tape_writer *tapes;
+};
+
+static void stages_init(struct stages *stages, const struct trace *trace)
+{
+    size_t tape_count = trace->threads.count * TRACK_COUNT;
+    *stages = (struct stages){trace, memory_zeroed(tape_count, sizeof *stages->tapes)};
+    for (size_t n = 0; n < tape_count; n++)
+        stages->tapes[n] =
+            (struct tape_writer){trace->store, n / TRACK_COUNT, .track = n % TRACK_COUNT};
+}
+
+static void stages_deinit(struct stages *stages)
+{
+    for (size_t n = 0; n < stages->trace->threads.count * TRACK_COUNT; n++)
+        tape_writer_deinit(&stages->tapes[n]);
+    free(stages->tapes);
+}
+
+static void see(struct stages *stages, const struct edge *edge)
+{
+    if (edge->is_leave) {
+        enum track track = edge->event->type == EVENT_SAMPLE ? TRACK_SAMPLES : TRACK_CALLS;
+        tape_add(&stages->tapes[edge->thread * TRACK_COUNT + track], edge->event);
+    }
+}
+
+static int64_t end_of(const struct trace *trace)
+{
+    int64_t end_ns = 0;
+    VECTOR_EACH (thread, &trace->threads)
+        end_ns = thread->to_ns > end_ns ? thread->to_ns : end_ns;
+    return end_ns;
+}
+
+static void link_events(const struct trace *trace, struct store *unlinked,
+                        const struct analysis_options *options)
+{
+    AUTO_STAGES struct stages stages;
+    stages_init(&stages, trace);
+    AUTO_SWEEP struct sweep sweep;
+    sweep_init(&sweep, trace, unlinked, true);
+    int64_t end_ns = end_of(trace);
+    struct edge edge;
+    for (uint64_t count = 1; sweep_next(&sweep, &edge); count++) {
+        see(&stages, &edge);
+        if (count % EDGES_PER_PROGRESS == 0 && options->progress)
+            options->progress(options->context, "finding waits, in ms of the run",
+                              edge.at_ns / MILLISECOND, end_ns / MILLISECOND);
+    }
+}
+
+struct error *trace_analyse(struct store *run, struct store *unlinked,
+                            const struct analysis_options *options)
+{
+    AUTO_TRACE struct trace trace;
+    TRY(trace_load(run, &trace));
+    link_events(&trace, unlinked, options);
+    TRY(store_check(unlinked));
+    return store_check(run);
+}

@@ -1,0 +1,127 @@
+#include "trace/trace.h"
+
+const char *const pattern_keys[PATTERN_COUNT] = {
+    [PATTERN_LATE_SENDER] = "late_sender",         [PATTERN_LATE_RECEIVER] = "late_receiver",
+    [PATTERN_WAIT_AT_BARRIER] = "wait_at_barrier", [PATTERN_WAIT_AT_NXN] = "wait_at_nxn",
+    [PATTERN_LATE_BROADCAST] = "late_broadcast",   [PATTERN_EARLY_REDUCE] = "early_reduce",
+    [PATTERN_OPENMP_BARRIER] = "openmp_barrier",   [PATTERN_LOCK] = "lock",
+};
+
+// Each of these gives false if the rows do not fit together.
+
+static bool load_threads(struct trace *trace, struct numbering *process_ids)
+{
+    AUTO_QUERY struct query *row =
+        store_query(trace->store,
+                    "SELECT position, thread.id, clock, from_ns, to_ns, cut_by, role = 'main', "
+                    "process.id, rank,"
+                    " host FROM trace_thread JOIN thread ON thread.id = thread"
+                    " JOIN process ON process.id = process ORDER BY position",
+                    NULL);
+    while (query_next(row)) {
+        int64_t id = query_integer(row, 7);
+        uint64_t position = query_integer(row, 0), clock = query_integer(row, 2);
+        size_t process = numbering_add(process_ids, &id, sizeof id);
+        if (process == trace->processes.count)
+            *VECTOR_ADD(&trace->processes) = (struct trace_process){
+                id, (int)query_integer(row, 8), query_integer(row, 9), .first_thread = position};
+        if (position != trace->threads.count || process + 1 != trace->processes.count ||
+            clock > trace->clock_count)
+            return false;
+        trace->clock_count += clock == trace->clock_count;
+        trace->processes.items[process].thread_count++;
+        *VECTOR_ADD(&trace->threads) = (struct trace_thread){query_integer(row, 1),
+                                                             process,
+                                                             clock,
+                                                             query_integer(row, 3),
+                                                             query_integer(row, 4),
+                                                             .is_main = query_integer(row, 6),
+                                                             .is_cut = !query_is_null(row, 5)};
+    }
+    return true;
+}
+
+static bool load_sites(struct trace *trace)
+{
+    VECTOR_ADD(&trace->sites);
+    AUTO_QUERY struct query *row = store_query(
+        trace->store,
+        "SELECT trace_site.id, path, operation, file, region, activity = 'mpi' FROM trace_site"
+        " LEFT JOIN operation ON operation.id = operation ORDER BY 1",
+        NULL);
+    while (query_next(row)) {
+        if ((uint64_t)query_integer(row, 0) != trace->sites.count)
+            return false;
+        *VECTOR_ADD(&trace->sites) =
+            (struct trace_site){query_integer(row, 1), query_integer(row, 2), query_integer(row, 3),
+                                query_integer(row, 4), query_integer(row, 5)};
+    }
+    return true;
+}
+
+static void add_member(struct trace *trace, struct communicator *roster, size_t process)
+{
+    uint32_t key[2] = {roster->roster, process == NUMBERING_NONE ? NO_PROCESS : process};
+    *VECTOR_ADD(&trace->members) = key[1];
+    if (numbering_add(&trace->member_keys, key, sizeof key) == trace->positions.count)
+        *VECTOR_ADD(&trace->positions) = (int32_t)roster->size;
+    roster->size++;
+}
+
+static bool load_communicators(struct trace *trace, const struct numbering *process_ids)
+{
+    AUTO_VECTOR VECTOR(struct communicator) rosters = {0};
+    AUTO_QUERY struct query *member = store_query(
+        trace->store, "SELECT roster, position, process FROM roster_member ORDER BY 1, 2", NULL);
+    while (query_next(member)) {
+        uint64_t roster = query_integer(member, 0);
+        if (roster == rosters.count)
+            *VECTOR_ADD(&rosters) =
+                (struct communicator){roster, .first_member = trace->members.count};
+        if (roster >= rosters.count || query_integer(member, 1) != rosters.items[roster].size)
+            return false;
+        int64_t id = query_integer(member, 2);
+        add_member(trace, &rosters.items[roster], numbering_find(process_ids, &id, sizeof id));
+    }
+
+    *VECTOR_ADD(&trace->communicators) = (struct communicator){.roster = UINT32_MAX};
+    AUTO_QUERY struct query *row = store_query(
+        trace->store, "SELECT id, roster, first_size FROM communicator ORDER BY id", NULL);
+    while (query_next(row)) {
+        uint64_t roster = query_integer(row, 1), first_size = query_integer(row, 2);
+        if ((uint64_t)query_integer(row, 0) != trace->communicators.count ||
+            roster >= rosters.count || first_size > rosters.items[roster].size)
+            return false;
+        rosters.items[roster].first_size = first_size;
+        *VECTOR_ADD(&trace->communicators) = rosters.items[roster];
+    }
+    return true;
+}
+
+struct error *trace_load(struct store *store, struct trace *trace)
+{
+    *trace = (struct trace){.store = store};
+    AUTO_NUMBERING struct numbering process_ids = {0};
+    if (!load_threads(trace, &process_ids) || !load_sites(trace) ||
+        !load_communicators(trace, &process_ids))
+        store_fail_as_damaged(store, "the tables of its trace do not fit together");
+    return store_check(store);
+}
+
+void trace_deinit(struct trace *trace)
+{
+    free(trace->processes.items);
+    free(trace->threads.items);
+    free(trace->sites.items);
+    free(trace->communicators.items);
+    free(trace->members.items);
+    numbering_deinit(&trace->member_keys);
+    free(trace->positions.items);
+}
+
+int32_t trace_position(const struct trace *trace, uint32_t communicator, uint32_t process)
+{
+    uint32_t key[2] = {trace->communicators.items[communicator].roster, process};
+    size_t number = numbering_find(&trace->member_keys, key, sizeof key);
+    return number == NUMBERING_NONE ? NO_POSITION : trace->positions.items[number];
+}
