@@ -62,6 +62,7 @@ enum column_flag {
 };
 
 struct column {
+    // Neighbours such as "cause.ranks" and "cause.stack" make an object, if the first is known.
     const char *key;
     const char *title;
     enum unit unit;

@@ -36,3 +36,5 @@ void loader_find_origins(struct profile *profile);
 void loader_read_code(struct loader *loader);
 // heap.c: loads the allocations of the profile's ranks.
 void loader_read_heap(struct loader *loader);
+// waits.c: loads what the analysis of a trace found, if there was one.
+void loader_read_waits(struct loader *loader);

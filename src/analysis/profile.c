@@ -2,6 +2,7 @@
 
 #include "analysis/heap.h"
 #include "analysis/loader.h"
+#include "analysis/waits.h"
 
 #include <limits.h>
 
@@ -194,10 +195,11 @@ struct error *profile_load(struct store *store, const struct selection *selectio
 {
     *profile = (struct profile){.store = store, .selection = selection};
     AUTO_QUERY struct query *run =
-        store_query(store, "SELECT wall_s, mode = 'heap' FROM run_row", NULL);
+        store_query(store, "SELECT wall_s, mode = 'heap', mode = 'trace' FROM run_row", NULL);
     bool has_run = query_next(run);
     profile->wall_s = has_run ? query_amount(run, 0) : 0;
     profile->mode = has_run && query_integer(run, 1) ? MODE_HEAP : MODE_PROFILE;
+    profile->mode |= has_run && query_integer(run, 2) ? MODE_TRACE : 0;
     AUTO(loader_deinit) struct loader loader = {.profile = profile};
     const struct source *source = selection->has_window ? &window : &whole_run;
     loader_read_code(&loader);
@@ -207,6 +209,7 @@ struct error *profile_load(struct store *store, const struct selection *selectio
     } else {
         read_brief_ranks(profile);
         read_costs(&loader, source->costs);
+        loader_read_waits(&loader);
     }
     return store_check(store);
 }
@@ -214,6 +217,7 @@ struct error *profile_load(struct store *store, const struct selection *selectio
 void profile_deinit(struct profile *profile)
 {
     heap_destroy(profile->heap);
+    waits_destroy(profile->waits);
     VECTOR_EACH (site, &profile->sites)
         free(site->by_rank.items);
     VECTOR_EACH (string, &profile->strings)

@@ -11,7 +11,13 @@
 #define AUTO_PROFILE AUTO(profile_deinit)
 
 // The command that made the run. Each is a bit, so that a number can hold several.
-enum run_mode { MODE_PROFILE = 1, MODE_HEAP = 2, EVERY_MODE = MODE_PROFILE | MODE_HEAP };
+// A trace is a profile too, and has both bits.
+enum run_mode {
+    MODE_PROFILE = 1,
+    MODE_HEAP = 2,
+    MODE_TRACE = 4,
+    EVERY_MODE = MODE_PROFILE | MODE_HEAP
+};
 
 // A zeroed selection is the whole run.
 struct selection {
@@ -94,7 +100,7 @@ struct rank {
 struct profile {
     struct store *store;
     const struct selection *selection;
-    enum run_mode mode;
+    unsigned mode;
     double wall_s;
     VECTOR(struct rank) ranks; // Those that were recorded and selected, ascending.
     struct split split;        // The mean over ranks.
@@ -106,6 +112,7 @@ struct profile {
     VECTOR(struct path) paths;
     VECTOR(struct site) sites; // Of time; a run of `assay heap` has none.
     struct heap *heap;         // NULL unless allocations were recorded (heap.h).
+    struct waits *waits;       // NULL unless a trace was analysed (waits.h).
     size_t broken_links;       // References in the run file that lead nowhere.
     VECTOR(char *) strings;
 };

@@ -19,12 +19,15 @@ static bool has_time(const struct profile *profile)
 
 struct error *questions_answer(const struct profile *profile, struct document *document)
 {
-    enum need met = profile->heap ? NEEDS_HEAP : has_time(profile) ? NEEDS_PROCESS : NEEDS_NOTHING;
-    document->ranks =
-        met != NEEDS_NOTHING ? document_own(document, profile_format_ranks(profile)) : "";
+    bool has_process = profile->heap || has_time(profile);
+    const bool is_met[] = {[NEEDS_NOTHING] = true,
+                           [NEEDS_PROCESS] = has_process,
+                           [NEEDS_HEAP] = profile->heap,
+                           [NEEDS_EVENTS] = has_process && profile->waits};
+    document->ranks = has_process ? document_own(document, profile_format_ranks(profile)) : "";
     document->wall_s = profile->wall_s;
     for (size_t i = 0; i < COUNT_OF(questions); i++)
-        if (questions[i].modes & profile->mode && questions[i].need <= met)
+        if (questions[i].modes & profile->mode && is_met[questions[i].need])
             questions[i].answer(profile, document);
     document_list_findings(document);
     return store_check(profile->store);

@@ -3,8 +3,7 @@
 
 #include "analysis/profile.h"
 
-// Each includes those before it.
-enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP };
+enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP, NEEDS_EVENTS };
 
 // In the order of the report. QUESTION(x, ...) is answered by answer_x, which adds sections and
 // findings to the document. The second column has the modes whose runs it is asked of, and the
@@ -18,6 +17,7 @@ enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP };
     QUESTION(overhead, MODE_PROFILE, NEEDS_PROCESS)                                          \
     QUESTION(split, MODE_PROFILE, NEEDS_PROCESS)                                             \
     QUESTION(timeline, MODE_PROFILE, NEEDS_PROCESS)                                          \
+    QUESTION(waits, MODE_TRACE, NEEDS_EVENTS)                                                \
     QUESTION(functions, MODE_PROFILE, NEEDS_PROCESS)                                         \
     QUESTION(lines, MODE_PROFILE, NEEDS_PROCESS)                                             \
     QUESTION(excerpts, MODE_PROFILE, NEEDS_PROCESS)                                          \

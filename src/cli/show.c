@@ -280,7 +280,7 @@ static struct error *check_mode(const struct profile *profile, const struct tabl
         return error_new("'%s' has its figures for the whole run, so --from and --to cannot narrow "
                          "them. Leave those out, or show 'lines' or 'waiting'",
                          table->name);
-    if (profile->mode == MODE_PROFILE)
+    if (profile->mode & MODE_PROFILE)
         return request->has_measure ? error_new("--by is for runs of `assay heap`, and this is one "
                                                 "of `assay profile`. Leave it out")
                                     : NULL;

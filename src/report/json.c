@@ -122,18 +122,47 @@ static void end_members(struct writer *writer, const struct members *members, ch
     text_add_bytes(writer->out, &bracket, 1);
 }
 
+static void add_cell(struct writer *writer, struct members *members, const char *key,
+                     const struct column *column, union cell cell)
+{
+    if (!key || !(cell_is_known(column->unit, cell) || column->flags & KEEPS_NULL))
+        return;
+    begin_member(writer, members, key);
+    if (column->unit == UNIT_STACK)
+        add_stack(writer, cell.stack);
+    else
+        add_value(writer->out, value_of_cell(column->unit, cell));
+}
+
+// Of the columns whose keys begin as the first one's does, up to its dot. Returns their count.
+static size_t add_object(struct writer *writer, struct members *members,
+                         const struct column *columns, const union cell *cells)
+{
+    size_t length = strcspn(columns->key, ".") + 1, count = 1;
+    while (columns[count].key && strncmp(columns[count].key, columns->key, length) == 0)
+        count++;
+    if (!cell_is_known(columns->unit, *cells))
+        return count;
+    AUTO_FREE char *key = string_format("%.*s", (int)length - 1, columns->key);
+    struct members inner = {0};
+    begin_member(writer, members, key);
+    text_add(writer->out, "{");
+    for (size_t i = 0; i < count; i++)
+        add_cell(writer, &inner, columns[i].key + length, &columns[i], cells[i]);
+    end_members(writer, &inner, '}');
+    return count;
+}
+
 static void add_cells(struct writer *writer, struct members *members, const struct section *section,
                       size_t row)
 {
-    const union cell *cell = section_row(section, row);
-    for (const struct column *column = section->form.columns; column->unit; column++, cell++) {
-        if (!column->key || !(cell_is_known(column->unit, *cell) || column->flags & KEEPS_NULL))
-            continue;
-        begin_member(writer, members, column->key);
-        if (column->unit == UNIT_STACK)
-            add_stack(writer, cell->stack);
+    const union cell *cells = section_row(section, row);
+    for (size_t i = 0; i < section->column_count;) {
+        const struct column *column = &section->form.columns[i];
+        if (column->key && strchr(column->key, '.'))
+            i += add_object(writer, members, column, &cells[i]);
         else
-            add_value(writer->out, value_of_cell(column->unit, *cell));
+            add_cell(writer, members, column->key, column, cells[i++]);
     }
 }
 

@@ -1,0 +1,40 @@
+#include "analysis/patterns.h"
+
+#include "base/vector.h"
+
+static const struct wait_pattern patterns[] = {
+    {"late_sender", "Late sender", AMONG_RANKS,
+     "The receiver was ready before the message was sent.",
+     "Or hide the wait: send as soon as the data is ready, and do other work between MPI_Irecv and "
+     "MPI_Wait."},
+    {"late_receiver", "Late receiver", AMONG_RANKS,
+     "The send could not end until its receive was posted, as with large messages and MPI_Ssend.",
+     "Or post the receive early with MPI_Irecv, or send with MPI_Isend and work on."},
+    {"wait_at_barrier", "Wait at barrier", AMONG_RANKS,
+     "No rank leaves a barrier until the last has come.",
+     "Or take the barrier out if nothing needs it, though the wait may then move to the next "
+     "call."},
+    {"wait_at_nxn", "Wait at all-to-all", AMONG_RANKS,
+     "Each rank needs data from every other there, so all wait for the last.",
+     "Or make the call less often, or do other work during a non-blocking one such as "
+     "MPI_Iallreduce."},
+    {"late_broadcast", "Late broadcast", AMONG_RANKS,
+     "The ranks were ready before the root, which has the data.",
+     "Or let each rank work the data out for itself, or do other work during MPI_Ibcast."},
+    {"early_reduce", "Early reduce", AMONG_RANKS,
+     "The root was ready before the last of the ranks whose data it collects.",
+     "Or let the root do other work during MPI_Ireduce or MPI_Igather."},
+    {"openmp_barrier", "OpenMP barrier", WITHIN_TEAM,
+     "No thread passes a barrier, or the end of a loop or region, until the last has come.",
+     "Or add nowait where what follows does not need the result."},
+    {"lock", "Lock", FOR_LOCK, "One thread at a time holds a lock, and the others queue for it.",
+     "Or give each thread data of its own, and join the results at the end."},
+};
+
+const struct wait_pattern *wait_pattern_of(const char *key)
+{
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (strcmp(patterns[i].key, key) == 0)
+            return &patterns[i];
+    return NULL;
+}
