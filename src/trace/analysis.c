@@ -2,6 +2,7 @@
 // it in `see` have added what they know.
 #include "trace/analysis.h"
 
+#include "trace/critical_cost.h"
 #include "trace/sweep.h"
 
 #define AUTO_STAGES AUTO(stages_deinit)
@@ -69,5 +70,6 @@ struct error *trace_analyse(struct store *run, struct store *unlinked,
     TRY(trace_load(run, &trace));
     link_events(&trace, unlinked, options);
     TRY(store_check(unlinked));
+    critical_cost_write(&trace);
     return store_check(run);
 }

@@ -43,7 +43,8 @@ CREATE TABLE wait_cause(
     indirect_s REAL NOT NULL        -- The part that came through others that were only waiting.
 );
 
--- The time on the critical path. The path is NULL for compute that no sample stands for.
+-- The time on the critical path. The path is NULL for compute that no sample stands for, and the
+-- operation too for time between calls in which the thread had no CPU.
 CREATE TABLE critical_cost(
     thread INTEGER NOT NULL REFERENCES thread,
     path INTEGER REFERENCES path,
