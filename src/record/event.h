@@ -37,9 +37,11 @@ enum part_type {
     PART_UNSEEN_RECEIVES,
     PART_DATA, // Of I/O and one-sided calls: both bytes.
     PART_TEAM, // `number` names one run of a region, `peer` is the thread, `tag` the team's size.
-    PART_BARRIER, // The same, and `request` counts the run's barriers.
-    PART_LOCK,    // The call waited for the lock that `number` names.
-    PART_UNLOCK,  // Such a lock was let go while others waited.
+    // The same, and `request` counts the run's barriers. At a pthread barrier `peer` is PART_ANY,
+    // `number` names the barrier and `request` counts its rounds.
+    PART_BARRIER,
+    PART_LOCK,   // The call waited for the lock that `number` names.
+    PART_UNLOCK, // Such a lock was let go while others waited.
     PART_TYPE_COUNT,
 };
 
@@ -48,6 +50,8 @@ enum part_flag {
     PART_IS_BUFFERED = 2,    // A send that never waits for its receive.
     PART_IS_VOID = 4,        // A send or a post that turns out to be cancelled.
     PART_IS_WILD = 8,        // A post for any source or any tag.
+    // The thread left the barrier before it was over, as to run a task.
+    PART_IS_INTERRUPTED = 16,
 };
 
 // Who needs whom in a collective.

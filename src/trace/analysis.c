@@ -3,7 +3,9 @@
 #include "trace/analysis.h"
 
 #include "trace/critical_cost.h"
+#include "trace/locks.h"
 #include "trace/sweep.h"
+#include "trace/teams.h"
 
 #define AUTO_STAGES AUTO(stages_deinit)
 
@@ -12,15 +14,19 @@ enum { EDGES_PER_PROGRESS = 1 << 16, MILLISECOND = 1000000 };
 struct stages {
     const struct trace *trace;
     struct tape_writer *tapes;
+    struct team_waits teams;
+    struct lock_waits locks;
 };
 
 static void stages_init(struct stages *stages, const struct trace *trace)
 {
     size_t tape_count = trace->threads.count * TRACK_COUNT;
-    *stages = (struct stages){trace, memory_zeroed(tape_count, sizeof *stages->tapes)};
+    *stages = (struct stages){trace, .tapes = memory_zeroed(tape_count, sizeof *stages->tapes)};
     for (size_t n = 0; n < tape_count; n++)
         stages->tapes[n] =
             (struct tape_writer){trace->store, n / TRACK_COUNT, .track = n % TRACK_COUNT};
+    team_waits_init(&stages->teams, trace);
+    lock_waits_init(&stages->locks, trace);
 }
 
 static void stages_deinit(struct stages *stages)
@@ -28,10 +34,14 @@ static void stages_deinit(struct stages *stages)
     for (size_t n = 0; n < stages->trace->threads.count * TRACK_COUNT; n++)
         tape_writer_deinit(&stages->tapes[n]);
     free(stages->tapes);
+    team_waits_deinit(&stages->teams);
+    lock_waits_deinit(&stages->locks);
 }
 
 static void see(struct stages *stages, const struct edge *edge)
 {
+    team_waits_see(&stages->teams, edge);
+    lock_waits_see(&stages->locks, edge);
     if (edge->is_leave) {
         enum track track = edge->event->type == EVENT_SAMPLE ? TRACK_SAMPLES : TRACK_CALLS;
         tape_add(&stages->tapes[edge->thread * TRACK_COUNT + track], edge->event);
