@@ -28,6 +28,7 @@ static const struct {
     [RAW_TEAM_PARTS] = {sizeof(struct raw_team_part), RAW_TEAM_PART_FIXED},
     [RAW_SWITCHES] = {sizeof(struct raw_switch), RAW_SWITCH_FIXED},
     [RAW_REGIONS] = {sizeof(struct raw_region), RAW_REGION_FIXED},
+    [RAW_COMMUNICATORS] = {sizeof(struct raw_communicator), RAW_COMMUNICATOR_FIXED},
     [RAW_AGENT] = {sizeof(struct raw_agent), RAW_AGENT_FIXED},
     [RAW_POLLS] = {sizeof(struct raw_poll), RAW_POLL_FIXED},
     [RAW_ENDINGS] = {sizeof(struct raw_ending_seen), RAW_ENDING_FIXED},

@@ -33,6 +33,7 @@ union raw_item {
     struct raw_hit hit;
     struct raw_switch gate_switch;
     struct raw_region region;
+    struct raw_communicator communicator;
     struct raw_team_part part;
     struct raw_heap_range heap_range;
     struct raw_heap_lane heap_lane;
