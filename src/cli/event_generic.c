@@ -48,7 +48,7 @@ static char *name_of_cache_event(size_t n)
     return string_format("%s-%s", caches[n / COUNT_OF(accesses)], accesses[n % COUNT_OF(accesses)]);
 }
 
-static bool find_cache_event(const char *name, struct event *out)
+static bool find_cache_event(const char *name, struct counter_event *out)
 {
     for (size_t n = 0; n < CACHE_EVENT_COUNT; n++) {
         AUTO_FREE char *known = name_of_cache_event(n);
@@ -62,7 +62,7 @@ static bool find_cache_event(const char *name, struct event *out)
     return false;
 }
 
-bool event_find_generic(const char *name, struct event *out)
+bool event_find_generic(const char *name, struct counter_event *out)
 {
     for (const struct generic *known = generics; known < generics + COUNT_OF(generics); known++)
         if (strcmp(name, known->name) == 0 || strcmp(name, known->alias) == 0) {

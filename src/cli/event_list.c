@@ -29,7 +29,7 @@ static enum counter_scope take_scope(char *name)
     return scope | take_scope(name);
 }
 
-static bool find_raw(const char *name, struct event *out)
+static bool find_raw(const char *name, struct counter_event *out)
 {
     size_t digits = *name == 'r' ? strspn(name + 1, "0123456789abcdef") : 0;
     if (!digits || digits > 16 || name[1 + digits])
@@ -39,7 +39,7 @@ static bool find_raw(const char *name, struct event *out)
     return true;
 }
 
-static bool find_native(const char *name, struct event *out)
+static bool find_native(const char *name, struct counter_event *out)
 {
     if (!event_find_native(name, event_add_counter(out, 0, 0)))
         return false;
@@ -74,7 +74,7 @@ static struct error *refuse(const char *typed, const char *name)
                          : ", in a build of assay with libpfm4, that library's names");
 }
 
-static struct error *set_scope(struct event *event, enum counter_scope scope)
+static struct error *set_scope(struct counter_event *event, enum counter_scope scope)
 {
     if (event->counters[0].type == PERF_TYPE_SOFTWARE)
         return scope && scope != event->counters[0].scope
@@ -91,7 +91,7 @@ static struct error *set_scope(struct event *event, enum counter_scope scope)
     return NULL;
 }
 
-static struct error *add_event(const struct event *event, struct counter_orders *orders)
+static struct error *add_event(const struct counter_event *event, struct counter_orders *orders)
 {
     for (size_t n = 0; n < orders->count; n++)
         if (strcmp(orders->items[n].event, event->name) == 0)
@@ -114,7 +114,7 @@ static struct error *add_named(const char *typed, struct counter_orders *orders)
             "'%s' is in perf's form for a PMU's fields. Give a raw code, such as r01c7", typed);
     AUTO_FREE char *name = with_case(typed, tolower);
     enum counter_scope scope = take_scope(name);
-    struct event event = {0};
+    struct counter_event event = {0};
     if (!event_find_generic(name, &event) && !event_find_preset(name, &event) &&
         !find_raw(name, &event) && !find_native(name, &event))
         return refuse(typed, name);

@@ -9,7 +9,7 @@
 enum { MOST_TERMS = 4 };
 
 // A weighted sum of counters.
-struct event {
+struct counter_event {
     char *name; // In its usual spelling, for the caller to free.
     size_t count;
     struct counter_order counters[MOST_TERMS];
@@ -20,11 +20,11 @@ struct event_names {
 };
 
 // event_generic.c: perf's names, which the kernel suits to each CPU.
-bool event_find_generic(const char *name, struct event *out);
+bool event_find_generic(const char *name, struct counter_event *out);
 void event_list_generic(struct event_names *out);
 
 // event_presets.c: PAPI's.
-bool event_find_preset(const char *name, struct event *out);
+bool event_find_preset(const char *name, struct counter_event *out);
 void event_list_presets(struct event_names *out);
 
 // event_native.c: libpfm4's. One of another CPU than this is found too, with an obstacle.
@@ -33,7 +33,7 @@ bool event_find_native(const char *name, struct counter_order *out);
 // Lists those that `name` may have been meant for.
 void event_list_native(const char *name, struct event_names *out);
 
-static inline struct counter_order *event_add_counter(struct event *event, uint64_t type,
+static inline struct counter_order *event_add_counter(struct counter_event *event, uint64_t type,
                                                       uint64_t config)
 {
     struct counter_order *counter = &event->counters[event->count++];

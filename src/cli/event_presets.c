@@ -70,7 +70,7 @@ static const struct recipe {
     {"PAPI_FP_INS", {{1, "RETIRED_MMX_FP_INSTRUCTIONS:SSE_INSTR:MMX_INSTR:X87_INSTR"}}},
 };
 
-static bool add_term(const struct term *term, struct event *event)
+static bool add_term(const struct term *term, struct counter_event *event)
 {
     bool is_generic = event_find_generic(term->name, event);
     free(TAKE(event->name));
@@ -80,7 +80,7 @@ static bool add_term(const struct term *term, struct event *event)
     return is_generic || (event_find_native(term->name, counter) && !counter->obstacle);
 }
 
-static bool follow(const struct recipe *recipe, struct event *out)
+static bool follow(const struct recipe *recipe, struct counter_event *out)
 {
     out->count = 0;
     for (size_t n = 0; n < MOST_TERMS && recipe->terms[n].name; n++)
@@ -89,7 +89,7 @@ static bool follow(const struct recipe *recipe, struct event *out)
     return true;
 }
 
-bool event_find_preset(const char *name, struct event *out)
+bool event_find_preset(const char *name, struct counter_event *out)
 {
     const char *preset = NULL;
     bool is_encoded = false;

@@ -13,6 +13,7 @@ static const struct command {
 } commands[] = {
     {"profile", command_profile, "Run a program and say where its time goes"},
     {"heap", command_heap, "Run a program and say who holds its memory"},
+    {"trace", command_trace, "Run a program and say who waits for whom, and why"},
     {"report", command_report, "Print a run's report as text, HTML, JSON or CSV"},
     {"show", command_show, "Print one table of a run, or annotated source"},
     {"view", command_view, "Open a run's HTML page"},

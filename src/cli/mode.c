@@ -44,7 +44,7 @@ static struct error *print_help(const struct mode *mode)
         "\n"
         "  -o, --output NAME    write NAME.assay and NAME.html (default: program, ranks and time)\n"
         "  -q, --quiet          print no summary\n"
-        "%s"
+        "%s%s"
         "      --start-stopped  record nothing until the program calls assay_start (assay.h)\n"
         "      --no-source      keep no source lines in the run file\n"
         "      --no-merge       leave the raw records in NAME.assay.d, for `assay merge`\n"
@@ -53,7 +53,8 @@ static struct error *print_help(const struct mode *mode)
         "  -h, --help           print this\n"
         "\n"
         "The exit status is the command's; 125 means that assay itself failed.\n",
-        mode->name, mode->name, mode->purpose, mode->name, mode->options_help);
+        mode->name, mode->name, mode->purpose, mode->name, mode->options_help,
+        mode->extends ? mode->extends->options_help : "");
     return print(help);
 }
 
@@ -77,8 +78,9 @@ static struct error *parse_options(const struct mode *mode, int argc, char **arg
                                    struct order *order)
 {
     AUTO_VECTOR VECTOR(struct option) options = {0};
-    for (const struct option *option = mode->options; option->name; option++)
-        *VECTOR_ADD(&options) = *option;
+    for (const struct mode *owner = mode; owner; owner = owner->extends)
+        for (const struct option *option = owner->options; option->name; option++)
+            *VECTOR_ADD(&options) = *option;
     for (size_t i = 0; i < COUNT_OF(common_options); i++)
         *VECTOR_ADD(&options) = common_options[i];
     for (int option = 0; option != -1;) {
@@ -153,7 +155,9 @@ static int exit_status_after(const struct launch_result *result)
 
 int mode_run(const struct mode *mode, int argc, char **argv)
 {
-    struct order order = {.request = {.job = {.to_ns = UINT64_MAX, .keeps_source = true},
+    struct order order = {.request = {.job = {.to_ns = UINT64_MAX,
+                                              .max_bytes = mode->max_bytes,
+                                              .keeps_source = true},
                                       .wraps_allocator = mode->wraps_allocator,
                                       .warn = warn,
                                       .finish = finish,

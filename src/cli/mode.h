@@ -10,12 +10,14 @@ enum { MODE_OPTION = 300 };
 struct mode {
     const char *name;
     const char *purpose;          // The paragraph at the top of the help.
+    const struct mode *extends;   // The mode whose options it has too, or NULL.
     const char *options_help;     // Its lines in the help's list of options.
     const struct option *options; // They end with a zeroed one.
     struct error *(*apply_option)(struct launch_request *request, int option, const char *value);
     // Refuses options that do not go together. It may be NULL.
     struct error *(*check)(const struct launch_request *request);
     bool wraps_allocator;
+    uint64_t max_bytes; // The default room for events; 0 if it records none.
 };
 
 // Runs the job that the arguments describe, and returns the exit status.

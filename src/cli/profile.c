@@ -1,8 +1,9 @@
+#include "cli/profile.h"
+
 #include "base/number_set.h"
 #include "base/units.h"
 #include "cli/commands.h"
 #include "cli/event_list.h"
-#include "cli/mode.h"
 #include "record/words.h"
 
 #include <stdio.h>
@@ -95,15 +96,16 @@ static struct error *check(const struct launch_request *request)
     return NULL;
 }
 
+const struct mode profile_mode = {
+    .name = "profile",
+    .purpose = "Runs the command and says where its time goes.\n",
+    .options_help = options_help,
+    .options = options,
+    .apply_option = apply_option,
+    .check = check,
+};
+
 int command_profile(int argc, char **argv)
 {
-    static const struct mode profile = {
-        .name = "profile",
-        .purpose = "Runs the command and says where its time goes.\n",
-        .options_help = options_help,
-        .options = options,
-        .apply_option = apply_option,
-        .check = check,
-    };
-    return mode_run(&profile, argc, argv);
+    return mode_run(&profile_mode, argc, argv);
 }

@@ -69,6 +69,7 @@ static void format_settings(const struct run *run, const struct plan *plan, cons
     struct settings settings = {
         .rate_hz = job->rate_hz,
         .sample_bytes = plan->request->sample_bytes,
+        .trace_bytes = plan->request->job.max_bytes,
         .wraps_allocator = plan->request->wraps_allocator,
         .starts_stopped = plan->request->starts_stopped,
         .from_ns = job->from_ns ? job->start_ns + job->from_ns : 0,

@@ -38,7 +38,7 @@ static const char *explain(uint32_t obstacle)
 }
 
 // One of a lane's events: a run of counters with the same name.
-struct event {
+struct counted_event {
     const struct raw_counter *first, *end;
     uint32_t obstacle;
     bool is_counted;
@@ -59,9 +59,10 @@ static double worth_of(const struct raw_counter *counter)
     return counter->running_ns ? counter->weight / counted_share_of(counter) : counter->weight;
 }
 
-static struct event event_at(const struct raw_counter *first, const struct raw_counter *last)
+static struct counted_event event_at(const struct raw_counter *first,
+                                     const struct raw_counter *last)
 {
-    struct event event = {first, first, .is_counted = true, .counted_share = 1};
+    struct counted_event event = {first, first, .is_counted = true, .counted_share = 1};
     for (; event.end < last && event.end->event == first->event; event.end++) {
         const struct raw_counter *counter = event.end;
         uint64_t rest = MAX(counter->seen_at_end, counter->seen) - counter->seen;
@@ -76,7 +77,7 @@ static struct event event_at(const struct raw_counter *first, const struct raw_c
     return event;
 }
 
-static bool is_plausible(const struct lane *lane, const struct event *event)
+static bool is_plausible(const struct lane *lane, const struct counted_event *event)
 {
     static const double most_per_s = 1e13;
     return event->count <= most_per_s * (lane->longest_s + 1);
@@ -93,7 +94,7 @@ static void store_place(struct store *store, const char *name, int rank, int64_t
 // Where an event is a difference, a path's samples may come to less than nothing, and the others'
 // to more than the whole.
 static void store_places(const struct lane *lane, struct event_places *places,
-                         const struct event *event, const char *name)
+                         const struct counted_event *event, const char *name)
 {
     const struct table *counters = &lane->tables->of[RAW_COUNTERS];
     struct paths *paths = places->nodes->paths;
@@ -116,7 +117,8 @@ static void store_places(const struct lane *lane, struct event_places *places,
                     event->count - placed);
 }
 
-static void store_total(struct store *store, const struct event *event, const char *name, int rank)
+static void store_total(struct store *store, const struct counted_event *event, const char *name,
+                        int rank)
 {
     STORE_RUN(store,
               "INSERT INTO rank_event VALUES((SELECT id FROM event WHERE name = ?), ?, ?, ?, ?)"
@@ -127,7 +129,7 @@ static void store_total(struct store *store, const struct event *event, const ch
 }
 
 static void store_event(const struct lane *lane, struct event_places *places,
-                        const struct event *event, const char *name)
+                        const struct counted_event *event, const char *name)
 {
     static const char *const scopes[] = {"user", "user", "kernel", "both"};
     struct store *store = places->nodes->paths->store;
@@ -182,7 +184,7 @@ void events_store_lane(const struct lane *lane, struct nodes *nodes, struct note
     struct failures failures = {0};
     const struct raw_counter *next = TABLE_ITEMS(struct raw_counter, table);
     for (const struct raw_counter *last = next + table->ids.count; next < last;) {
-        struct event event = event_at(next, last);
+        struct counted_event event = event_at(next, last);
         const char *name = tables_text(nodes->tables, next->event);
         next = event.end;
         if (!is_plausible(lane, &event))

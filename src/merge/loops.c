@@ -11,7 +11,7 @@ static const double least_share = 0.005;
 // Arithmetic this near before a sample may be what it waited for.
 enum { NEAR_INSTRUCTIONS = 4 };
 
-enum part { ALL, SCALAR, VECTOR, MEMORY, SUBNORMAL, SUBNORMAL_DIVIDE, PART_COUNT };
+enum portion { ALL, SCALAR, VECTOR, MEMORY, SUBNORMAL, SUBNORMAL_DIVIDE, PART_COUNT };
 
 // The samples of one raw cost.
 struct hit {
@@ -179,7 +179,7 @@ static void read_snapshots(struct study *study)
 }
 
 // An interrupt comes when an instruction has finished, so the time is that of the one before.
-static enum part part_of(const struct study *study, const struct hit *hit)
+static enum portion part_of(const struct study *study, const struct hit *hit)
 {
     if (hit->node_id != hit->cost->node)
         return hit->is_in_vector_math ? VECTOR : SCALAR;
@@ -212,7 +212,7 @@ static void add_hit(struct study *study, const struct hit *hit)
     if (n == study->rows.count)
         VECTOR_ADD(&study->rows)->key = key;
     double *samples = study->rows.items[n].samples;
-    enum part part = part_of(study, hit);
+    enum portion part = part_of(study, hit);
     samples[ALL] += hit->cost->samples;
     samples[part] += part == ALL ? 0 : hit->cost->samples;
     samples[SUBNORMAL] += hit->subnormal_samples[0];

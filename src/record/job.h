@@ -13,9 +13,10 @@ struct raw_job {
     uint32_t check; // Of the whole file.
     uint32_t version;
     uint64_t start_ns;
-    uint64_t from_ns; // --start-after, counted from `start_ns`.
-    uint64_t to_ns;   // --stop-after, or UINT64_MAX.
-    uint32_t rate_hz; // --rate, or 0.
+    uint64_t from_ns;   // --start-after, counted from `start_ns`.
+    uint64_t to_ns;     // --stop-after, or UINT64_MAX.
+    uint64_t max_bytes; // --max-size; 0 unless the mode is `trace`.
+    uint32_t rate_hz;   // --rate, or 0.
     uint32_t keeps_source;
     uint32_t word_count;
     uint32_t note_count;

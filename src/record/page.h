@@ -51,6 +51,10 @@ enum raw_table {
     // Of its calls of assay.h (regions.h).
     RAW_SWITCHES,
     RAW_REGIONS,
+    // Of each lane, in a trace (event_pages.h).
+    RAW_EVENTS,
+    RAW_SAMPLE_EVENTS,
+    RAW_COMMUNICATORS, // Of the process, in a trace (communicators.h).
     // Of an agent (agent.h). `lane` is 0.
     RAW_AGENT,
     RAW_POLLS,

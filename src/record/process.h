@@ -6,8 +6,10 @@
 // process runs; a reader must distrust them.
 #pragma once
 
+#include "record/communicators.h"
 #include "record/cores.h"
 #include "record/counters.h"
+#include "record/event_pages.h"
 #include "record/heap.h"
 #include "record/histograms.h"
 #include "record/openmp.h"
@@ -83,6 +85,9 @@ struct raw_process {
     struct raw_heap heap;
     struct raw_pauses pauses;
     struct raw_processor processor;
+    struct raw_trace trace;
+    uint64_t mpi_launch;      // A hash of what its launcher calls this launch, or 0.
+    uint64_t mpi_unseen_lost; // Not 0 if some messages went uncounted during a pause of a trace.
 };
 #define RAW_PROCESS_FIXED offsetof(struct raw_process, page_count)
 
@@ -239,6 +244,7 @@ struct raw_lane {
     // Timed calls are added as they end. The rest is brought up to `at_ns` at each sample.
     struct raw_totals totals;
     struct raw_binding binding;
+    struct raw_lane_trace trace;
 };
 #define RAW_LANE_FIXED offsetof(struct raw_lane, thread_count)
 

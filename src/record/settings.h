@@ -20,6 +20,7 @@ enum { SETTINGS_PATH_BYTES = 3072, SETTINGS_TEXT_BYTES = 5 * SETTINGS_PATH_BYTES
 struct settings {
     uint64_t rate_hz;         // 0 for the default.
     uint64_t sample_bytes;    // --sample, or 0.
+    uint64_t trace_bytes;     // --max-size; 0 unless the mode is `trace`.
     uint64_t wraps_allocator; // Whether the job has the runtime of HEAP_RUNTIME_FOLDER.
     uint64_t from_ns;         // Record between these moments on CLOCK_REALTIME.
     uint64_t to_ns;

@@ -5,6 +5,7 @@ void *const held_call_frame[2] = {0};
 static void end_open_call(struct lane *lane, void *const *frame)
 {
     open_call_claim(lane, frame);
+    tracer_recover(lane);
     if (lane->call.cost)
         open_call_finish(lane, lane->call.cost);
     lane->ledger.record->open_cost = 0;
@@ -110,6 +111,11 @@ void call_end(struct call call, bool failed)
 
 void call_add_bytes(struct call call, uint64_t in_bytes, uint64_t out_bytes)
 {
-    if (open_call_counts(call))
-        open_call_add_bytes(call, in_bytes, out_bytes);
+    if (!open_call_counts(call))
+        return;
+    open_call_add_bytes(call, in_bytes, out_bytes);
+    if (call.lane->tracer.is_on && call.cost->kind > RAW_MPI_IO)
+        tracer_add_part(
+            call.lane,
+            &(struct part){.type = PART_DATA, .in_bytes = in_bytes, .out_bytes = out_bytes});
 }

@@ -15,6 +15,7 @@
 #include "runtime/sampler.h"
 #include "runtime/signal_stack.h"
 #include "runtime/snapshots.h"
+#include "runtime/trace/tracer.h"
 
 enum { RECENT_PEERS = 64 };
 
@@ -42,6 +43,7 @@ struct lane { // NOLINT(clang-analyzer-optin.performance.Padding): the first pag
     struct histograms histograms;
     struct sampler sampler;
     struct snapshots snapshots;
+    struct tracer tracer;
 
     enum raw_role role;
     struct lane *next_free;

@@ -102,6 +102,7 @@ static void close_books(struct ledger *ledger, struct moment now, uint64_t cpu_n
     ledger->in_calls_ns = 0;
     ledger->gate = now.gate;
     ledger->is_counting = recording_counts(now.gate, now.ns);
+    ledger->is_news = true;
     plan_checkpoint(ledger, now);
     ledger->record->open_since_ns = ledger->record->totals.at_ns = now.ns;
     if (now.ns >= ledger->reading_due_ns)

@@ -19,6 +19,7 @@ struct ledger {
     // No later than the next edge of the window. A thread that changes the gate sets it to 0.
     uint64_t checkpoint_due_ns;
     bool is_counting;     // The last checkpoint was recorded.
+    bool is_news;         // There has been a checkpoint since the tracer last looked.
     uint64_t in_calls_ns; // Since the last checkpoint.
     int64_t to_next_call_moment_ns;
     int64_t to_next_sample_moment_ns;

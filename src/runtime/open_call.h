@@ -46,6 +46,8 @@ HOT void open_call_charge(struct lane *lane, struct raw_cost *cost)
     ledger_end_call(&lane->ledger, cost, lane->call.activity);
     if (UNLIKELY(lane->call.samples_put_aside))
         cost->samples += __atomic_exchange_n(&lane->call.samples_put_aside, 0, __ATOMIC_RELAXED);
+    if (lane->tracer.is_wanted)
+        tracer_end_call(lane);
     lane->ledger.record->open_cost = 0;
 }
 
@@ -55,18 +57,27 @@ HOT void open_call_finish(struct lane *lane, struct raw_cost *cost)
     open_call_let_go(lane);
 }
 
-// These two are for a thread that has claimed its lane.
+// These three are for a thread that has claimed its lane.
+HOT uint64_t open_call_catch_up(struct lane *lane, uint64_t now_ns)
+{
+    if (UNLIKELY(now_ns >= lane->ledger.checkpoint_due_ns))
+        now_ns = open_call_checkpoint(lane);
+    if (UNLIKELY(lane->ledger.is_news))
+        tracer_refresh(lane, now_ns);
+    return now_ns;
+}
+
 HOT uint64_t open_call_now_ns(struct lane *lane)
 {
-    uint64_t now_ns = clock_now_ns(&lane->ledger.clock);
-    return UNLIKELY(now_ns >= lane->ledger.checkpoint_due_ns) ? open_call_checkpoint(lane) : now_ns;
+    return open_call_catch_up(lane, clock_now_ns(&lane->ledger.clock));
 }
 
 HOT void open_call_enter(struct lane *lane, struct raw_cost *cost, enum raw_activity activity,
                          uint64_t now_ns)
 {
     lane->call.activity = activity;
-    lane->ledger.record->open_since_ns = now_ns;
+    lane->ledger.record->trace.entered_ns = lane->ledger.record->open_since_ns = now_ns;
+    SIGNAL_FENCE();
     lane->ledger.record->open_cost = table_id_of(cost, sizeof *cost);
     SIGNAL_FENCE();
     lane->call.cost = cost;
@@ -116,8 +127,10 @@ HOT void open_call_end(struct call call, bool failed)
 {
     if (!open_call_is(call))
         return;
-    if (UNLIKELY(failed))
+    if (UNLIKELY(failed)) {
         call.cost->failed += call.lane->call.is_counted;
+        call.lane->tracer.ending |= EVENT_FAILED;
+    }
     open_call_finish(call.lane, call.cost);
 }
 

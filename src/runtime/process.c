@@ -12,6 +12,7 @@
 #include "runtime/sys.h"
 #include "runtime/texts.h"
 #include "runtime/thread.h"
+#include "runtime/trace/room.h"
 #include "runtime/unwind/modules.h"
 
 #include <errno.h>
@@ -48,6 +49,7 @@ static void start_record(void)
         return;
     modules_start();
     files_start();
+    room_start(&settings);
     lanes_start();
     sampler_start_process(settings.rate_hz);
     counters_start_process(settings.events);

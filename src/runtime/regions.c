@@ -55,6 +55,14 @@ static unsigned find(struct regions *regions, const char *name, size_t length)
     return regions->by_number[number].record ? number : 0;
 }
 
+static void trace_pass(struct regions *regions, const struct region *region, enum event_type type,
+                       uint64_t now_ns)
+{
+    struct lane *lane = (struct lane *)((char *)regions - offsetof(struct lane, regions));
+    if (lane->tracer.is_wanted)
+        tracer_add_region(lane, type, region->record->name, now_ns);
+}
+
 static void open_pass(struct regions *regions, struct region *region, uint64_t recorded_ns)
 {
     struct heap_tally tally = heap_thread_tally();
@@ -74,6 +82,7 @@ static void close_pass(struct regions *regions, struct region *region)
         record->time_ns += recorded_ns - record->since_ns;
         record->count += !region->is_counted;
     }
+    trace_pass(regions, region, EVENT_END, now.ns);
     struct heap_tally tally = heap_thread_tally();
     if (tally.allocations > record->allocated_before.count) {
         record->allocated.count += tally.allocations - record->allocated_before.count;
@@ -93,6 +102,7 @@ unsigned region_begin(const char *name, size_t length)
     if (!region->record->depth) {
         open_pass(regions, region, recording_recorded_ns(now.gate, now.ns));
         region->is_counted = counts;
+        trace_pass(regions, region, EVENT_BEGIN, now.ns);
     }
     SIGNAL_FENCE();
     region->record->count += counts;

@@ -63,6 +63,8 @@ static void sample_between_calls(struct lane *lane, const ucontext_t *context)
         ledger_add_sample(&lane->ledger, cost, period_ns);
     else
         lane->ledger.record->lost_samples++;
+    if (cost && lane->tracer.is_wanted)
+        tracer_add_sample(lane, table_id_of(cost, sizeof *cost), now_ns);
     snapshots_take(&lane->snapshots, cost, context);
 }
 

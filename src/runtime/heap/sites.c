@@ -15,8 +15,8 @@ enum {
     MOST_NODES = 3 << 20,
 };
 
-struct shape {
-    struct shape *next;
+struct path_shape {
+    struct path_shape *next;
     void *const *frame;
     void *return_address;
     uint64_t seed;  // Of all the rest, so that two shapes never give the same hash.
@@ -46,14 +46,14 @@ void sites_use_stack(struct sites *sites, struct stack_bounds stack)
     sites->stack = stack;
 }
 
-static struct shape **chain_of(struct sites *sites, void *const *frame)
+static struct path_shape **chain_of(struct sites *sites, void *const *frame)
 {
     return &sites->chains[hash_words((uintptr_t)frame[1] ^ (uintptr_t)frame << 16, 0) %
                           SHAPE_CHAINS];
 }
 
 // A sum with a random odd factor for each place. Two stacks agree in it by one chance in 2^55.
-HOT uint64_t hash_stack(const struct shape *shape)
+HOT uint64_t hash_stack(const struct path_shape *shape)
 {
     const char *frame = (const char *)shape->frame;
     uint64_t hash = shape->seed;
@@ -68,15 +68,17 @@ HOT uint64_t hash_stack(const struct shape *shape)
 }
 
 // Makes the shape of the walk that was just made, in the room after the last shape.
-static struct shape *draft_shape(struct sites *sites, void *const *frame)
+static struct path_shape *draft_shape(struct sites *sites, void *const *frame)
 {
     const struct unwinder *unwinder = &sites->unwinder;
     if (sites->generation != unwinder->rules.generation ||
-        sites->shape_bytes + sizeof(struct shape) + sizeof(uint32_t[MOST_WITNESSES]) > SHAPE_BYTES)
+        sites->shape_bytes + sizeof(struct path_shape) + sizeof(uint32_t[MOST_WITNESSES]) >
+            SHAPE_BYTES)
         forget_shapes(sites);
     sites->generation = unwinder->rules.generation;
-    struct shape *shape = (struct shape *)(sites->shapes + sites->shape_bytes);
-    *shape = (struct shape){NULL, frame, frame[1], hash_words(sites->generation, (uintptr_t)frame),
+    struct path_shape *shape = (struct path_shape *)(sites->shapes + sites->shape_bytes);
+    *shape =
+        (struct path_shape){NULL, frame, frame[1], hash_words(sites->generation, (uintptr_t)frame),
                             (unwinder->witness_count + OFFSET_GROUP - 1) & -OFFSET_GROUP};
     for (uint32_t i = 0; i < shape->count; i++) {
         uintptr_t offset =
@@ -90,11 +92,11 @@ static struct shape *draft_shape(struct sites *sites, void *const *frame)
     return shape;
 }
 
-static void keep_shape(struct sites *sites, struct shape *shape)
+static void keep_shape(struct sites *sites, struct path_shape *shape)
 {
-    struct shape **chain = chain_of(sites, shape->frame);
+    struct path_shape **chain = chain_of(sites, shape->frame);
     int length = 1;
-    for (struct shape *known = *chain; known; known = known->next) {
+    for (struct path_shape *known = *chain; known; known = known->next) {
         if (known->seed == shape->seed && known->return_address == shape->return_address)
             return;
         if (++length == LONGEST_CHAIN)
@@ -132,7 +134,7 @@ find_by_walking(struct sites *sites, void *const *frame, enum raw_space space)
 {
     if (!unwind_frame(&sites->unwinder, sites->stack, frame))
         return NULL;
-    struct shape *shape =
+    struct path_shape *shape =
         sites->unwinder.is_witnessed && mappings_are_current(sites->unwinder.rules.generation)
             ? draft_shape(sites, frame)
             : NULL;
@@ -151,7 +153,7 @@ find_by_walking(struct sites *sites, void *const *frame, enum raw_space space)
 
 struct heap_site *sites_find(struct sites *sites, void *const *frame, enum raw_space space)
 {
-    const struct shape *shape =
+    const struct path_shape *shape =
         LIKELY(mappings_are_current(sites->generation)) ? *chain_of(sites, frame) : NULL;
     for (; shape; shape = shape->next) {
         if (shape->frame != frame || shape->return_address != frame[1])

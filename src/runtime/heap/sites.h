@@ -12,7 +12,7 @@
 
 enum { SHAPE_CHAINS = 2048, SHAPE_BYTES = 1 << 20 };
 
-struct shape;
+struct path_shape;
 
 struct sites {
     uint32_t lane;
@@ -25,7 +25,7 @@ struct sites {
     struct stack_bounds stack; // These two are what the shapes are good for.
     uint64_t generation;
     size_t shape_bytes;
-    struct shape *chains[SHAPE_CHAINS];
+    struct path_shape *chains[SHAPE_CHAINS];
     struct unwinder unwinder;
     _Alignas(void *) char shapes[SHAPE_BYTES]; // Emptied when it is full.
 };

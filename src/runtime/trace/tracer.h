@@ -4,19 +4,65 @@
 #pragma once
 
 #include "record/event_pages.h"
+#include "record/event_words.h"
 
 struct lane;
 
-struct tracer {
-    bool is_on; // The mode is `trace`, this moment is recorded and there is room.
+// One of the lane's two tables.
+struct event_table {
+    struct raw_page *page; // The last, or NULL.
+    uint64_t last_ns;
 };
+
+enum { MOST_DELAYED_SAMPLES = 16 };
+
+struct tracer {
+    // The mode is `trace`, this moment is recorded and there is room. During a call it changes only
+    // if the room runs out.
+    bool is_on;
+    bool is_wanted;  // The mode is `trace` and there is room, though recording may be paused.
+    bool is_writing; // Still set if a signal handler has jumped out of the writer.
+    uint8_t ending;  // What is unusual about the open call: EVENT_FAILED or TRACER_FOLDS.
+    // An entry can be added without more ado while the page has fewer words than this. It is 0
+    // while there are polls to write first.
+    uint32_t word_limit;
+    uint32_t lane;
+    struct raw_lane_trace *record;
+    struct event_table events;
+    uint64_t left_out_ns; // The time that had not been recorded, as of the last event.
+
+    // These are the signal handler's.
+    struct event_table samples;
+    uint32_t delayed_count; // Another thread had the lock when they needed a page.
+    struct {
+        uint64_t at_ns;
+        uint32_t site;
+    } delayed[MOST_DELAYED_SAMPLES];
+
+    struct part_memory memory;
+};
+
+enum { TRACER_FOLDS = 0x80 };
+
+// For the rest of the runtime's core.
+
+void tracer_init(struct lane *lane, uint32_t id);
+// Brings `is_on` up to date, between calls.
+void tracer_refresh(struct lane *lane, uint64_t now_ns);
+// The open call has just been charged.
+void tracer_end_call(struct lane *lane);
+// The thread has left a call, or the runtime's own code, other than by returning.
+void tracer_recover(struct lane *lane);
+// These two need no claim. The first is for the signal handler.
+void tracer_add_sample(struct lane *lane, uint32_t site, uint64_t now_ns);
+void tracer_add_region(struct lane *lane, enum event_type type, uint32_t name, uint64_t now_ns);
 
 // The rest are only for a lane whose tracer `is_on`.
 
 void tracer_add_part(struct lane *lane, const struct part *part);
 // What the open call is about to do, two parts at most. They count only if it never ends.
 void tracer_intend(struct lane *lane, int which, const struct part *part);
-// The open call is a poll, and found nothing.
+// The open call is a poll, found nothing and has no parts.
 void tracer_fold(struct lane *lane);
 // An event that is no call, with the parts that were added since the last one.
 void tracer_add_instant(struct lane *lane, enum event_type type, uint32_t site, uint64_t now_ns);

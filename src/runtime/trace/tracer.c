@@ -1,0 +1,295 @@
+#include "runtime/trace/tracer.h"
+
+#include "runtime/lock.h"
+#include "runtime/mpi/unseen.h"
+#include "runtime/open_call.h"
+#include "runtime/trace/room.h"
+
+enum { PAGE_WORD_LIMIT = RAW_PAGE_CAPACITY / RAW_EVENT_ITEM_BYTES - WORDS_LONGEST_ENTRY + 1 };
+
+static uint64_t later(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+// It grows during pauses and outside the window, and else stands still.
+static uint64_t left_out_ns(uint64_t gate, uint64_t at_ns)
+{
+    return at_ns - recording_recorded_ns(gate, at_ns);
+}
+
+void tracer_init(struct lane *lane, uint32_t id)
+{
+    struct tracer *tracer = &lane->tracer;
+    if (!recording.process->trace.clock)
+        return;
+    tracer->is_wanted = true;
+    tracer->lane = id;
+    tracer->record = &lane->ledger.record->trace;
+    tracer->left_out_ns = left_out_ns(recording.gate, clock_exact_ns());
+}
+
+static void turn(struct tracer *tracer, bool is_on)
+{
+    tracer->record->is_on = tracer->is_on = is_on;
+}
+
+static void give_up(struct tracer *tracer, uint64_t known_until_ns)
+{
+    struct raw_lane_trace *record = tracer->record;
+    record->cut_ns = later(later(known_until_ns, tracer->events.last_ns), record->polls.leave_ns);
+    SIGNAL_FENCE();
+    // Without a cause, a signal handler could not have the lock.
+    record->cut = recording.process->trace.cut ? recording.process->trace.cut : RAW_CUT_DISK;
+    turn(tracer, false);
+    tracer->is_wanted = false;
+    tracer->word_limit = 0;
+}
+
+HOT uint32_t *end_of(struct raw_page *page)
+{
+    return (uint32_t *)page->items + page->count;
+}
+
+HOT void publish(struct raw_page *page, size_t words)
+{
+    __atomic_store_n(&page->count, page->count + words, __ATOMIC_RELEASE);
+}
+
+static bool has_page(struct tracer *tracer, struct event_table *table, enum raw_table kind)
+{
+    if (table->page && table->page->count < PAGE_WORD_LIMIT)
+        return true;
+    if (!lock_take()) // No handler may come between a page's end and the next one's use.
+        return false;
+    struct raw_page *page = room_next_page(kind, tracer->lane, table->page);
+    if (page)
+        table->page = page;
+    lock_release();
+    return page;
+}
+
+static void put_event(struct event_table *table, const struct event *event)
+{
+    publish(table->page, words_put_event(end_of(table->page), &table->last_ns, event));
+}
+
+static bool put_polls(struct tracer *tracer)
+{
+    struct raw_polls *polls = &tracer->record->polls;
+    if (!polls->count)
+        return true;
+    if (!has_page(tracer, &tracer->events, RAW_EVENTS))
+        return false;
+    put_event(&tracer->events, &(struct event){.type = EVENT_POLLS,
+                                               .site = polls->site,
+                                               .enter_ns = (int64_t)polls->enter_ns,
+                                               .leave_ns = (int64_t)polls->leave_ns,
+                                               .count = polls->count,
+                                               .inside_ns = (int64_t)polls->inside_ns});
+    SIGNAL_FENCE();
+    polls->count = 0;
+    return true;
+}
+
+__attribute__((noinline)) static bool make_ready(struct tracer *tracer)
+{
+    if (!tracer->is_wanted)
+        return false;
+    if (put_polls(tracer) && has_page(tracer, &tracer->events, RAW_EVENTS))
+        tracer->word_limit = PAGE_WORD_LIMIT;
+    else
+        give_up(tracer, tracer->record->entered_ns);
+    return tracer->is_wanted;
+}
+
+// Whether an entry can be added.
+HOT bool is_ready(struct tracer *tracer)
+{
+    return LIKELY(tracer->word_limit && tracer->events.page->count < tracer->word_limit) ||
+           make_ready(tracer);
+}
+
+HOT void set_writing(struct tracer *tracer, bool is_writing)
+{
+    SIGNAL_FENCE();
+    tracer->is_writing = is_writing;
+    SIGNAL_FENCE();
+}
+
+static void add_event(struct tracer *tracer, enum event_type type, uint32_t site, uint64_t enter_ns,
+                      uint64_t leave_ns)
+{
+    set_writing(tracer, true);
+    if (is_ready(tracer))
+        put_event(&tracer->events,
+                  &(struct event){.type = type,
+                                  .flags = type == EVENT_CALL ? tracer->ending & EVENT_FAILED : 0,
+                                  .site = site,
+                                  .enter_ns = (int64_t)enter_ns,
+                                  .leave_ns = (int64_t)leave_ns});
+    set_writing(tracer, false);
+}
+
+void tracer_add_instant(struct lane *lane, enum event_type type, uint32_t site, uint64_t now_ns)
+{
+    add_event(&lane->tracer, type, site, now_ns, now_ns);
+}
+
+void tracer_add_part(struct lane *lane, const struct part *part)
+{
+    struct tracer *tracer = &lane->tracer;
+    set_writing(tracer, true);
+    if (is_ready(tracer)) {
+        struct raw_page *page = tracer->events.page;
+        publish(page, words_put_part(end_of(page), &tracer->memory, part));
+    }
+    set_writing(tracer, false);
+}
+
+void tracer_intend(struct lane *lane, int which, const struct part *part)
+{
+    struct raw_lane_trace *record = lane->tracer.record;
+    record->intended[which] = *part;
+    SIGNAL_FENCE();
+    record->intends[which] = true;
+}
+
+void tracer_fold(struct lane *lane)
+{
+    lane->tracer.ending |= TRACER_FOLDS;
+}
+
+static void add_poll(struct tracer *tracer, uint32_t site, uint64_t enter_ns, uint64_t leave_ns)
+{
+    struct raw_polls *polls = &tracer->record->polls;
+    tracer->word_limit = 0;
+    if (!polls->count)
+        *polls =
+            (struct raw_polls){.site = site, .enter_ns = later(enter_ns, tracer->events.last_ns)};
+    polls->leave_ns = later(leave_ns, polls->enter_ns);
+    polls->inside_ns += later(leave_ns, enter_ns) - enter_ns;
+    SIGNAL_FENCE();
+    polls->count++;
+}
+
+HOT bool add_common_call(struct tracer *tracer, uint32_t site, uint64_t enter_ns, uint64_t leave_ns)
+{
+    size_t words = 0;
+    set_writing(tracer, true);
+    if (is_ready(tracer)) {
+        struct raw_page *page = tracer->events.page;
+        words = words_put_call(end_of(page), &tracer->events.last_ns, site, enter_ns, leave_ns);
+        publish(page, words);
+    }
+    set_writing(tracer, false);
+    return words;
+}
+
+// A lane that made no call through several pauses has them as one, of their total length.
+static void resume(struct lane *lane, uint64_t missed_ns, uint64_t until_ns)
+{
+    struct tracer *tracer = &lane->tracer;
+    struct raw_lane_trace *record = tracer->record;
+    uint64_t since_ns = record->paused_ns ? record->paused_ns : until_ns - missed_ns;
+    bool is_within_call = !record->paused_ns && until_ns <= tracer->events.last_ns;
+    turn(tracer, true);
+    if ((record->paused_ns || missed_ns) && !is_within_call) {
+        mpi_trace_resume(lane);
+        add_event(tracer, EVENT_PAUSE, 0, since_ns, until_ns);
+    }
+    record->paused_ns = 0;
+}
+
+// `unseen_ns` is the end of a call that was no event, or 0.
+static void refresh(struct lane *lane, uint64_t now_ns, uint64_t unseen_ns)
+{
+    struct tracer *tracer = &lane->tracer;
+    lane->ledger.is_news = false;
+    if (!room_is_left()) {
+        give_up(tracer, now_ns);
+        return;
+    }
+    uint64_t checkpoint_ns = lane->ledger.record->totals.at_ns;
+    uint64_t total_ns = left_out_ns(lane->ledger.gate, checkpoint_ns);
+    uint64_t missed_ns = later(total_ns, tracer->left_out_ns) - tracer->left_out_ns;
+    if (lane->ledger.is_counting) {
+        uint64_t switched_ns = recording.from_ns + recording.process->pauses.switched_ns;
+        tracer->left_out_ns = total_ns;
+        resume(lane, missed_ns, later(unseen_ns, switched_ns < now_ns ? switched_ns : now_ns));
+    } else if (!tracer->record->paused_ns) {
+        turn(tracer, false);
+        tracer->record->paused_ns = later(checkpoint_ns - missed_ns, tracer->events.last_ns);
+    }
+}
+
+void tracer_refresh(struct lane *lane, uint64_t now_ns)
+{
+    if (lane->tracer.is_wanted)
+        refresh(lane, now_ns, 0);
+    lane->ledger.is_news = false;
+}
+
+void tracer_end_call(struct lane *lane)
+{
+    struct tracer *tracer = &lane->tracer;
+    struct raw_lane *record = lane->ledger.record;
+    uint64_t enter_ns = record->trace.entered_ns, leave_ns = record->open_since_ns;
+    bool is_event = tracer->is_on;
+    if (LIKELY(is_event)) {
+        if (tracer->ending == TRACER_FOLDS)
+            add_poll(tracer, record->open_cost, enter_ns, leave_ns);
+        else if (tracer->ending || !add_common_call(tracer, record->open_cost, enter_ns, leave_ns))
+            add_event(tracer, EVENT_CALL, record->open_cost, enter_ns, leave_ns);
+    }
+    record->open_cost = 0;
+    tracer->ending = 0;
+    record->trace.intends[0] = record->trace.intends[1] = false;
+    if (UNLIKELY(lane->ledger.is_news) && tracer->is_wanted)
+        refresh(lane, leave_ns, is_event ? 0 : leave_ns);
+}
+
+void tracer_recover(struct lane *lane)
+{
+    struct tracer *tracer = &lane->tracer;
+    if (tracer->is_writing && has_page(tracer, &tracer->events, RAW_EVENTS)) {
+        struct raw_page *page = tracer->events.page;
+        publish(page, words_put_forget(end_of(page), tracer->events.last_ns, &tracer->memory));
+    } else if (tracer->is_writing) {
+        give_up(tracer, 0);
+    }
+    set_writing(tracer, false);
+}
+
+void tracer_add_sample(struct lane *lane, uint32_t site, uint64_t now_ns)
+{
+    struct tracer *tracer = &lane->tracer;
+    if (!room_is_left())
+        return;
+    if (tracer->delayed_count < MOST_DELAYED_SAMPLES)
+        tracer->delayed[tracer->delayed_count++] = (typeof(*tracer->delayed)){now_ns, site};
+    uint32_t done = 0;
+    for (; done < tracer->delayed_count && has_page(tracer, &tracer->samples, RAW_SAMPLE_EVENTS);
+         done++)
+        put_event(&tracer->samples,
+                  &(struct event){.type = EVENT_SAMPLE,
+                                  .site = tracer->delayed[done].site,
+                                  .enter_ns = (int64_t)tracer->delayed[done].at_ns,
+                                  .inside_ns = (int64_t)recording.process->period_ns});
+    tracer->delayed_count -= done;
+    for (uint32_t i = 0; i < tracer->delayed_count; i++)
+        tracer->delayed[i] = tracer->delayed[done + i];
+}
+
+// Within a call, as in a callback, a region has no place on the thread's tape.
+void tracer_add_region(struct lane *lane, enum event_type type, uint32_t name, uint64_t now_ns)
+{
+    void *const *frame = __builtin_frame_address(0);
+    if (!name || !lane->times_calls || lane_is_in_call(lane, (uintptr_t)frame))
+        return;
+    open_call_claim(lane, frame);
+    now_ns = open_call_catch_up(lane, now_ns);
+    if (lane->tracer.is_on)
+        tracer_add_instant(lane, type, name, now_ns);
+    open_call_let_go(lane);
+}
