@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/quote.h"
 #include "cli/messages.h"
 #include "launch/claim.h"
@@ -74,9 +75,10 @@ static void show_progress(void *context, const char *stage, size_t done, size_t 
     }
 }
 
-static struct error *merge_with_progress(const char *folder, const struct finish_options *options,
-                                         struct store **out)
+static struct error *merge_with_progress(const char *folder, const char *run_path,
+                                         const struct finish_options *options, struct store **out)
 {
+    AUTO_FREE char *work_folder = path_parent(run_path);
     AUTO(progress_clear)
     struct progress progress = {.folder = folder,
                                 .is_quiet = options->is_quiet,
@@ -85,6 +87,7 @@ static struct error *merge_with_progress(const char *folder, const struct finish
     struct merge_options merging = {.leaves_out_source = options->leaves_out_source,
                                     .job_is_running = options->job_is_running,
                                     .cause = options->cause,
+                                    .work_folder = work_folder,
                                     .progress = show_progress,
                                     .context = &progress};
     return merge_folder(folder, &merging, out);
@@ -145,7 +148,7 @@ bool finish_run(const char *folder, const char *name, const struct finish_option
     AUTO_FREE char *run_path = string_format("%s" RUN_SUFFIX, name);
     AUTO_FREE char *word = quote_for_shell(folder);
     AUTO_STORE struct store *store = NULL;
-    if (!went_well(merge_with_progress(folder, options, &store)))
+    if (!went_well(merge_with_progress(folder, run_path, options, &store)))
         return false;
     if (!went_well(error_remedy(save(store, name, run_path),
                                 "The raw records are kept: make room, or merge them elsewhere with "

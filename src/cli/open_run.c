@@ -7,6 +7,8 @@
 #include "launch/scheduler.h"
 #include "merge/merge.h"
 
+#include <unistd.h>
+
 // When a launcher has killed a job, the agent begins to merge a moment after the launcher is gone.
 #define MERGE_START_NS (500 * MILLISECOND_NS)
 #define MERGE_END_NS (10 * SECOND_NS)
@@ -37,6 +39,15 @@ static char *resolve(const char *argument, const char *file, const char *folder)
     return string_copy(path_is_folder(folder) ? folder : argument);
 }
 
+// The folder is as large as a trace needs, where /tmp may be memory. But it may be another user's.
+static const char *work_folder_for(const char *folder)
+{
+    const char *temporary = getenv("TMPDIR");
+    if (access(folder, W_OK) == 0)
+        return folder;
+    return temporary && *temporary ? temporary : "/tmp";
+}
+
 struct error *open_run(const char *argument, struct store **out, char **path_out)
 {
     AUTO_FREE char *name = run_name_in(argument);
@@ -46,7 +57,8 @@ struct error *open_run(const char *argument, struct store **out, char **path_out
     if (path_is_folder(path)) {
         struct scheduler_answer answer = scheduler_ask_after(path);
         struct merge_options options = {.cause = answer.cause,
-                                        .job_is_running = !answer.is_over && job_is_running(path)};
+                                        .job_is_running = !answer.is_over && job_is_running(path),
+                                        .work_folder = work_folder_for(path)};
         bool had_file = path_exists(file);
         AUTO_STORE struct store *store = NULL;
         AUTO_ERROR struct error *error = merge_folder(path, &options, &store);

@@ -3,13 +3,9 @@
 #include "merge/histograms.h"
 #include "merge/ranks.h"
 
-struct row_key {
-    int64_t path, operation, file;
-};
-
 // Raw costs that differ only in addresses on the same lines share a row.
 struct row {
-    struct row_key key;
+    struct cost_key key;
     enum raw_activity activity;
     uint64_t count, failed, in_bytes, out_bytes;
     double time_s;
@@ -68,7 +64,7 @@ static struct row *row_for(struct thread *thread, int64_t path, const char *name
                            enum raw_kind kind, const char *file)
 {
     struct costs *costs = thread->costs;
-    struct row_key key = {
+    struct cost_key key = {
         name ? paths_add_name(costs->paths, path, name) : path,
         operation_id(costs, kind == RAW_SAMPLE ? "compute" : name, kind),
         data_file_id(costs, file),
@@ -337,8 +333,11 @@ void costs_store_lane(struct costs *costs, struct lane *lane, struct nodes *node
     const struct table *raw = &lane->tables->of[RAW_COSTS];
     AUTO_FREE size_t *row_of_cost = memory_zeroed(raw->ids.count + 1, sizeof *row_of_cost);
     struct thread thread = {costs, lane, nodes, .row_of_cost = row_of_cost};
-    for (size_t place = 0; place < raw->ids.count; place++)
+    for (size_t place = 0; place < raw->ids.count; place++) {
         add_cost(&thread, TABLE_ITEM(struct raw_cost, raw, place), place);
+        const struct row *row = row_of(&thread, place);
+        *VECTOR_ADD(&lane->cost_keys) = row ? row->key : (struct cost_key){0};
+    }
     costs->lost_count += lane->raw.lost_samples;
     add_last_waits(&thread);
     share_out_compute(&thread);

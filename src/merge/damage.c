@@ -27,6 +27,9 @@ static const char *const table_words[RAW_TABLE_END] = {
     [RAW_SWITCHES] = "stops and starts",
     [RAW_TEAM_PARTS] = "OpenMP regions",
     [RAW_REGIONS] = "regions",
+    [RAW_EVENTS] = "events of the trace",
+    [RAW_SAMPLE_EVENTS] = "samples of the trace",
+    [RAW_COMMUNICATORS] = "communicators",
     [RAW_AGENT] = "node details",
     [RAW_POLLS] = "memory over time",
     [RAW_ENDINGS] = "exit statuses",
@@ -47,7 +50,7 @@ static char *describe_loss(const struct record *record, uint64_t damaged_tables)
     if (missing > MOST_PAGES)
         text_add(&loss, "its count of pages is garbled");
     else if (missing)
-        text_addf(&loss, "%zu of its %zu pages %s missing", missing, missing + record->pages.count,
+        text_addf(&loss, "%zu of its %zu pages %s missing", missing, missing + record->page_count,
                   missing > 1 ? "are" : "is");
     const char *lead = missing ? ", and it has lost some " : "it has lost some ";
     for (int table = 0; table < RAW_TABLE_END; table++)

@@ -45,6 +45,9 @@ static void make_up_job(struct job *job, bool exists)
         job->raw.start_ns = first->process.start_realtime_ns;
         *VECTOR_ADD(&job->command) = string_copy(first->process.program);
     }
+    VECTOR_EACH (record, &job->folder.records)
+        if (record->event_page_count)
+            memcpy(job->raw.mode, "trace", sizeof "trace");
     notes_add(&job->notes, NOTE_DAMAGE, NO_RANK,
               "The file '" RAW_JOB_FILE "' among the raw records is %s, so the command and its "
               "options are not known, time counts from the first process, and no source is kept.",

@@ -161,6 +161,11 @@ static inline bool job_is_of_heap(const struct job *job)
     return strcmp(job->raw.mode, "heap") == 0;
 }
 
+static inline bool job_is_traced(const struct job *job)
+{
+    return strcmp(job->raw.mode, "trace") == 0;
+}
+
 static inline double seconds_between(uint64_t earlier_ns, uint64_t later_ns)
 {
     return (double)(int64_t)(later_ns - earlier_ns) / 1e9;

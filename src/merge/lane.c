@@ -147,4 +147,5 @@ void lane_deinit(struct lane *lane)
     free(lane->timeline.readings.items);
     free(lane->timeline.stints.items);
     free(lane->last_waits.items);
+    free(lane->cost_keys.items);
 }

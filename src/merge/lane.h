@@ -13,6 +13,11 @@ struct last_wait {
     double time_s;
 };
 
+// What tells the rows of `cost` apart, within a thread. These are ids, and the file may be 0.
+struct cost_key {
+    int64_t path, operation, file;
+};
+
 struct lane {
     const struct process *process;
     const struct lane_tables *tables;
@@ -24,8 +29,9 @@ struct lane {
     double open_s;     // That call's time, which is in `totals` but not in its raw cost.
     double open_since_s;
     VECTOR(struct last_wait) last_waits;
-    int64_t thread_id; // These two are known once its costs are stored.
-    double sample_s;   // The compute that each sample stands for.
+    int64_t thread_id;                 // These three are known once its costs are stored.
+    double sample_s;                   // The compute that each sample stands for.
+    VECTOR(struct cost_key) cost_keys; // For each raw cost; zeros if it is in no row.
 };
 
 // Leaves the last of the timeline's readings for the caller to add, once `totals` are final.

@@ -18,6 +18,7 @@
 #include "merge/regions.h"
 #include "merge/resident.h"
 #include "merge/streams.h"
+#include "merge/tracing.h"
 
 #include <sys/wait.h>
 #include <time.h>
@@ -25,6 +26,7 @@
 struct merge {
     struct job *job;
     struct store *store;
+    struct tracing *tracing;
     struct paths paths;
     struct costs costs;
     struct openmp_paths openmp;
@@ -76,6 +78,17 @@ static void take_run_details(struct merge *merge, const struct process *process,
         merge->rate_hz = rate_hz;
 }
 
+static void merge_lane(struct merge *merge, struct lane *lane, struct nodes *nodes,
+                       int64_t process_id)
+{
+    costs_store_lane(&merge->costs, lane, nodes, process_id);
+    cores_store_lane(lane, nodes->tables, merge->store);
+    events_store_lane(lane, nodes, &merge->job->notes);
+    loops_store_lane(&merge->hot_code, lane, nodes);
+    regions_store_lane(lane, nodes->tables, merge->store);
+    bins_add_timeline(&merge->bins, &lane->timeline);
+}
+
 static void merge_process(struct merge *merge, const struct process *process)
 {
     AUTO_TABLES struct tables tables;
@@ -87,20 +100,17 @@ static void merge_process(struct merge *merge, const struct process *process)
     pauses_store(&pauses, id, merge->store);
     AUTO_TEAMS struct teams teams;
     teams_init(&teams, &merge->openmp, &pauses, &tables, modules, id);
+    AUTO(stored_lanes_deinit) struct stored_lanes lanes = {0};
     for (size_t n = 1; n < tables.lanes.count; n++) {
         if (tables.lanes.items[n].number & RAW_HEAP_LANE_BIT)
             continue;
-        AUTO_LANE struct lane lane;
-        lane_init(&lane, &pauses, &tables, &tables.lanes.items[n]);
-        AUTO_NODES struct nodes nodes = nodes_over(&merge->paths, &tables, modules, lane.tables);
-        teams_prepare_lane(&teams, &lane, &nodes);
-        costs_store_lane(&merge->costs, &lane, &nodes, id);
-        cores_store_lane(&lane, &tables, merge->store);
-        events_store_lane(&lane, &nodes, &merge->job->notes);
-        loops_store_lane(&merge->hot_code, &lane, &nodes);
-        regions_store_lane(&lane, &tables, merge->store);
-        bins_add_timeline(&merge->bins, &lane.timeline);
+        struct stored_lane *stored = VECTOR_ADD(&lanes.all);
+        lane_init(&stored->lane, &pauses, &tables, &tables.lanes.items[n]);
+        stored->nodes = nodes_over(&merge->paths, &tables, modules, stored->lane.tables);
+        teams_prepare_lane(&teams, &stored->lane, &stored->nodes);
+        merge_lane(merge, &stored->lane, &stored->nodes, id);
     }
+    tracing_add_process(merge->tracing, process, id, &tables, &lanes);
     teams_note(&teams, &tables, modules, &merge->job->notes);
     heap_store_process(&merge->heap, process, &tables, modules, id);
     resident_store_process(&merge->resident, process, &tables, id);
@@ -134,7 +144,7 @@ static void merge_ranks(struct merge *merge)
             resident_store_rank(&merge->resident, order.items[n]->rank);
             heap_store_rank(&merge->heap, order.items[n]->rank);
         }
-        if (options->progress)
+        if (options->progress && !merge->tracing->page_count)
             options->progress(options->context, "merging processes", n + 1, order.count);
     }
 }
@@ -187,9 +197,9 @@ static struct measure measure_of(const struct merge *merge)
     return (struct measure){"compute time is in", merge->costs.compute_s, 0.05};
 }
 
-static void store_job(struct job *job, struct store *store)
+static void store_job(struct job *job, struct store *store, struct tracing *tracing)
 {
-    struct merge merge = {job, store, .paths.store = store, .costs.store = store};
+    struct merge merge = {job, store, tracing, .paths.store = store, .costs.store = store};
     merge.costs.paths = merge.openmp.paths = merge.hot_code.paths = &merge.paths;
     merge.paths.is_of_heap = job_is_of_heap(job);
     bins_init(&merge.bins, job, store);
@@ -199,6 +209,7 @@ static void store_job(struct job *job, struct store *store)
     resident_init(&merge.resident, job, &merge.instants, store);
     heap_init(&merge.heap, job, &merge.paths, &merge.instants);
     merge_ranks(&merge);
+    tracing_store(tracing);
     heap_note_job(&merge.heap);
     streams_store(store);
 
@@ -236,8 +247,10 @@ struct error *merge_folder(const char *folder, const struct merge_options *optio
     job_note_fate(&job);
 
     AUTO_STORE struct store *store = NULL;
-    TRY(store_create(&store));
-    store_job(&job, store);
+    AUTO_TRACING struct tracing tracing;
+    TRY(tracing_init(&tracing, &job, &store));
+    store_job(&job, store, &tracing);
+    TRY(tracing_analyse(&tracing));
     TRY(store_check(store));
     *out = TAKE(store);
     return NULL;

@@ -10,12 +10,15 @@ struct merge_options {
     bool leaves_out_source; // Even if the job did not ask for that.
     enum raw_cause cause;   // For a job that left no outcome.
     bool job_is_running;    // Processes with no ending are then alive, not killed.
+    // Where a trace's run lies while it is made, in nameless files; NULL for the folder itself.
+    const char *work_folder;
     // Called often with the stage's name and how far it has come. May be NULL.
     void (*progress)(void *context, const char *stage, size_t done, size_t total);
     void *context;
 };
 
 // Reads NAME.assay.d, and changes nothing in it. What is damaged or missing becomes a note in the
-// run; it is an error only if the folder cannot be read, or is no folder of raw records at all.
+// run; it is an error only if the folder cannot be read, or is no folder of raw records at all,
+// or if there is no room to work on a trace.
 struct error *merge_folder(const char *folder, const struct merge_options *options,
                            struct store **out);

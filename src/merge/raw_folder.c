@@ -18,14 +18,14 @@ struct error *error_newer_version(const char *folder, const char *file, uint32_t
                      folder, file, version, RAW_VERSION);
 }
 
-int raw_folder_open_file(const struct raw_folder *folder, size_t file)
+static int open_file(const struct raw_folder *folder, size_t file)
 {
     AUTO_FREE char *path = string_format("%s/%s", folder->path, folder->files.items[file].name);
     // Without O_NONBLOCK, opening a FIFO would wait for a writer.
     return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
-bool page_read(int descriptor, uint64_t offset, struct raw_page *page)
+static bool page_read(int descriptor, uint64_t offset, struct raw_page *page)
 {
     ssize_t length = TEMP_FAILURE_RETRY(pread(descriptor, page, sizeof *page, offset));
     size_t kept = MAX(length, 0), header = offsetof(struct raw_page, items);
@@ -34,6 +34,42 @@ bool page_read(int descriptor, uint64_t offset, struct raw_page *page)
         return false;
     page->count = MIN(page->count, (kept - header) / page->item_bytes);
     return true;
+}
+
+struct page_walk page_walk_over(const struct raw_folder *folder, const struct record *record,
+                                bool is_of_events)
+{
+    return (struct page_walk){folder, record, is_of_events, .open_file = SIZE_MAX,
+                              .descriptor = -1};
+}
+
+void page_walk_deinit(struct page_walk *walk)
+{
+    descriptor_release(&walk->descriptor);
+}
+
+static bool read_from_run(struct page_walk *walk, const struct page_run *run, uint64_t place,
+                          struct raw_page *page)
+{
+    if (run->file != walk->open_file) {
+        descriptor_release(&walk->descriptor);
+        walk->descriptor = open_file(walk->folder, walk->open_file = run->file);
+    }
+    return page_read(walk->descriptor, run->offset + place * RAW_PAGE_BYTES, page) &&
+           page->record == walk->record->id;
+}
+
+bool page_walk_next(struct page_walk *walk, struct raw_page *page)
+{
+    for (; walk->run < walk->record->runs.count; walk->run++, walk->place = 0) {
+        const struct page_run *run = &walk->record->runs.items[walk->run];
+        while (run->is_of_events == walk->is_of_events && walk->place < run->length) {
+            if (read_from_run(walk, run, walk->place++, page))
+                return true;
+            walk->has_lost_pages = true;
+        }
+    }
+    return false;
 }
 
 // Keeps what is needed to place the record in the job before any of its tables is loaded.
@@ -69,6 +105,13 @@ static void skim(struct record *record, const struct raw_page *page)
     }
 }
 
+static bool continues(const struct page_run *run, const struct page_run *next)
+{
+    return run->is_of_events && next->is_of_events && run->file == next->file &&
+           (uint64_t)run->number + run->length == next->number &&
+           run->offset + (uint64_t)run->length * RAW_PAGE_BYTES == next->offset;
+}
+
 static void add_page(struct raw_folder *folder, size_t file, uint64_t offset,
                      const struct raw_page *page)
 {
@@ -76,7 +119,12 @@ static void add_page(struct raw_folder *folder, size_t file, uint64_t offset,
     if (n == folder->records.count)
         *VECTOR_ADD(&folder->records) = (struct record){.id = page->record, .file = file};
     struct record *record = &folder->records.items[n];
-    *VECTOR_ADD(&record->pages) = (struct page_place){page->number, page->count, file, offset};
+    bool is_of_events = page->table == RAW_EVENTS || page->table == RAW_SAMPLE_EVENTS;
+    struct page_run run = {page->number, page->count, 1, is_of_events, file, offset};
+    if (record->runs.count && continues(&record->runs.items[record->runs.count - 1], &run))
+        record->runs.items[record->runs.count - 1].length++;
+    else
+        *VECTOR_ADD(&record->runs) = run;
     skim(record, page);
 }
 
@@ -92,7 +140,7 @@ static off_t last_page_of_hole(int descriptor, off_t offset, off_t file_bytes)
 static struct error *index_file(struct raw_folder *folder, size_t n)
 {
     struct raw_file *file = &folder->files.items[n];
-    AUTO_CLOSE int descriptor = raw_folder_open_file(folder, n);
+    AUTO_CLOSE int descriptor = open_file(folder, n);
     struct stat status;
     if (descriptor < 0 || fstat(descriptor, &status)) {
         file->read_errno = errno;
@@ -117,7 +165,7 @@ static struct error *index_file(struct raw_folder *folder, size_t n)
 
 static int by_number_then_age(const void *left, const void *right)
 {
-    const struct page_place *a = left, *b = right;
+    const struct page_run *a = left, *b = right;
     if (a->number != b->number)
         return COMPARE(a->number, b->number);
     if (a->count != b->count)
@@ -125,15 +173,46 @@ static int by_number_then_age(const void *left, const void *right)
     return a->file != b->file ? COMPARE(a->file, b->file) : COMPARE(a->offset, b->offset);
 }
 
-static void keep_latest_copies(struct record *record)
+static bool has_copies(const struct record *record)
 {
-    VECTOR_SORT(&record->pages, by_number_then_age);
-    struct page_place *pages = record->pages.items;
+    const struct page_run *runs = record->runs.items;
+    for (size_t n = 1; n < record->runs.count; n++)
+        if ((uint64_t)runs[n - 1].number + runs[n - 1].length > runs[n].number)
+            return true;
+    return false;
+}
+
+static void split_runs(const struct raw_folder *folder, struct record *record)
+{
+    AUTO_PAGE_WALK struct page_walk walk = page_walk_over(folder, record, true);
+    for (size_t n = 0, count = record->runs.count; n < count; n++) {
+        struct page_run run = record->runs.items[n];
+        record->runs.items[n].length = 1;
+        struct raw_page page;
+        for (uint64_t place = 1; place < run.length; place++)
+            if (read_from_run(&walk, &run, place, &page))
+                *VECTOR_ADD(&record->runs) = (struct page_run){
+                    page.number, page.count, 1, true, run.file, run.offset + place * sizeof page};
+    }
+}
+
+static void keep_latest_copies(const struct raw_folder *folder, struct record *record)
+{
+    VECTOR_SORT(&record->runs, by_number_then_age);
+    if (has_copies(record)) {
+        split_runs(folder, record);
+        VECTOR_SORT(&record->runs, by_number_then_age);
+    }
+    struct page_run *runs = record->runs.items;
     size_t kept = 0;
-    for (size_t i = 0; i < record->pages.count; i++)
-        if (i + 1 == record->pages.count || pages[i].number != pages[i + 1].number)
-            pages[kept++] = pages[i];
-    record->pages.count = kept;
+    for (size_t i = 0; i < record->runs.count; i++)
+        if (i + 1 == record->runs.count || runs[i].number != runs[i + 1].number)
+            runs[kept++] = runs[i];
+    record->runs.count = kept;
+    VECTOR_EACH (run, &record->runs) {
+        record->page_count += run->length;
+        record->event_page_count += run->is_of_events ? run->length : 0;
+    }
 }
 
 static int is_raw_file(const struct dirent *entry)
@@ -160,7 +239,7 @@ struct error *raw_folder_init(struct raw_folder *folder, const char *path,
             options->progress(options->context, "reading records", i + 1, count);
     }
     VECTOR_EACH (record, &folder->records)
-        keep_latest_copies(record);
+        keep_latest_copies(folder, record);
     return NULL;
 }
 
@@ -169,7 +248,7 @@ void raw_folder_deinit(struct raw_folder *folder)
     VECTOR_EACH (file, &folder->files)
         free(file->name);
     VECTOR_EACH (record, &folder->records) {
-        free(record->pages.items);
+        free(record->runs.items);
         free(record->lanes_ns.items);
     }
     free(folder->files.items);
@@ -182,6 +261,14 @@ size_t record_missing_pages(const struct record *record)
     size_t claimed = record->kind == RAW_PROCESS ? record->process.page_count
                      : record->kind == RAW_AGENT ? record->agent.page_count
                                                  : 0;
-    size_t highest = record->pages.items[record->pages.count - 1].number;
-    return MAX(claimed, highest + 1) - record->pages.count;
+    const struct page_run *last = &record->runs.items[record->runs.count - 1];
+    return MAX(claimed, (size_t)last->number + last->length) - record->page_count;
+}
+
+bool record_lacks_page_after(const struct record *record, uint32_t number)
+{
+    size_t found = 0; // Up to that one.
+    VECTOR_EACH (run, &record->runs)
+        found += run->number > number ? 0 : MIN(run->length, (size_t)number + 1 - run->number);
+    return record_missing_pages(record) + found > (size_t)number + 1;
 }

@@ -6,6 +6,8 @@
 #include "merge/merge.h"
 #include "record/agent.h"
 
+#define AUTO_PAGE_WALK AUTO(page_walk_deinit)
+
 struct raw_file {
     char *name;
     int read_errno;
@@ -15,9 +17,13 @@ struct raw_file {
     bool is_accounted; // A note on one of its records tells of its damage already.
 };
 
-struct page_place {
-    uint32_t number;
+// Pages that follow one another both in their record and in a file. Only those of events, which
+// may be millions, are joined.
+struct page_run {
+    uint32_t number; // Of the first, as is the next.
     uint32_t count;
+    uint32_t length;
+    bool is_of_events;
     size_t file;
     uint64_t offset;
 };
@@ -25,8 +31,10 @@ struct page_place {
 struct record {
     uint64_t id;
     size_t file;
-    VECTOR(struct page_place) pages; // In order, and only the latest copy of each.
-    enum raw_table kind;             // RAW_PROCESS, RAW_AGENT, or 0 if its header is lost.
+    VECTOR(struct page_run) runs; // In order, and only the latest copy of each page.
+    size_t page_count;            // In those.
+    size_t event_page_count;
+    enum raw_table kind; // RAW_PROCESS, RAW_AGENT, or 0 if its header is lost.
     union {
         struct raw_process process;
         struct raw_agent agent;
@@ -47,12 +55,26 @@ struct error *raw_folder_init(struct raw_folder *folder, const char *path,
                               const struct merge_options *options);
 void raw_folder_deinit(struct raw_folder *folder);
 
-// A descriptor, or -1.
-int raw_folder_open_file(const struct raw_folder *folder, size_t file);
-// Reads a page. One that the file ends in keeps the items that are whole. False if it is unusable.
-bool page_read(int descriptor, uint64_t offset, struct raw_page *page);
+// Goes through a record's pages of events, or through its other pages, in order.
+struct page_walk {
+    const struct raw_folder *folder;
+    const struct record *record;
+    bool is_of_events;
+    bool has_lost_pages; // Some could no longer be read.
+    size_t run;
+    uint32_t place; // In that run.
+    size_t open_file;
+    int descriptor;
+};
+
+struct page_walk page_walk_over(const struct raw_folder *folder, const struct record *record,
+                                bool is_of_events);
+void page_walk_deinit(struct page_walk *walk);
+// False at the end. A page that its file ends in keeps the items that are whole.
+bool page_walk_next(struct page_walk *walk, struct raw_page *page);
 
 // How many pages it should have beyond those that were found.
 size_t record_missing_pages(const struct record *record);
+bool record_lacks_page_after(const struct record *record, uint32_t number);
 
 struct error *error_newer_version(const char *folder, const char *file, uint32_t version);

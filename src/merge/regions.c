@@ -26,6 +26,20 @@ static void close_pass(const struct lane *lane, struct raw_region *region)
     }
 }
 
+const char *region_name(struct tables *tables, uint32_t text)
+{
+    const char *name = text ? tables_text(tables, text) : "[other regions]";
+    return name ? name : MARK_DAMAGED;
+}
+
+int64_t region_id(struct store *store, const char *name)
+{
+    STORE_RUN(store, "INSERT OR IGNORE INTO region(name) VALUES(?)", SQL_TEXT(name));
+    AUTO_QUERY struct query *row =
+        store_query(store, "SELECT id FROM region WHERE name = ?", &SQL_TEXT(name));
+    return query_next(row) ? query_integer(row, 0) : 0;
+}
+
 static void store_region(const struct process *process, const char *name,
                          const struct raw_region *region, struct store *store)
 {
@@ -34,17 +48,15 @@ static void store_region(const struct process *process, const char *name,
     uint64_t stray_ends = process->raw.is_fork ? 0 : region->stray_ends;
     if (!(region->count | region->time_ns | stray_ends | region->crossings | region->left_open))
         return;
-    STORE_RUN(store, "INSERT OR IGNORE INTO region(name) VALUES(?)", SQL_TEXT(name));
     STORE_RUN(store,
-              "INSERT INTO rank_region"
-              " VALUES((SELECT id FROM region WHERE name = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+              "INSERT INTO rank_region VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
               " ON CONFLICT(region, rank) DO UPDATE SET count = count + ?3, time_s = time_s + ?4,"
               " allocations = coalesce(allocations + ?5, allocations, ?5),"
               " allocated_bytes = coalesce(allocated_bytes + ?6, allocated_bytes, ?6),"
               " stray_ends = stray_ends + ?7, crossings = crossings + ?8,"
               " left_open = left_open + ?9, unnamed = unnamed + ?10",
-              SQL_TEXT(name), SQL_INTEGER(process->rank), SQL_INTEGER(region->count),
-              SQL_REAL(region->time_ns / 1e9),
+              SQL_INTEGER(region_id(store, name)), SQL_INTEGER(process->rank),
+              SQL_INTEGER(region->count), SQL_REAL(region->time_ns / 1e9),
               has_heap ? SQL_INTEGER(region->allocated.count) : SQL_NULL,
               has_heap ? SQL_INTEGER(region->allocated.bytes) : SQL_NULL, SQL_INTEGER(stray_ends),
               SQL_INTEGER(region->crossings), SQL_INTEGER(region->left_open),
@@ -61,7 +73,6 @@ void regions_store_lane(const struct lane *lane, struct tables *tables, struct s
         struct raw_region region = *raw;
         if (region.depth)
             close_pass(lane, &region);
-        const char *name = region.name ? tables_text(tables, region.name) : "[other regions]";
-        store_region(lane->process, name ? name : MARK_DAMAGED, &region, store);
+        store_region(lane->process, region_name(tables, region.name), &region, store);
     }
 }

@@ -1,7 +1,5 @@
 #include "merge/tables.h"
 
-#include "base/file.h"
-
 static const struct {
     size_t bytes, fixed_bytes;
 } layouts[RAW_TABLE_END] = {
@@ -99,21 +97,14 @@ void tables_init(struct tables *tables, const struct raw_folder *folder,
 {
     *tables = (struct tables){0};
     lane_numbered(tables, 0);
-    AUTO_CLOSE int descriptor = -1;
-    size_t open_file = SIZE_MAX;
-    VECTOR_EACH (place, &record->pages) {
-        if (place->file != open_file) {
-            descriptor_release(&descriptor);
-            descriptor = raw_folder_open_file(folder, open_file = place->file);
-        }
-        struct raw_page page;
-        if (!page_read(descriptor, place->offset, &page) || page.record != record->id)
-            tables->damaged |= 1U << RAW_PROCESS;
-        else if (page.table == RAW_TEXTS)
+    AUTO_PAGE_WALK struct page_walk walk = page_walk_over(folder, record, false);
+    for (struct raw_page page; page_walk_next(&walk, &page);) {
+        if (page.table == RAW_TEXTS)
             add_texts(tables, &page);
         else if (page.table && page.table < RAW_TABLE_END)
             add_items(tables, &page);
     }
+    tables->damaged |= (unsigned)walk.has_lost_pages << RAW_PROCESS;
 }
 
 void tables_deinit(struct tables *tables)

@@ -1,4 +1,5 @@
-// The tables of one record, in memory. They hold only items whose checksum is right.
+// The tables of one record, in memory, but for its events. They hold only items whose checksum is
+// right.
 #pragma once
 
 #include "merge/raw_folder.h"

@@ -13,7 +13,8 @@ CREATE TABLE trace_thread(
     clock INTEGER NOT NULL,         -- From 0, with no gaps.
     from_ns INTEGER NOT NULL,       -- Its events are known between these two.
     to_ns INTEGER NOT NULL,
-    -- Why they end before the thread did: 'max_size', 'disk', 'window' or 'damage'; or NULL.
+    -- Why they end before the thread did: 'max_size', 'disk', 'window' (--stop-after, or a last
+    -- assay_stop), 'damage', 'lost_node' or 'running' (the job was); or NULL.
     cut_by TEXT
 );
 

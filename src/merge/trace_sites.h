@@ -1,0 +1,29 @@
+// The rows of `trace_site`. A site is added when an event first names it.
+#pragma once
+
+#include "merge/lane.h"
+#include "merge/nodes.h"
+#include "record/event.h"
+
+struct trace_sites {
+    struct store *store;
+    struct numbering keys;
+};
+
+// What the raw sites of one lane stand for.
+struct lane_sites {
+    struct trace_sites *all;
+    const struct lane *lane;
+    struct nodes *nodes;
+    uint32_t *of_cost; // An id, or 0 until it is needed.
+    struct numbering other_keys;
+    VECTOR(uint32_t) of_other;
+};
+
+// The lane's costs must be stored. It and the nodes must outlive this.
+struct lane_sites lane_sites_over(struct trace_sites *all, const struct lane *lane,
+                                  struct nodes *nodes);
+void lane_sites_deinit(struct lane_sites *sites);
+
+// The id of a raw event's site. 0 if it has none, or its cost is in no row.
+uint32_t lane_sites_find(struct lane_sites *sites, const struct event *event);

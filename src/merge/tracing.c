@@ -1,0 +1,77 @@
+#include "merge/tracing.h"
+
+#include "base/quote.h"
+#include "trace/analysis.h"
+
+void stored_lanes_deinit(struct stored_lanes *lanes)
+{
+    VECTOR_EACH (stored, &lanes->all) {
+        nodes_deinit(&stored->nodes);
+        lane_deinit(&stored->lane);
+    }
+    free(lanes->all.items);
+}
+
+static const char *work_folder_of(const struct job *job)
+{
+    return job->options->work_folder ? job->options->work_folder : job->folder.path;
+}
+
+static struct error *with_remedy(const struct job *job, struct error *error)
+{
+    AUTO_FREE char *word = quote_for_shell(job->folder.path);
+    return error_remedy(error,
+                        "The raw records are kept: make room for about twice their size, or merge "
+                        "them elsewhere with `assay merge %s -o FOLDER/NAME`",
+                        word);
+}
+
+struct error *tracing_init(struct tracing *tracing, struct job *job, struct store **run)
+{
+    *tracing = (struct tracing){.job = job};
+    if (!job_is_traced(job))
+        return store_create(run);
+    TRY(with_remedy(job, store_create_in(work_folder_of(job), run)));
+    TRY(with_remedy(job, store_create_in(work_folder_of(job), &tracing->unlinked)));
+    tracing->run = tracing->sites.store = *run;
+    node_clocks_init(&tracing->clocks, job);
+    communicators_init(&tracing->communicators, job);
+    VECTOR_EACH (process, &job->processes)
+        tracing->page_count += process->rank == NO_RANK ? 0 : process->record->event_page_count;
+    return NULL;
+}
+
+void tracing_deinit(struct tracing *tracing)
+{
+    if (!tracing->unlinked)
+        return;
+    store_release(&tracing->unlinked);
+    node_clocks_deinit(&tracing->clocks);
+    numbering_deinit(&tracing->sites.keys);
+    communicators_deinit(&tracing->communicators);
+}
+
+void tracing_store(struct tracing *tracing)
+{
+    if (!tracing->unlinked)
+        return;
+    communicators_store(&tracing->communicators, tracing->run);
+    STORE_RUN(tracing->run, "INSERT INTO trace_row VALUES(?, ?)",
+              SQL_INTEGER(tracing->job->raw.max_bytes),
+              SQL_INTEGER(tracing->page_count * RAW_PAGE_BYTES));
+}
+
+static struct error *analyse(struct tracing *tracing)
+{
+    const struct merge_options *options = tracing->job->options;
+    TRY(store_check(tracing->unlinked));
+    TRY(store_check(tracing->run));
+    return trace_analyse(tracing->run, tracing->unlinked,
+                         &(struct analysis_options){work_folder_of(tracing->job), options->progress,
+                                                    options->context});
+}
+
+struct error *tracing_analyse(struct tracing *tracing)
+{
+    return tracing->unlinked ? with_remedy(tracing->job, analyse(tracing)) : NULL;
+}
