@@ -228,6 +228,17 @@ ALWAYS_INLINE void take_parts(struct block_reader *block, struct block_cursor *s
     }
 }
 
+ALWAYS_INLINE void skip_parts(struct block_cursor *shape, struct event *event, bool *is_damaged)
+{
+    event->parts = NULL;
+    for (; event->part_count; event->part_count--) {
+        take(shape, PART_TYPE_COUNT - 1, is_damaged);
+        unsigned differing = take(shape, (1 << PART_FIELD_COUNT) - 1, is_damaged);
+        for (; differing; differing &= differing - 1)
+            take(shape, UINT64_MAX, is_damaged);
+    }
+}
+
 ALWAYS_INLINE void take_wait(struct block_cursor *shape, struct block_cursor *time,
                              struct event *event, bool *is_damaged)
 {
@@ -249,9 +260,11 @@ bool block_next(struct block_reader *block, struct event *event)
         return false;
     bool is_damaged = false;
     unsigned head = take(&shape, (PATTERN_COUNT << PATTERN_SHIFT) - 1, &is_damaged);
-    *event = (struct event){.type = head % (1 << FLAGS_SHIFT),
-                            .flags = head % (1 << PATTERN_SHIFT) >> FLAGS_SHIFT,
-                            .wait.pattern = head >> PATTERN_SHIFT};
+    // Not a compound literal: GCC clears one this large with `rep stos`, a third of the time here.
+    event->type = head % (1 << FLAGS_SHIFT);
+    event->flags = head % (1 << PATTERN_SHIFT) >> FLAGS_SHIFT;
+    event->wait = (struct wait){.pattern = head >> PATTERN_SHIFT};
+    event->count = event->inside_ns = 0;
     event->site = take(&shape, UINT32_MAX, &is_damaged);
     event->part_count =
         take(&shape, MIN(EVENT_MOST_PARTS, (size_t)(shape.end - shape.at) / 2), &is_damaged);
@@ -264,7 +277,10 @@ bool block_next(struct block_reader *block, struct event *event)
         event->inside_ns = (int64_t)take(&time, LATEST_NS, &is_damaged);
     if (event->wait.pattern)
         take_wait(&shape, &time, event, &is_damaged);
-    take_parts(block, &shape, event, &is_damaged);
+    if (block->skips_parts)
+        skip_parts(&shape, event, &is_damaged);
+    else
+        take_parts(block, &shape, event, &is_damaged);
     block->columns[SHAPES] = shape;
     block->columns[TIMES] = time;
     block->last_ns = last_ns;

@@ -54,6 +54,7 @@ struct block_reader {
         const uint8_t *end;
     } columns[2];
     bool is_damaged;
+    bool skips_parts; // Events then come with none, and sooner. Only to be changed between blocks.
     int64_t last_ns;
     struct part_slot slots[PART_SLOTS];
     VECTOR(struct part) parts;

@@ -5,8 +5,8 @@
 enum {
     // Where whole blocks for all threads would take more, each keeps the end of its block and
     // decodes the block again for the rest.
-    STEPS_IN_ALL = 1 << 19,
-    FEWEST_STEPS_PER_THREAD = 256,
+    STEPS_IN_ALL = 1 << 20,
+    FEWEST_STEPS_PER_THREAD = 512,
     // Polls that take less than one part in so many of their stretch were made in passing.
     POLLS_IN_PASSING = 10,
 };
@@ -99,7 +99,11 @@ static void keep_last_steps(struct back_tapes *back, struct back_tape *tape)
 bool back_tape_refill(struct back_tapes *back, uint32_t thread, int64_t now_ns)
 {
     struct back_tape *tape = &back->tapes[thread];
+    const struct trace *trace = back->reader.trace;
     back->reader.thread = thread;
+    // Only the parts of teams matter here.
+    back->reader.block.skips_parts =
+        trace->processes.items[trace->threads.items[thread].process].thread_count == 1;
     while (!tape->count) {
         back->reader.block_id = tape->block_id;
         back->reader.block_to_ns = tape->block_to_ns;

@@ -45,7 +45,9 @@ static struct event held(struct event event, uint32_t cause, int64_t to_ns)
 
 static void send_at(struct made_trace *made, uint32_t thread, int64_t enter_ns, int64_t leave_ns)
 {
-    made_event(made, thread, call_of(made, "main;MPI_Send", enter_ns, leave_ns));
+    MADE_CALL(
+        made, thread, made_site(made, "main;MPI_Send", "mpi_point_to_point"), enter_ns, leave_ns,
+        {PART_SEND, .communicator = WORLD, .tag = (int32_t)(enter_ns % 7), .out_bytes = enter_ns});
 }
 
 // It returns `late_ns` after its cause came.
