@@ -134,7 +134,6 @@ static void add_last_waits(struct thread *thread)
         struct row *row = row_for(thread, openmp_paths_get(openmp, wait->region).path,
                                   "omp barrier", RAW_WAIT, NULL);
         openmp_paths_place(openmp, row->key.path, wait->region);
-        row->count += wait->count;
         row->time_s += share * wait->time_s;
     }
     waits_s = MIN(waits_s, thread->idle_s);

@@ -9,7 +9,6 @@
 // What an OpenMP worker waited at the end of a region. Its own clocks have that as idle time.
 struct last_wait {
     uint32_t region;
-    uint64_t count;
     double time_s;
 };
 

@@ -216,8 +216,8 @@ void teams_prepare_lane(const struct teams *teams, struct lane *lane, struct nod
         double wait_s = member->wall_s;
         for (int doing = 0; doing < RAW_DOING_NOTHING; doing++)
             wait_s -= member->doing_s[doing];
-        *VECTOR_ADD(&lane->last_waits) = (struct last_wait){
-            teams->teams.items[member->key.team].key.region, member->count, MAX(0, wait_s)};
+        *VECTOR_ADD(&lane->last_waits) =
+            (struct last_wait){teams->teams.items[member->key.team].key.region, MAX(0, wait_s)};
     }
 }
 

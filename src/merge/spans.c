@@ -84,6 +84,25 @@ static void add_open_call(const struct span *span, const struct lane *lane, stru
     }
 }
 
+// The open call is an OpenMP worker's idle time (struct raw_last_wait).
+static void keep_last_wait(const struct raw_last_wait *wait, struct last_events *out)
+{
+    struct event *call = &out->events[out->count - 1];
+    if (call->part_count != 1) {
+        out->count--;
+        return;
+    }
+    call->site = wait->cost;
+    int64_t end_ns = bounded_ns(raw_last_wait_end_ns(wait, call->parts));
+    if (!end_ns)
+        return;
+    call->flags = 0;
+    call->leave_ns = end_ns = MAX(call->enter_ns, end_ns);
+    out->parts[1] = raw_team_of_barrier(call->parts);
+    out->events[out->count++] = (struct event){
+        EVENT_TEAM_END, 0, wait->node, end_ns, end_ns, .parts = &out->parts[1], .part_count = 1};
+}
+
 void span_last_events(const struct span *span, const struct lane *lane, int64_t last_ns,
                       struct last_events *out)
 {
@@ -100,6 +119,10 @@ void span_last_events(const struct span *span, const struct lane *lane, int64_t 
         last_ns = bounded_ns(polls->leave_ns);
     }
     if (trace->is_on && lane->open_place != TABLE_NONE && !lane->process->raw.stop_ns &&
-        bounded_ns(trace->entered_ns) >= last_ns)
+        bounded_ns(trace->entered_ns) >= last_ns) {
         add_open_call(span, lane, out);
+        if (TABLE_ITEM(struct raw_cost, &lane->tables->of[RAW_COSTS], lane->open_place)->kind ==
+            RAW_IDLE)
+            keep_last_wait(&lane->raw.last_wait, out);
+    }
 }

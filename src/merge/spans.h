@@ -11,7 +11,7 @@ struct span {
     const char *cut_by; // As in `trace_thread`.
 };
 
-enum { SPAN_MOST_LAST_EVENTS = 2 };
+enum { SPAN_MOST_LAST_EVENTS = 3 };
 
 struct last_events {
     size_t count;

@@ -4,6 +4,7 @@
 // path that runs in a region has RAW_MARK_TEAM right under the path that opened the region.
 #pragma once
 
+#include "record/event.h"
 #include "record/page.h"
 
 // The bits of raw_process.openmp.
@@ -47,3 +48,29 @@ struct raw_team_part {
     uint64_t overhead_ns; // The wall time less the most that any thread was outside the barrier.
 };
 #define RAW_TEAM_PART_FIXED offsetof(struct raw_team_part, doing)
+
+// A part of `struct raw_lane`, in a trace. Idle time is no event. But if the open call is RAW_IDLE
+// and intends a PART_BARRIER, it begins with the worker's wait at the end of a region.
+struct raw_last_wait {
+    uint32_t cost; // Of that wait.
+    uint32_t node; // The region's RAW_MARK_TEAM.
+    // Thread 0 writes these two.
+    uint64_t closed_ns;
+    uint64_t closed_run;
+};
+
+// 0 if the region is still open.
+static inline uint64_t raw_last_wait_end_ns(const struct raw_last_wait *wait,
+                                            const struct part *barrier)
+{
+    return __atomic_load_n(&wait->closed_run, __ATOMIC_ACQUIRE) == barrier->number
+               ? __atomic_load_n(&wait->closed_ns, __ATOMIC_RELAXED)
+               : 0;
+}
+
+// For the EVENT_TEAM_END that follows.
+static inline struct part raw_team_of_barrier(const struct part *barrier)
+{
+    return (struct part){PART_TEAM, .peer = barrier->peer, .tag = barrier->tag,
+                         .number = barrier->number};
+}

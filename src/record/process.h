@@ -245,6 +245,7 @@ struct raw_lane {
     struct raw_totals totals;
     struct raw_binding binding;
     struct raw_lane_trace trace;
+    struct raw_last_wait last_wait;
 };
 #define RAW_LANE_FIXED offsetof(struct raw_lane, thread_count)
 

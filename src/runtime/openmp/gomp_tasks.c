@@ -80,7 +80,7 @@ VERSIONED_WRAPPER(word, GOMP_task, "GOMP_2.0", void *body, SIX_WORDS, word g, wo
         struct route route = ROUTE(name, body);                                                \
         const void *stub = route.is_llvm ? body : stub_for(body, __builtin_return_address(0)); \
         if (stub == body || e & TASKLOOP_NOGROUP ||                                            \
-            !team_begin_wait(WAIT_TASK_GROUP, __builtin_frame_address(0)))                     \
+            !team_begin_wait(WAIT_TASK_GROUP, 0, __builtin_frame_address(0)))                  \
             return route.function(stub, SIX_ARGUMENTS, g, h, i, j);                            \
         route.function(stub, SIX_ARGUMENTS, g, h, i, j);                                       \
         team_end_wait(false);                                                                  \

@@ -4,16 +4,18 @@
 #include "runtime/openmp/teams.h"
 
 // None of these has more than one argument. `passed_barrier` may depend on the result.
-#define WRAP_WAIT(name, version, wait, passed_barrier)                           \
-    VERSIONED_WRAPPER(word, name, version, word argument)                        \
-    {                                                                            \
-        struct route route = ROUTE(name, __builtin_return_address(0));           \
-        if (route.is_llvm || !team_begin_wait(wait, __builtin_frame_address(0))) \
-            return route.function(argument);                                     \
-        word result = route.function(argument);                                  \
-        team_end_wait(passed_barrier);                                           \
-        return result;                                                           \
+#define WRAP_WAIT_FOR(name, version, wait, lock, passed_barrier)                       \
+    VERSIONED_WRAPPER(word, name, version, word argument)                              \
+    {                                                                                  \
+        struct route route = ROUTE(name, __builtin_return_address(0));                 \
+        if (route.is_llvm || !team_begin_wait(wait, lock, __builtin_frame_address(0))) \
+            return route.function(argument);                                           \
+        word result = route.function(argument);                                        \
+        team_end_wait(passed_barrier);                                                 \
+        return result;                                                                 \
     }
+#define WRAP_WAIT(name, version, wait, passed_barrier) \
+    WRAP_WAIT_FOR(name, version, wait, 0, passed_barrier)
 
 WRAP_WAIT(GOMP_barrier, "GOMP_1.0", WAIT_BARRIER, true)
 WRAP_WAIT(GOMP_barrier_cancel, "GOMP_4.0", WAIT_BARRIER, !(uint8_t)result)
@@ -31,9 +33,23 @@ WRAP_WAIT(GOMP_taskwait_depend, "GOMP_5.0", WAIT_TASKS, false)
 WRAP_WAIT(GOMP_taskgroup_end, "GOMP_4.0", WAIT_TASK_GROUP, false)
 
 WRAP_WAIT(GOMP_critical_start, "GOMP_1.0", WAIT_CRITICAL, false)
-WRAP_WAIT(GOMP_critical_name_start, "GOMP_1.0", WAIT_CRITICAL, false)
+WRAP_WAIT_FOR(GOMP_critical_name_start, "GOMP_1.0", WAIT_CRITICAL, argument, false)
 WRAP_WAIT(GOMP_atomic_start, "GOMP_1.0", WAIT_ATOMIC, false)
 WRAP_WAIT(GOMP_ordered_start, "GOMP_1.0", WAIT_ORDERED, false)
+
+#define WRAP_END(name, label, wait, lock)                              \
+    VERSIONED_WRAPPER(word, name, "GOMP_1.0", word argument)           \
+    {                                                                  \
+        struct route route = ROUTE(name, __builtin_return_address(0)); \
+        if (!route.is_llvm)                                            \
+            CONTENTION_LET_GO(label, team_lock_of(wait, lock));        \
+        return route.function(argument);                               \
+    }
+
+WRAP_END(GOMP_critical_end, "omp end critical", WAIT_CRITICAL, 0)
+WRAP_END(GOMP_critical_name_end, "omp end critical", WAIT_CRITICAL, argument)
+WRAP_END(GOMP_atomic_end, "omp end atomic", WAIT_ATOMIC, 0)
+WRAP_END(GOMP_ordered_end, "omp end ordered", WAIT_ORDERED, 0)
 
 // A lock is tried first, so that one which is free costs next to nothing. OMPT's events would not
 // do: LLVM reports a failed try as a wait that never ends. Another tool must not see our try.
@@ -48,7 +64,7 @@ WRAP_WAIT(GOMP_ordered_start, "GOMP_1.0", WAIT_ORDERED, false)
             return route.function(lock);                                    \
         if (LIKELY((int)ROUTE_IN(attempt, version, caller).function(lock))) \
             return 0;                                                       \
-        if (!team_begin_wait(wait, __builtin_frame_address(0)))             \
+        if (!team_begin_wait(wait, lock, __builtin_frame_address(0)))       \
             return route.function(lock);                                    \
         route.function(lock);                                               \
         team_end_wait(false);                                               \
@@ -63,3 +79,20 @@ WRAP_LOCK(omp_set_lock, omp_test_lock, WAIT_LOCK)
 WRAP_LOCK(omp_set_lock_, omp_test_lock_, WAIT_LOCK)
 WRAP_LOCK(omp_set_nest_lock, omp_test_nest_lock, WAIT_NEST_LOCK)
 WRAP_LOCK(omp_set_nest_lock_, omp_test_nest_lock_, WAIT_NEST_LOCK)
+
+#define WRAP_UNLOCK_AS(function_name, name, version, label)                         \
+    __attribute__((visibility("default"))) word function_name(word lock);           \
+    EXPORT_AS(function_name, name, version)                                         \
+    word function_name(word lock)                                                   \
+    {                                                                               \
+        CONTENTION_LET_GO(label, lock);                                             \
+        return ROUTE_IN(name, version, __builtin_return_address(0)).function(lock); \
+    }
+#define WRAP_UNLOCK(name, label)                                 \
+    WRAP_UNLOCK_AS(versioned_gnu_##name, name, "OMP_3.0", label) \
+    WRAP_UNLOCK_AS(versioned_llvm_##name, name, "VERSION", label)
+
+WRAP_UNLOCK(omp_unset_lock, "omp_unset_lock")
+WRAP_UNLOCK(omp_unset_lock_, "omp_unset_lock")
+WRAP_UNLOCK(omp_unset_nest_lock, "omp_unset_nest_lock")
+WRAP_UNLOCK(omp_unset_nest_lock_, "omp_unset_nest_lock")

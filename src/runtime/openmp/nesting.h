@@ -5,9 +5,11 @@
 #include "runtime/index.h"
 #include "runtime/table.h"
 #include "runtime/unwind/unwind.h"
+#include "runtime/waits/contention.h"
 
 enum {
     MOST_LEVELS = 256,
+    MOST_CRITICALS = 8,
     APART_BYTES = 128, // CPUs fetch cache lines in pairs.
 };
 
@@ -40,6 +42,7 @@ struct team_work {
 struct team {
     _Alignas(APART_BYTES) struct team_work work;
     const struct opener *opener;
+    uint64_t run; // Its name in a trace.
     // The greatest in this stretch and in the next, which some begin before thread 0 has looked.
     _Alignas(APART_BYTES) struct effort most[2];
 };
@@ -51,10 +54,13 @@ struct level {
     struct raw_cost *wait; // The one that it is in, or that a task has interrupted; or NULL.
     struct unwind_base base;
     const void *tag; // For the wrappers' or the callbacks' own use.
+    struct lock_wait lock_wait;
 
     // Of a region.
     struct team *team;
     uint64_t opened_ns;
+    uint64_t run;
+    struct raw_cost *last_barrier; // Of a worker, once it is there. It has a count but no time.
     unsigned stretch;
     struct effort effort; // In this stretch.
     struct team own_team;
@@ -64,6 +70,10 @@ struct nesting {
     unsigned depth;
     unsigned unmeasured_regions; // Open above the top level. Only OMPT needs to count them.
     struct raw_cost *idling;     // Once the thread is known to be a worker of the runtime's.
+    uint64_t run_count;          // Of the regions that it has opened in a trace.
+    // The latest critical sections that OMPT has seen it enter, in a ring.
+    unsigned critical_count;
+    word criticals[MOST_CRITICALS];
     struct table parts;
     struct index part_index;
     struct level all[MOST_LEVELS]; // The first is for serial code.

@@ -91,28 +91,46 @@ static void on_wait(enum ompt_sync kind, int endpoint, void **region, void **tas
     if (endpoint == OMPT_SCOPE_BEGIN && is_last_barrier(nesting, kind, caller))
         team_leave();
     else if (endpoint == OMPT_SCOPE_BEGIN)
-        team_begin_wait(wait, __builtin_frame_address(0));
+        team_begin_wait(wait, 0, __builtin_frame_address(0));
     else if (region) // The end of the last barrier has none.
         team_end_wait(wait == WAIT_BARRIER);
     KEEP_FRAME();
 }
 
 // Locks are in gomp_waits.c.
-static void on_acquire(enum ompt_mutex kind)
+static void on_acquire(enum ompt_mutex kind, unsigned hint, unsigned method, word lock)
 {
+    (void)hint, (void)method;
     if (kind >= OMPT_MUTEX_CRITICAL && kind <= OMPT_MUTEX_ORDERED)
         team_begin_wait(kind == OMPT_MUTEX_CRITICAL ? WAIT_CRITICAL
                         : kind == OMPT_MUTEX_ATOMIC ? WAIT_ATOMIC
                                                     : WAIT_ORDERED,
-                        __builtin_frame_address(0));
+                        lock, __builtin_frame_address(0));
     KEEP_FRAME();
 }
 
-static void on_acquired(enum ompt_mutex kind)
+static void on_acquired(enum ompt_mutex kind, word lock)
 {
     struct nesting *nesting = kind >= OMPT_MUTEX_CRITICAL ? team_nesting() : NULL;
     if (nesting && nesting_top(nesting)->doing == RAW_DOING_LOCK)
         team_end_wait(false);
+    if (nesting && kind == OMPT_MUTEX_CRITICAL)
+        nesting->criticals[nesting->critical_count++ % MOST_CRITICALS] = lock;
+}
+
+// OMPT tells of a lock's release only when the next thread may already have it.
+VERSIONED_WRAPPER(word, __kmpc_end_critical, "VERSION", word place, word thread, word name)
+{
+    struct nesting *nesting = ompt_is_ours ? team_nesting() : NULL;
+    word lock = nesting ? nesting->criticals[--nesting->critical_count % MOST_CRITICALS] : 0;
+    CONTENTION_LET_GO("omp end critical", lock);
+    return ROUTE(__kmpc_end_critical, __builtin_return_address(0)).function(place, thread, name);
+}
+
+VERSIONED_WRAPPER(word, __kmpc_end_ordered, "VERSION", word place, word thread)
+{
+    CONTENTION_LET_GO("omp end ordered", team_lock_of(WAIT_ORDERED, 0));
+    return ROUTE(__kmpc_end_ordered, __builtin_return_address(0)).function(place, thread);
 }
 
 static void on_task_create(void **parent, const void *frame, const void **task, int flags,

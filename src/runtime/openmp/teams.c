@@ -2,6 +2,7 @@
 
 #include "runtime/held_call.h"
 #include "runtime/openmp/parts.h"
+#include "runtime/openmp/team_events.h"
 
 // To tell the team of a shorter effort would take about as long as the effort did.
 enum { SHORTEST_SHARED_NS = 400 };
@@ -95,12 +96,22 @@ HOT void end_stretch(struct level *member, uint64_t now_ns)
     member->effort = (struct effort){0};
 }
 
+// Begins a break, which ends or interrupts the top level's wait if it has one.
+HOT struct call_break break_wait(struct lane *lane, bool passed_barrier)
+{
+    if (lane->tracer.is_wanted)
+        team_events_end_wait(lane, passed_barrier);
+    return held_call_break(lane);
+}
+
 // Ends a break: the thread goes on at its top level.
 HOT void go_on(struct lane *lane, struct call_break at)
 {
     struct level *level = nesting_top(&lane->nesting);
     lane->unwinder.base = level->base;
     held_call_go_on(lane, at, level->wait);
+    if (lane->tracer.is_wanted && level->wait)
+        team_events_begin_wait(lane);
 }
 
 // For another level.
@@ -152,6 +163,8 @@ struct team *team_open(void *const *frame, enum raw_openmp runtime, const void *
         level->base.floor = (uintptr_t)frame + opener->caller_bytes;
     if (level->team->opener != opener)
         level->team->opener = opener;
+    if (lane->tracer.is_wanted)
+        team_events_open(lane, level->team);
     return level->team;
 }
 
@@ -182,6 +195,8 @@ bool team_enter(struct team *team, uint32_t size, uint32_t number, uintptr_t flo
         level->base = (struct unwind_base){part->node, floor ? floor : level->base.floor};
         part->count += lane->ledger.is_counting;
         turn_to(level, RAW_DOING_BUSY, recorded_ns(lane, at.now_ns));
+        if (lane->tracer.is_wanted)
+            team_events_enter(lane, at);
     }
     if (LIKELY(part) && !number) {
         part->stretch_since_ns = level->opened_ns;
@@ -213,6 +228,7 @@ void team_leave(void)
     } else if (!is_leader(level)) {
         level->doing = RAW_DOING_NOTHING;
         level->wait = lane->nesting.idling;
+        level->last_barrier = level->part ? last_barrier(lane, level->part) : NULL;
     }
     turn_to(level, level->doing, recorded_ns(lane, at.now_ns));
     share_effort(level);
@@ -225,8 +241,10 @@ void team_close(void)
     struct level *level = lane ? nesting_top(&lane->nesting) : NULL;
     if (!level || !is_leader(level))
         return;
-    struct call_break at = held_call_break(lane);
+    struct call_break at = break_wait(lane, true);
     if (LIKELY(level->part)) {
+        if (lane->tracer.record) // Even once there is no room, a worker may have a wait to end.
+            team_events_close(lane, at);
         uint64_t now_ns = recorded_ns(lane, at.now_ns);
         turn_to(level, RAW_DOING_NOTHING, now_ns);
         end_stretch(level, now_ns);
@@ -251,7 +269,7 @@ void team_begin_idle(void)
     team_leave();
 }
 
-bool team_begin_wait(enum team_wait wait, void *const *frame)
+bool team_begin_wait(enum team_wait wait, word lock, void *const *frame)
 {
     struct lane *lane = open_call_lane(frame);
     if (!lane)
@@ -268,6 +286,10 @@ bool team_begin_wait(enum team_wait wait, void *const *frame)
     turn_to(level, doing, recorded_ns(lane, held_call_keep(lane)));
     if (doing == RAW_DOING_BARRIER)
         share_effort(level->member);
+    if (lane->tracer.is_wanted && doing == RAW_DOING_LOCK)
+        level->lock_wait = contention_begin(lane, team_lock_of(wait, lock));
+    else if (lane->tracer.is_wanted)
+        team_events_begin_wait(lane);
     return true;
 }
 
@@ -277,7 +299,7 @@ void team_end_wait(bool passed_barrier)
     struct level *level = lane ? nesting_top(&lane->nesting) : NULL;
     if (!level || !level->wait)
         return;
-    struct call_break at = held_call_break(lane);
+    struct call_break at = break_wait(lane, passed_barrier);
     uint64_t now_ns = recorded_ns(lane, at.now_ns);
     level->doing = RAW_DOING_BUSY;
     level->wait = NULL;
@@ -293,7 +315,7 @@ bool team_begin_task(const void *maker, bool is_resumed, uintptr_t floor)
     struct level *below = lane ? nesting_top(&lane->nesting) : NULL;
     if (!below || !below->part)
         return false;
-    struct call_break at = held_call_break(lane);
+    struct call_break at = break_wait(lane, false);
     struct raw_team_part *part = part_of_task(lane, below->member->part, maker);
     if (LIKELY(part))
         part->count += lane->ledger.is_counting && !is_resumed;

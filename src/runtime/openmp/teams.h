@@ -42,9 +42,18 @@ void team_close(void);
 bool team_is_forking(void);
 void team_begin_idle(void);
 
+// The name of a construct's lock (waits/contention.h), from its address if it has one, or else 0.
+HOT word team_lock_of(enum team_wait wait, word lock)
+{
+    struct nesting *nesting = wait == WAIT_ORDERED ? team_nesting() : NULL;
+    if (nesting && nesting_top(nesting)->part)
+        return (word)nesting_top(nesting)->member->team;
+    return lock ? lock : (word)wait;
+}
+
 // The wait's path begins at the caller of the function whose frame this is.
-// Only a wait that has begun is to be ended.
-bool team_begin_wait(enum team_wait wait, void *const *frame);
+// Only a wait that has begun is to be ended. `lock` is as for team_lock_of.
+bool team_begin_wait(enum team_wait wait, word lock, void *const *frame);
 void team_end_wait(bool passed_barrier);
 
 // Only a task that has begun is to be ended. `maker` is the return address of the call that made

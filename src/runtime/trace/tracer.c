@@ -3,6 +3,7 @@
 #include "runtime/lock.h"
 #include "runtime/mpi/unseen.h"
 #include "runtime/open_call.h"
+#include "runtime/openmp/team_events.h"
 #include "runtime/trace/room.h"
 
 enum { PAGE_WORD_LIMIT = RAW_PAGE_CAPACITY / RAW_EVENT_ITEM_BYTES - WORDS_LONGEST_ENTRY + 1 };
@@ -160,6 +161,11 @@ void tracer_fold(struct lane *lane)
     lane->tracer.ending |= TRACER_FOLDS;
 }
 
+void tracer_drop(struct lane *lane)
+{
+    lane->tracer.ending |= TRACER_DROPS;
+}
+
 static void add_poll(struct tracer *tracer, uint32_t site, uint64_t enter_ns, uint64_t leave_ns)
 {
     struct raw_polls *polls = &tracer->record->polls;
@@ -184,6 +190,12 @@ HOT bool add_common_call(struct tracer *tracer, uint32_t site, uint64_t enter_ns
     }
     set_writing(tracer, false);
     return words;
+}
+
+void tracer_add_call(struct lane *lane, uint32_t site, uint64_t enter_ns, uint64_t leave_ns)
+{
+    if (!add_common_call(&lane->tracer, site, enter_ns, leave_ns))
+        add_event(&lane->tracer, EVENT_CALL, site, enter_ns, leave_ns);
 }
 
 // A lane that made no call through several pauses has them as one, of their total length.
@@ -236,9 +248,11 @@ void tracer_end_call(struct lane *lane)
     struct raw_lane *record = lane->ledger.record;
     uint64_t enter_ns = record->trace.entered_ns, leave_ns = record->open_since_ns;
     bool is_event = tracer->is_on;
-    if (LIKELY(is_event)) {
+    if (LIKELY(is_event && !(tracer->ending & TRACER_DROPS))) {
         if (tracer->ending == TRACER_FOLDS)
             add_poll(tracer, record->open_cost, enter_ns, leave_ns);
+        else if (tracer->ending == TRACER_IDLES)
+            team_events_end_idle(lane, enter_ns, leave_ns);
         else if (tracer->ending || !add_common_call(tracer, record->open_cost, enter_ns, leave_ns))
             add_event(tracer, EVENT_CALL, record->open_cost, enter_ns, leave_ns);
     }

@@ -22,7 +22,7 @@ struct tracer {
     bool is_on;
     bool is_wanted;  // The mode is `trace` and there is room, though recording may be paused.
     bool is_writing; // Still set if a signal handler has jumped out of the writer.
-    uint8_t ending;  // What is unusual about the open call: EVENT_FAILED or TRACER_FOLDS.
+    uint8_t ending;  // What is unusual about the open call: EVENT_FAILED or TRACER_*.
     // An entry can be added without more ado while the page has fewer words than this. It is 0
     // while there are polls to write first.
     uint32_t word_limit;
@@ -42,7 +42,7 @@ struct tracer {
     struct part_memory memory;
 };
 
-enum { TRACER_FOLDS = 0x80 };
+enum { TRACER_IDLES = 0x20, TRACER_DROPS = 0x40, TRACER_FOLDS = 0x80 };
 
 // For the rest of the runtime's core.
 
@@ -64,5 +64,9 @@ void tracer_add_part(struct lane *lane, const struct part *part);
 void tracer_intend(struct lane *lane, int which, const struct part *part);
 // The open call is a poll, found nothing and has no parts.
 void tracer_fold(struct lane *lane);
+// The open call has no parts, and is to be no event.
+void tracer_drop(struct lane *lane);
+// A call other than the open one, with the parts that were added since the last event.
+void tracer_add_call(struct lane *lane, uint32_t site, uint64_t enter_ns, uint64_t leave_ns);
 // An event that is no call, with the parts that were added since the last one.
 void tracer_add_instant(struct lane *lane, enum event_type type, uint32_t site, uint64_t now_ns);

@@ -1,8 +1,6 @@
 // Time blocked on a lock. A lock is tried first, so that one which is free costs next to nothing.
-#include "runtime/call.h"
-#include "runtime/lane.h"
-#include "runtime/thread.h"
-#include "runtime/wrapper.h"
+#include "runtime/open_call.h"
+#include "runtime/waits/contention.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -33,7 +31,9 @@ static inline bool is_plain_mutex(word lock)
         if (LIKELY(result != (busy)))                                  \
             return result;                                             \
         struct call call = CALL_BEGIN(&operation, 0);                  \
+        struct lock_wait wait = contention_begin(call.lane, lock);     \
         result = FORWARD(int, name, lock, b, c);                       \
+        contention_end(open_call_is(call) ? call.lane : NULL, wait);   \
         call_end(call, result != 0);                                   \
         return result;                                                 \
     }
@@ -50,6 +50,44 @@ WRAP_LOCK(pthread_rwlock_clockwrlock, pthread_rwlock_trywrlock, EBUSY, true)
 WRAP_LOCK(pthread_spin_lock, pthread_spin_trylock, EBUSY, true)
 WRAP_LOCK(mtx_lock, mtx_trylock, thrd_busy, true)
 WRAP_LOCK(mtx_timedlock, mtx_trylock, thrd_busy, true)
+
+#define WRAP_UNLOCK(name)                \
+    WRAPPER(int, name, word lock)        \
+    {                                    \
+        CONTENTION_LET_GO(#name, lock);  \
+        return FORWARD(int, name, lock); \
+    }
+
+WRAP_UNLOCK(pthread_mutex_unlock)
+WRAP_UNLOCK(pthread_rwlock_unlock)
+WRAP_UNLOCK(pthread_spin_unlock)
+WRAP_UNLOCK(mtx_unlock)
+
+// The start of glibc's `struct pthread_barrier`, since 2.23.
+struct barrier {
+    unsigned entered_count;
+    unsigned passed_count; // In the rounds that are over.
+    unsigned size;
+    int is_shared; // Among processes, in which its address may differ.
+};
+
+// The round cannot end before this thread has come.
+WRAPPER(int, pthread_barrier_wait, const struct barrier *barrier)
+{
+    static const struct operation operation = {"pthread_barrier_wait", RAW_WAIT};
+    struct call call = CALL_BEGIN(&operation, 0);
+    struct part part = {PART_BARRIER, .peer = PART_ANY, .number = (uintptr_t)barrier};
+    if (call.lane && call.lane->tracer.is_on && barrier->size && !barrier->is_shared) {
+        part.tag = (int32_t)barrier->size;
+        part.request = __atomic_load_n(&barrier->passed_count, __ATOMIC_RELAXED) / barrier->size;
+        tracer_intend(call.lane, 0, &part);
+    }
+    int result = FORWARD(int, pthread_barrier_wait, barrier);
+    if (part.tag && open_call_is(call) && call.lane->tracer.is_on)
+        tracer_add_part(call.lane, &part);
+    call_end(call, false);
+    return result;
+}
 
 #define WRAP_FCNTL(name)                                                         \
     WRAPPER(int, name, int descriptor, int command, word argument)               \

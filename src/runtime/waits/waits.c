@@ -1,6 +1,6 @@
 // Calls in which a thread sleeps, or waits for a descriptor, another thread or a child.
 #include "runtime/call.h"
-#include "runtime/wrapper.h"
+#include "runtime/waits/contention.h"
 
 // `may_block` spares a loop that only polls the cost of timing. A timeout is not a failure.
 #define WRAP_WAIT_IF(name, label, kind, may_block)                                     \
@@ -25,12 +25,26 @@ WRAP_WAIT(sigwait, RAW_SLEEP)
 WRAP_WAIT(sigwaitinfo, RAW_SLEEP)
 WRAP_WAIT(sigtimedwait, RAW_SLEEP)
 
-WRAP_WAIT(pthread_cond_wait, RAW_WAIT)
-WRAP_WAIT(pthread_cond_timedwait, RAW_WAIT)
-WRAP_WAIT(pthread_cond_clockwait, RAW_WAIT)
-WRAP_WAIT(cnd_wait, RAW_WAIT)
-WRAP_WAIT(cnd_timedwait, RAW_WAIT)
-WRAP_WAIT(pthread_barrier_wait, RAW_WAIT)
+// These let a mutex go.
+#define WRAP_CONDITION(name)                                         \
+    WRAPPER(int, name, word condition, word mutex, word c, word d)   \
+    {                                                                \
+        static const struct operation operation = {#name, RAW_WAIT}; \
+        struct call call = CALL_BEGIN(&operation, 0);                \
+        bool is_to_be_told = contention_is_to_be_told(mutex);        \
+        int result = FORWARD(int, name, condition, mutex, c, d);     \
+        if (is_to_be_told)                                           \
+            contention_tell(call, mutex);                            \
+        call_end(call, false);                                       \
+        return result;                                               \
+    }
+
+WRAP_CONDITION(pthread_cond_wait)
+WRAP_CONDITION(pthread_cond_timedwait)
+WRAP_CONDITION(pthread_cond_clockwait)
+WRAP_CONDITION(cnd_wait)
+WRAP_CONDITION(cnd_timedwait)
+
 WRAP_WAIT(sem_wait, RAW_WAIT)
 WRAP_WAIT(sem_timedwait, RAW_WAIT)
 WRAP_WAIT(sem_clockwait, RAW_WAIT)
