@@ -2,6 +2,7 @@
 // it in `see` have added what they know.
 #include "trace/analysis.h"
 
+#include "trace/blame.h"
 #include "trace/critical_cost.h"
 #include "trace/locks.h"
 #include "trace/sweep.h"
@@ -16,6 +17,7 @@ struct stages {
     struct tape_writer *tapes;
     struct team_waits teams;
     struct lock_waits locks;
+    struct blame *blame;
 };
 
 static void stages_init(struct stages *stages, const struct trace *trace)
@@ -27,6 +29,7 @@ static void stages_init(struct stages *stages, const struct trace *trace)
             (struct tape_writer){trace->store, n / TRACK_COUNT, .track = n % TRACK_COUNT};
     team_waits_init(&stages->teams, trace);
     lock_waits_init(&stages->locks, trace);
+    stages->blame = blame_create(trace);
 }
 
 static void stages_deinit(struct stages *stages)
@@ -36,12 +39,14 @@ static void stages_deinit(struct stages *stages)
     free(stages->tapes);
     team_waits_deinit(&stages->teams);
     lock_waits_deinit(&stages->locks);
+    blame_destroy(stages->blame);
 }
 
 static void see(struct stages *stages, const struct edge *edge)
 {
     team_waits_see(&stages->teams, edge);
     lock_waits_see(&stages->locks, edge);
+    blame_see(stages->blame, edge);
     if (edge->is_leave) {
         enum track track = edge->event->type == EVENT_SAMPLE ? TRACK_SAMPLES : TRACK_CALLS;
         tape_add(&stages->tapes[edge->thread * TRACK_COUNT + track], edge->event);
@@ -71,6 +76,7 @@ static void link_events(const struct trace *trace, struct store *unlinked,
             options->progress(options->context, "finding waits, in ms of the run",
                               edge.at_ns / MILLISECOND, end_ns / MILLISECOND);
     }
+    blame_write(stages.blame);
 }
 
 struct error *trace_analyse(struct store *run, struct store *unlinked,
