@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -112,13 +113,24 @@ static struct error *copy_record(int source, const struct record_head *head, str
     if (pread(source, &first, sizeof first, head->offset) != sizeof first)
         return NULL;
     memcpy(first.items, &head->process, sizeof head->process);
-    for (off_t offset = head->offset + RAW_PAGE_BYTES; offset < record_head_end(head);
-         offset += RAW_PAGE_BYTES) {
-        if (pread(source, &page, sizeof page, offset) != sizeof page)
-            break;
-        if (raw_page_is_whole(&page))
-            TRY(page_file_put(file, &page));
+    struct record_progress *progress = page_file_progress(file, first.record);
+    // The program can write over that count.
+    off_t end = MIN(record_head_end(head), lseek(source, 0, SEEK_END));
+    while (progress->page_count + 1 < (end - head->offset) / RAW_PAGE_BYTES)
+        *VECTOR_ADD(&progress->live) = ++progress->page_count;
+    struct error *error = NULL;
+    size_t live_count = 0;
+    VECTOR_EACH (number, &progress->live) {
+        off_t offset = head->offset + (off_t)*number * RAW_PAGE_BYTES;
+        bool is_whole = !error && pread(source, &page, sizeof page, offset) == sizeof page &&
+                        raw_page_is_whole(&page);
+        if (is_whole)
+            error = page_file_put(file, &page);
+        if (!is_whole || error || !raw_page_is_final(&page))
+            progress->live.items[live_count++] = *number;
     }
+    progress->live.count = live_count;
+    TRY(error);
     return page_file_put(file, &first);
 }
 

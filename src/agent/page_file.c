@@ -36,9 +36,20 @@ void page_file_deinit(struct page_file *file)
     free(file->path);
     free(file->hashes.items);
     numbering_deinit(&file->places);
+    VECTOR_EACH (progress, &file->progress)
+        free(progress->live.items);
+    free(file->progress.items);
+    numbering_deinit(&file->records);
 }
 
-// A word at a time, since every page of every process passes through here again and again.
+struct record_progress *page_file_progress(struct page_file *file, uint64_t record)
+{
+    size_t place = numbering_add(&file->records, &record, sizeof record);
+    return place < file->progress.count ? &file->progress.items[place]
+                                        : VECTOR_ADD(&file->progress);
+}
+
+// A word at a time, since the live pages of every process pass through here again and again.
 static uint64_t hash_page(const struct raw_page *page)
 {
     uint64_t hash = 0;
@@ -75,5 +86,7 @@ struct error *page_file_sync(struct page_file *file)
     // NFS tells of a full disk only now, and only once. Any page may have been dropped.
     VECTOR_EACH (hash, &file->hashes)
         *hash = 0;
+    VECTOR_EACH (progress, &file->progress)
+        progress->page_count = progress->live.count = 0;
     return error_errno("cannot write %s", file->path);
 }

@@ -136,8 +136,8 @@ bool job_folder_is_of(const char *folder, const struct raw_job *job)
 static bool is_own_file(const char *name)
 {
     return path_has_suffix(name, RAW_SUFFIX) || path_has_suffix(name, ".new") ||
-           !strcmp(name, RAW_JOB_FILE) || !strcmp(name, RAW_OUTCOME_FILE) ||
-           !strcmp(name, JOB_MERGE_CLAIM);
+           !strcmp(name, RAW_ROOM_FILE) || !strcmp(name, RAW_JOB_FILE) ||
+           !strcmp(name, RAW_OUTCOME_FILE) || !strcmp(name, JOB_MERGE_CLAIM);
 }
 
 struct error *job_folder_remove(const char *folder)

@@ -37,7 +37,7 @@ static bool turn(struct raw_stream *stream)
     if (!track->reader)
         track->reader = memory_zeroed(1, raw_event_reader_bytes);
     track->last_page = page->number;
-    track->has_room = page->count + WORDS_LONGEST_ENTRY <= RAW_PAGE_CAPACITY / RAW_EVENT_ITEM_BYTES;
+    track->has_room = !raw_page_is_final(page);
     raw_events_turn(track->reader, page);
     return true;
 }

@@ -13,7 +13,22 @@
 #include "record/event.h"
 #include "record/page.h"
 
-enum { RAW_EVENT_ITEM_BYTES = sizeof(uint32_t), RAW_INTENDED_PARTS = 2 };
+// Beside the raw files of a node's processes, which count their events' bytes in it.
+#define RAW_ROOM_FILE "room"
+
+enum {
+    RAW_EVENT_ITEM_BYTES = sizeof(uint32_t),
+    RAW_LONGEST_ENTRY = 13, // In items.
+    // A page with this many items never changes again.
+    RAW_FULL_EVENT_COUNT = RAW_PAGE_CAPACITY / RAW_EVENT_ITEM_BYTES - RAW_LONGEST_ENTRY + 1,
+    RAW_INTENDED_PARTS = 2,
+};
+
+static inline bool raw_page_is_final(const struct raw_page *page)
+{
+    return (page->table == RAW_EVENTS || page->table == RAW_SAMPLE_EVENTS) &&
+           page->count >= RAW_FULL_EVENT_COUNT;
+}
 
 // Why events ended while the profile went on.
 enum raw_cut { RAW_CUT_NONE, RAW_CUT_MAX_SIZE, RAW_CUT_DISK };

@@ -8,9 +8,7 @@
 //     WORDS_EVENT       type, flags, a mask; then likewise for a `struct event_body`
 #pragma once
 
-#include "record/event.h"
-
-#include <assert.h>
+#include "record/event_pages.h"
 
 enum words_form { WORDS_CALL, WORDS_KNOWN_PART, WORDS_NEW_PART, WORDS_EVENT };
 
@@ -27,7 +25,6 @@ enum {
     WORDS_REQUEST_BIAS = 1 << (WORDS_REQUEST_BITS - 1),
     // As an event's type: both sides forget all parts, and `gap_ns` is the time itself.
     WORDS_FORGET = (1 << WORDS_TYPE_BITS) - 1,
-    WORDS_LONGEST_ENTRY = 13,
 };
 
 // A part with no padding, so that it is compared a word at a time.
@@ -48,7 +45,7 @@ struct event_body {
     uint64_t inside_ns;
 };
 
-static_assert(sizeof(struct part_body) / sizeof(uint32_t) < WORDS_LONGEST_ENTRY, "with its head");
+static_assert(sizeof(struct part_body) / sizeof(uint32_t) < RAW_LONGEST_ENTRY, "with its head");
 
 // The writer and the reader each keep this, in step. It starts as zeros.
 struct part_memory {

@@ -20,7 +20,8 @@ static bool was_left(const struct lane *lane, uintptr_t sp)
     bool is_on_own_stack = stack_holds(this_thread.stack, frame);
     // A signal stack can lie above the frame too. That mistake only ends a call early, but it must
     // not be made while the lane is being changed.
-    if (lane->call.cost && stack_holds(this_thread.stack, sp) && (sp >= frame || !is_on_own_stack))
+    if (lane->call.cost && !lane->tracer.is_writing && stack_holds(this_thread.stack, sp) &&
+        (sp >= frame || !is_on_own_stack))
         return true;
     if (!is_on_own_stack && !sys_is_readable((uintptr_t)&lane->call.frame[1]))
         return true;

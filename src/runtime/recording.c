@@ -5,6 +5,7 @@
 #include "record/words.h"
 #include "runtime/index.h"
 #include "runtime/lock.h"
+#include "runtime/segments.h"
 #include "runtime/sys.h"
 
 #include <errno.h>
@@ -14,12 +15,16 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
+#include <sys/vfs.h>
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 // Since Linux 5.14.
+#endif
 
 enum {
     // The file is sparse. It runs this far ahead, which is enough for most programs, even one that
     // then lowers its file-size limit or gives up its rights to the folder.
     AHEAD_BYTES = 2 << 20,
-    SEGMENT_BYTES = 2 << 20,
 };
 
 struct recording recording;
@@ -29,8 +34,7 @@ static struct {
     uint64_t used_bytes; // With the records that came before this one.
     uint64_t file_bytes;
     uint32_t page_count;
-    uint32_t segment_count;
-    long segments[512];
+    uint32_t ready_count; // The next pages, whose blocks are reserved.
     char *next_page;
     char *segment_end;
 } file;
@@ -56,10 +60,12 @@ static long use_segment(long mapped, size_t skipped_bytes)
         return mapped;
     SYS(madvise, mapped, SEGMENT_BYTES,
         MADV_RANDOM); // Reading ahead would only make zeros resident.
-    if (file.segment_count < sizeof file.segments / sizeof *file.segments)
-        file.segments[file.segment_count++] = mapped;
+    segments_move_to((char *)mapped, file.next_page);
+    if (skipped_bytes)
+        segments_let_go((char *)mapped);
     file.next_page = (char *)mapped + skipped_bytes;
     file.segment_end = (char *)mapped + SEGMENT_BYTES;
+    file.ready_count = 0; // They keep their blocks, but are cheaper to map in one call.
     return 0;
 }
 
@@ -67,7 +73,7 @@ static long use_segment(long mapped, size_t skipped_bytes)
 static long map_more(void)
 {
     return use_segment(
-        SYS(mremap, file.segment_end - RAW_PAGE_BYTES, 0, SEGMENT_BYTES, MREMAP_MAYMOVE),
+        SYS(mremap, file.next_page - RAW_PAGE_BYTES, 0, SEGMENT_BYTES, MREMAP_MAYMOVE),
         RAW_PAGE_BYTES);
 }
 
@@ -82,12 +88,45 @@ static long reserve_blocks(char *page)
     return 0;
 }
 
-static long make_room(void)
+// One call for many pages is cheaper than a fault for each.
+static long reserve_pages(uint32_t count)
 {
-    long result = file.used_bytes < file.file_bytes ? 0 : lengthen();
-    if (result == 0 && file.next_page == file.segment_end)
+    char *first = file.next_page + (size_t)file.ready_count * RAW_PAGE_BYTES;
+    size_t bytes = (size_t)(count - file.ready_count) * RAW_PAGE_BYTES;
+    if (bytes > RAW_PAGE_BYTES && SYS(madvise, first, bytes, MADV_POPULATE_WRITE) == 0)
+        file.ready_count = count;
+    for (; file.ready_count < count; file.ready_count++, first += RAW_PAGE_BYTES)
+        if (reserve_blocks(first))
+            return -ENOSPC;
+    return 0;
+}
+
+static long make_room(uint32_t count)
+{
+    size_t bytes = (size_t)count * RAW_PAGE_BYTES;
+    if (file.ready_count >= count)
+        return 0;
+    long result = file.used_bytes + bytes <= file.file_bytes ? 0 : lengthen();
+    if (result == 0 && file.used_bytes + bytes > file.file_bytes)
+        result = -EFBIG;
+    if (result == 0 && file.next_page + bytes > file.segment_end)
         result = map_more();
-    return result ? result : reserve_blocks(file.next_page);
+    return result ? result : reserve_pages(count);
+}
+
+bool recording_reserve(uint32_t least_count, uint32_t batch_count)
+{
+    if (file.ready_count < least_count && make_room(least_count + batch_count))
+        make_room(least_count);
+    return file.ready_count >= least_count;
+}
+
+uint64_t recording_free_bytes(void)
+{
+    struct statfs system = {0};
+    if (SYS(statfs, file.path, &system) < 0 || !system.f_blocks)
+        return UINT64_MAX;
+    return (uint64_t)system.f_bavail * system.f_bsize;
 }
 
 static void stop(int cause)
@@ -106,7 +145,7 @@ static struct raw_page *add_page(enum raw_table table, uint32_t lane, uint32_t f
 {
     if (recording.process && recording.process->stop_errno)
         return NULL;
-    long result = make_room();
+    long result = make_room(1);
     if (result) {
         stop((int)-result);
         return NULL;
@@ -114,6 +153,7 @@ static struct raw_page *add_page(enum raw_table table, uint32_t lane, uint32_t f
     struct raw_page *page = (struct raw_page *)file.next_page;
     file.next_page += RAW_PAGE_BYTES;
     file.used_bytes += RAW_PAGE_BYTES;
+    file.ready_count--;
     page->magic = RAW_MAGIC;
     page->record = recording.id;
     page->number = file.page_count++;
@@ -141,8 +181,10 @@ struct raw_page *recording_add_page(enum raw_table table, uint32_t lane, uint32_
 void recording_trim(void)
 {
     lock_take();
-    if (file.used_bytes < file.file_bytes && SYS(truncate, file.path, file.used_bytes) == 0)
+    if (file.used_bytes < file.file_bytes && SYS(truncate, file.path, file.used_bytes) == 0) {
         file.file_bytes = file.used_bytes;
+        file.ready_count = 0;
+    }
     lock_release();
 }
 
@@ -194,18 +236,10 @@ static uint64_t monotonic_of(uint64_t realtime_ns, const struct raw_process *pro
                : result;
 }
 
-// In the child of a fork. What still points into the parent's record then does no harm.
-static void leave_parents_record(void)
-{
-    while (file.segment_count)
-        SYS(mmap, file.segments[--file.segment_count], SEGMENT_BYTES, PROT_READ | PROT_WRITE,
-            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
-}
-
 bool recording_start(const struct settings *settings, const struct raw_process *first)
 {
     struct raw_process process = *first;
-    leave_parents_record();
+    segments_leave_all();
     recording_identify(&process);
     uint64_t place = (uint64_t)raw_checksum(process.host, sizeof process.host) << 32 | process.pid;
     bool is_stopped = first->is_fork ? recording.is_stopped : settings->starts_stopped;

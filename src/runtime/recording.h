@@ -64,5 +64,11 @@ struct raw_process *recording_own_process(void);
 struct raw_page *recording_add_page(enum raw_table table, uint32_t lane, uint32_t first,
                                     size_t item_bytes);
 
+// Whether that many more pages can be had for certain. If they must be reserved, a batch more is.
+// Recording goes on even if they cannot. The caller holds the lock.
+bool recording_reserve(uint32_t least_count, uint32_t batch_count);
+// On the file's disk; UINT64_MAX if that is not known.
+uint64_t recording_free_bytes(void);
+
 // Gives back the unused end of the file. It grows again if it has to.
 void recording_trim(void);

@@ -6,8 +6,6 @@
 #include "runtime/openmp/team_events.h"
 #include "runtime/trace/room.h"
 
-enum { PAGE_WORD_LIMIT = RAW_PAGE_CAPACITY / RAW_EVENT_ITEM_BYTES - WORDS_LONGEST_ENTRY + 1 };
-
 static uint64_t later(uint64_t a, uint64_t b)
 {
     return a > b ? a : b;
@@ -26,6 +24,7 @@ void tracer_init(struct lane *lane, uint32_t id)
         return;
     tracer->is_wanted = true;
     tracer->lane = id;
+    tracer->recording_id = recording.id;
     tracer->record = &lane->ledger.record->trace;
     tracer->left_out_ns = left_out_ns(recording.gate, clock_exact_ns());
 }
@@ -59,11 +58,13 @@ HOT void publish(struct raw_page *page, size_t words)
 
 static bool has_page(struct tracer *tracer, struct event_table *table, enum raw_table kind)
 {
-    if (table->page && table->page->count < PAGE_WORD_LIMIT)
+    if (table->page && table->page->count < RAW_FULL_EVENT_COUNT)
         return true;
     if (!lock_take()) // No handler may come between a page's end and the next one's use.
         return false;
-    struct raw_page *page = room_next_page(kind, tracer->lane, table->page);
+    // A handler that interrupted the writer may have forked, and this be the child.
+    bool is_own = tracer->recording_id == recording.id;
+    struct raw_page *page = is_own ? room_next_page(kind, tracer->lane, table->page) : NULL;
     if (page)
         table->page = page;
     lock_release();
@@ -98,7 +99,7 @@ __attribute__((noinline)) static bool make_ready(struct tracer *tracer)
     if (!tracer->is_wanted)
         return false;
     if (put_polls(tracer) && has_page(tracer, &tracer->events, RAW_EVENTS))
-        tracer->word_limit = PAGE_WORD_LIMIT;
+        tracer->word_limit = RAW_FULL_EVENT_COUNT;
     else
         give_up(tracer, tracer->record->entered_ns);
     return tracer->is_wanted;

@@ -27,6 +27,7 @@ struct tracer {
     // while there are polls to write first.
     uint32_t word_limit;
     uint32_t lane;
+    uint64_t recording_id;
     struct raw_lane_trace *record;
     struct event_table events;
     uint64_t left_out_ns; // The time that had not been recorded, as of the last event.
