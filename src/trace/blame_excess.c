@@ -8,6 +8,8 @@ enum level { BY_KIND, BY_FUNCTION, BY_CALLERS, BY_THREAD, BY_SITE, LEVEL_COUNT }
 
 // A line with less of its function's excess goes to the one with the most.
 static const double SMALLEST_LINE = 0.03;
+// What an excess counts for beside those of other threads, if its thread has none in all.
+static const double UNLIKELY = 0.05;
 
 struct range {
     const struct entry *first;
@@ -44,24 +46,29 @@ static struct range run_from(const struct entry *first, struct range whole, enum
          run = run_from(run.end, whole, level))
 // NOLINTEND(bugprone-macro-parentheses)
 
-struct sum {
-    double ns;
-    double variance_ns2;
-    double visits;
-};
+static void sum_add(struct sum *sum, const struct entry *entry)
+{
+    enum side side = entry->ns < 0 ? SIDE_EARLY : SIDE_LATE;
+    sum->ns += entry->ns;
+    sum->variance_ns2 += entry->variance_ns2;
+    sum->side_ns[side] += fabs(entry->ns);
+    sum->visit_ns[side] += fabs(entry->ns) * entry->visits;
+}
 
 static struct sum sum_of(struct range range)
 {
     struct sum sum = {0};
-    double late_visits = 0, early_visits = 0;
-    for (const struct entry *entry = range.first; entry < range.end; entry++) {
-        sum.ns += entry->ns;
-        sum.variance_ns2 += entry->variance_ns2;
-        late_visits = fmax(late_visits, entry->visits);
-        early_visits = fmin(early_visits, entry->visits);
-    }
-    sum.visits = fmax(late_visits + early_visits, 0);
+    for (const struct entry *entry = range.first; entry < range.end; entry++)
+        sum_add(&sum, entry);
     return sum;
+}
+
+// How much more often the late route comes by. Long gaps count for more than short ones.
+static double visits_of(const struct sum *sum)
+{
+    double visits = sum->visit_ns[SIDE_LATE] / (sum->side_ns[SIDE_LATE] + 1) -
+                    sum->visit_ns[SIDE_EARLY] / (sum->side_ns[SIDE_EARLY] + 1);
+    return sum->ns > 0 ? fmax(visits, 0) : 0;
 }
 
 // Next to nothing at one standard deviation, half at two, and nearly all at four.
@@ -73,17 +80,11 @@ static double clear_ns(struct sum sum)
     return sum.ns / (1 + doubt * doubt);
 }
 
-static double clear_total_ns(struct range whole, enum level level)
-{
-    double total_ns = 0;
-    EACH_RUN (run, whole, level)
-        total_ns += clear_ns(sum_of(run));
-    return total_ns;
-}
-
 struct search {
     struct shares *shares;
     struct line_sum *lines;
+    struct sum *threads; // These two are of the whole kind of time.
+    double usual_ns;
 };
 
 // The thread's part in the excess of the line over all threads.
@@ -121,11 +122,23 @@ static void share_among_lines(const struct search *search, struct range thread, 
 
 // A route through several threads has the same work on each of them. That of the early route is
 // set against theirs visit for visit, which leaves the thread that takes longer over it.
-static double thread_excess_ns(struct range thread, double usual_ns)
+static double thread_excess_ns(const struct search *search, struct range thread, double usual_ns)
 {
     struct sum sum = sum_of(thread);
-    sum.ns -= usual_ns * sum.visits;
-    return clear_ns(sum);
+    sum.ns -= usual_ns * visits_of(&sum);
+    // Samples may favour one function by chance, but the thread's total is exact.
+    const struct sum *all = &search->threads[thread.first->thread];
+    double exact_ns = all->ns - search->usual_ns * visits_of(all);
+    return fmin(clear_ns(sum), fmax(exact_ns, UNLIKELY * clear_ns(sum)));
+}
+
+static void sum_lines(const struct search *search, struct range thread)
+{
+    EACH_RUN (line, thread, BY_SITE) {
+        double line_ns = sum_of(line).ns;
+        search->lines[line.first->site].net_ns += line_ns;
+        search->lines[line.first->site].late_ns += fmax(line_ns, 0);
+    }
 }
 
 static void share_among_threads(const struct search *search, struct range paths, double ns)
@@ -134,29 +147,71 @@ static void share_among_threads(const struct search *search, struct range paths,
     EACH_RUN (thread, paths, BY_THREAD) {
         struct sum sum = sum_of(thread);
         early_ns -= fmin(sum.ns, 0);
-        visits += sum.ns > 0 ? sum.visits : 0;
-        EACH_RUN (line, thread, BY_SITE) {
-            double line_ns = sum_of(line).ns;
-            search->lines[line.first->site].net_ns += line_ns;
-            search->lines[line.first->site].late_ns += fmax(line_ns, 0);
-        }
+        visits += visits_of(&sum);
+        sum_lines(search, thread);
     }
     double usual_ns = visits > 0 ? early_ns / visits : 0;
     EACH_RUN (thread, paths, BY_THREAD)
-        total_ns += thread_excess_ns(thread, usual_ns);
-    EACH_RUN (thread, paths, BY_THREAD)
-        if (thread_excess_ns(thread, usual_ns) > 0)
-            share_among_lines(search, thread, ns * thread_excess_ns(thread, usual_ns) / total_ns);
+        total_ns += thread_excess_ns(search, thread, usual_ns);
+    EACH_RUN (thread, paths, BY_THREAD) {
+        double excess_ns = thread_excess_ns(search, thread, usual_ns);
+        if (excess_ns > 0)
+            share_among_lines(search, thread, ns * excess_ns / total_ns);
+    }
     for (const struct entry *entry = paths.first; entry < paths.end; entry++)
         search->lines[entry->site] = (struct line_sum){0};
 }
 
 static void share_among_callers(const struct search *search, struct range function, double ns)
 {
-    double total_ns = clear_total_ns(function, BY_CALLERS);
+    double total_ns = 0;
+    EACH_RUN (paths, function, BY_CALLERS)
+        total_ns += clear_ns(sum_of(paths));
     EACH_RUN (paths, function, BY_CALLERS)
         if (clear_ns(sum_of(paths)) > 0)
             share_among_threads(search, paths, ns * clear_ns(sum_of(paths)) / total_ns);
+}
+
+static double function_excess_ns(struct range function, double unknown_ns)
+{
+    struct sum sum = sum_of(function);
+    sum.ns -= unknown_ns;
+    return clear_ns(sum);
+}
+
+static void share_among_functions(const struct search *search, struct range kind, double boldness)
+{
+    // What the early route did with no samples to tell of it may have been any of the functions.
+    double unknown_ns = 0, total_ns = 0;
+    if (!kind.first->function)
+        unknown_ns = fmax(0, -sum_of(run_from(kind.first, kind, BY_FUNCTION)).ns);
+    EACH_RUN (function, kind, BY_FUNCTION)
+        total_ns += function_excess_ns(function, unknown_ns);
+    double ns = fmin(sum_of(kind).ns, boldness * total_ns);
+    EACH_RUN (function, kind, BY_FUNCTION) {
+        double excess_ns = function_excess_ns(function, unknown_ns);
+        if (ns > 0 && excess_ns > 0)
+            share_among_callers(search, function, ns * excess_ns / total_ns);
+    }
+}
+
+static void share_kind(struct entries *entries, struct range kind, double boldness,
+                       struct shares *shares)
+{
+    struct sum *threads = entries->threads;
+    for (const struct entry *entry = kind.first; entry < kind.end; entry++)
+        sum_add(&threads[entry->thread], entry);
+    double early_ns = 0, visits = 0;
+    for (const struct entry *entry = kind.first; entry < kind.end; entry++) {
+        struct sum *sum = &threads[entry->thread];
+        early_ns -= sum->is_counted ? 0 : fmin(sum->ns, 0);
+        visits += sum->is_counted ? 0 : visits_of(sum);
+        sum->is_counted = true;
+    }
+    struct search search = {shares, entries->lines, threads, visits > 0 ? early_ns / visits : 0};
+    share_among_functions(&search, kind, boldness);
+    for (const struct entry *entry = kind.first; entry < kind.end; entry++)
+        threads[entry->thread] = (struct sum){0};
 }
 
 void excess_find(struct entries *entries, double boldness, struct shares *shares)
@@ -165,12 +220,10 @@ void excess_find(struct entries *entries, double boldness, struct shares *shares
         return;
     VECTOR_SORT(&entries->list, by_levels);
     struct range all = {entries->list.items, entries->list.items + entries->list.count};
-    struct search search = {shares, entries->lines};
     EACH_RUN (kind, all, BY_KIND) {
-        double total_ns = clear_total_ns(kind, BY_FUNCTION);
-        double ns = fmin(sum_of(kind).ns, boldness * total_ns);
-        EACH_RUN (function, kind, BY_FUNCTION)
-            if (ns > 0 && clear_ns(sum_of(function)) > 0)
-                share_among_callers(&search, function, ns * clear_ns(sum_of(function)) / total_ns);
+        if (kind.first->kind != TIME_LOST)
+            share_kind(entries, kind, boldness, shares);
+        else if (sum_of(kind).ns > 0)
+            *VECTOR_ADD(&shares->list) = (struct share){NO_THREAD, .part = sum_of(kind).ns};
     }
 }

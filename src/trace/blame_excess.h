@@ -14,7 +14,7 @@ struct entry {
     uint32_t callers; // The same for call paths that differ only in their lines.
     uint32_t thread;
     uint32_t site;
-    double ns; // Both are negative on the early route.
+    double ns; // Negative on the early route.
     double visits;
     double variance_ns2;
 };
@@ -32,9 +32,19 @@ struct line_sum {
     double late_ns;
 };
 
+struct sum {
+    double ns;
+    double variance_ns2;
+    double side_ns[2];
+    double visit_ns[2]; // Each entry's time by its visits.
+    bool is_counted;
+};
+
 struct entries {
     VECTOR(struct entry) list;
-    struct line_sum *lines; // Room to work in: one for each site, zeroed.
+    // Zeroed room to work in, by site and by thread.
+    struct line_sum *lines;
+    struct sum *threads;
 };
 
 struct shares {

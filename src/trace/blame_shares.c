@@ -6,7 +6,8 @@
 
 // A thread that had a core for less of its time may have lacked one at any moment.
 static const double STARVED_BELOW = 0.8;
-static const double BOLDNESS = 4, BOLDNESS_IF_STARVED = 1.5;
+// The total of compute is less to be trusted where threads stood idle between their calls.
+static const double BOLDNESS = 4, BOLDNESS_IF_IDLE = 1.25;
 // Of a group's time. A shorter gap is not worth dividing among its functions.
 static const double SMALLEST_GAP = 1e-3;
 
@@ -19,8 +20,11 @@ struct pace {
     double on_cpu; // The part of its time between calls.
     double sample_ns;
     bool is_starved;
-    // These are of the group at hand.
-    double idle_ns;
+};
+
+// A thread's figures in the group at hand.
+struct role {
+    double idle_ns; // On the late route.
     double arrivals;
     uint32_t late_site;
 };
@@ -30,6 +34,7 @@ struct judge {
     const struct item *end;
     VECTOR(struct code) codes; // By path.
     struct pace *paces;        // By thread.
+    struct role *roles;        // Likewise.
     struct entries entries;
 };
 
@@ -86,9 +91,9 @@ static void add_entry(struct judge *judge, const struct item *item, struct entry
     double sign = item->key.side == SIDE_LATE ? 1 : -1;
     entry.function = code.function;
     entry.callers = code.callers;
-    entry.thread = entry.kind == TIME_LOST ? NO_THREAD : item->key.thread;
+    entry.thread = item->key.thread;
     entry.ns *= sign;
-    entry.visits = sign * item->count;
+    entry.visits = item->count;
     *VECTOR_ADD(&judge->entries.list) = entry;
 }
 
@@ -152,7 +157,7 @@ static double watched_cpu_ns(const struct pace *pace, const struct item *gap, do
 
 static void add_gap(struct judge *judge, const struct item *gap)
 {
-    struct pace *pace = &judge->paces[gap->key.thread];
+    const struct pace *pace = &judge->paces[gap->key.thread];
     struct samples own = samples_under(judge, gap->key), usual = {0};
     if (gap->ns >= SMALLEST_GAP * judge->evidence->groups.items[gap->key.group].walked_ns)
         usual = samples_under(judge,
@@ -162,55 +167,67 @@ static void add_gap(struct judge *judge, const struct item *gap)
     divide_gap(judge, gap, own.count ? own : usual, watched_ns);
     divide_gap(judge, gap, usual, unwatched_ns);
     if (gap->key.side == SIDE_LATE)
-        pace->idle_ns += gap->ns - watched_ns - unwatched_ns;
+        judge->roles[gap->key.thread].idle_ns += gap->ns - watched_ns - unwatched_ns;
 }
 
 static void add_call(struct judge *judge, const struct item *call)
 {
-    struct pace *pace = &judge->paces[call->key.thread];
     bool is_mpi = judge->evidence->trace->sites.items[call->key.site].is_mpi;
     // MPI has no samples to tell a slow call from one that lay waiting for a core.
-    if (!is_mpi || !pace->is_starved)
+    if (!is_mpi || !judge->paces[call->key.thread].is_starved)
         add_entry(judge, call,
                   (struct entry){is_mpi ? TIME_MPI : TIME_OTHER_CALL, .site = call->key.site,
                                  .ns = call->ns});
     else if (call->key.side == SIDE_LATE)
-        pace->idle_ns += call->ns;
+        judge->roles[call->key.thread].idle_ns += call->ns;
 }
 
 static void add_item(struct judge *judge, const struct item *item)
 {
-    struct pace *pace = &judge->paces[item->key.thread];
+    struct role *role = &judge->roles[item->key.thread];
     if (item->key.what == ITEM_GAP) {
         add_gap(judge, item);
     } else if (item->key.what == ITEM_CALL) {
         add_call(judge, item);
     } else if (item->key.what == ITEM_LOST) {
         add_entry(judge, item, (struct entry){TIME_LOST, .ns = item->ns});
-    } else if (item->key.what == ITEM_ARRIVAL && item->count > pace->arrivals) {
-        pace->arrivals = item->count;
-        pace->late_site = item->key.site;
+    } else if (item->key.what == ITEM_ARRIVAL && item->count > role->arrivals) {
+        role->arrivals = item->count;
+        role->late_site = item->key.site;
     }
+}
+
+static bool begins_thread(const struct item *item, const struct item *first)
+{
+    return item == first || item[-1].key.thread != item->key.thread;
+}
+
+static double idle_total_ns(const struct judge *judge, const struct item *first,
+                            const struct item *end)
+{
+    double idle_ns = 0;
+    for (const struct item *item = first; item < end; item++)
+        if (begins_thread(item, first))
+            idle_ns += fmax(0, judge->roles[item->key.thread].idle_ns);
+    return idle_ns;
 }
 
 // What no code answers for goes to the threads that stood idle, or else to the late one.
 static void add_rest(const struct judge *judge, const struct item *first, const struct item *end,
                      struct shares *shares, double rest)
 {
-    double idle_ns = 0;
-    for (const struct item *item = first; item < end; item++)
-        if (item == first || item[-1].key.thread != item->key.thread)
-            idle_ns += fmax(0, judge->paces[item->key.thread].idle_ns);
     const struct group *group = &judge->evidence->groups.items[first->key.group];
-    bool is_idle = idle_ns >= rest * group->walked_ns / 2;
-    for (const struct item *item = first; item < end && is_idle; item++) {
-        double own_ns = judge->paces[item->key.thread].idle_ns;
-        if (own_ns > 0 && (item == first || item[-1].key.thread != item->key.thread))
+    double idle_ns = idle_total_ns(judge, first, end);
+    if (idle_ns < rest * group->walked_ns / 2) {
+        *VECTOR_ADD(&shares->list) = (struct share){group->key.late, .part = rest};
+        return;
+    }
+    for (const struct item *item = first; item < end; item++) {
+        double own_ns = judge->roles[item->key.thread].idle_ns;
+        if (own_ns > 0 && begins_thread(item, first))
             *VECTOR_ADD(&shares->list) =
                 (struct share){item->key.thread, .part = rest * own_ns / idle_ns};
     }
-    if (!is_idle)
-        *VECTOR_ADD(&shares->list) = (struct share){group->key.late, .part = rest};
 }
 
 static double time_taken_ns(const struct judge *judge, const struct share *share)
@@ -225,8 +242,8 @@ static void judge_group(struct judge *judge, const struct item *first, const str
     judge->entries.list.count = 0;
     for (const struct item *item = first; item < end; item++)
         add_item(judge, item);
-    excess_find(&judge->entries,
-                judge->paces[group->key.late].is_starved ? BOLDNESS_IF_STARVED : BOLDNESS, shares);
+    bool is_idle = idle_total_ns(judge, first, end) > group->walked_ns / 4;
+    excess_find(&judge->entries, is_idle ? BOLDNESS_IF_IDLE : BOLDNESS, shares);
     double total_ns = 0;
     VECTOR_EACH (share, &shares->list)
         total_ns += time_taken_ns(judge, share);
@@ -236,11 +253,9 @@ static void judge_group(struct judge *judge, const struct item *first, const str
         add_rest(judge, first, end, shares, 1 - total_ns / group->walked_ns);
     VECTOR_EACH (share, &shares->list)
         if (share->thread != NO_THREAD)
-            share->late_site = judge->paces[share->thread].late_site;
-    for (const struct item *item = first; item < end; item++) {
-        struct pace *pace = &judge->paces[item->key.thread];
-        pace->idle_ns = pace->arrivals = pace->late_site = 0;
-    }
+            share->late_site = judge->roles[share->thread].late_site;
+    for (const struct item *item = first; item < end; item++)
+        judge->roles[item->key.thread] = (struct role){0};
 }
 
 struct shares *shares_of_groups(struct evidence *evidence)
@@ -249,7 +264,9 @@ struct shares *shares_of_groups(struct evidence *evidence)
     struct judge judge = {.evidence = evidence};
     load_codes(&judge);
     load_paces(&judge);
+    judge.roles = memory_zeroed(evidence->trace->threads.count, sizeof *judge.roles);
     judge.entries.lines = memory_zeroed(evidence->trace->sites.count, sizeof(struct line_sum));
+    judge.entries.threads = memory_zeroed(evidence->trace->threads.count, sizeof(struct sum));
     VECTOR_SORT(&evidence->items, by_key);
     for (size_t first = 0, end = 0; first < evidence->items.count; first = end) {
         const struct item *items = evidence->items.items;
@@ -266,7 +283,9 @@ struct shares *shares_of_groups(struct evidence *evidence)
             *VECTOR_ADD(&shares[n].list) = (struct share){NO_THREAD, .part = 1};
     free(judge.codes.items);
     free(judge.paces);
+    free(judge.roles);
     free(judge.entries.list.items);
     free(judge.entries.lines);
+    free(judge.entries.threads);
     return shares;
 }
