@@ -14,8 +14,9 @@ struct open_barriers {
 };
 
 struct team_member {
-    uint64_t run;    // Of the region that it was last seen in, or 0.
-    int64_t away_ns; // Since when it has been at no barrier.
+    uint64_t run;          // Of the region that it was last seen in, or 0.
+    int64_t away_ns;       // Since when it has been at no barrier.
+    uint64_t passed_count; // Of that run's barriers.
     bool is_waiting;
     size_t barrier; // The place of the one that it is in.
 };
@@ -63,7 +64,8 @@ static size_t arrive(struct open_barriers *open, const struct edge *edge, const 
 
 // The member of the team that has kept away from its barriers the longest, or NO_THREAD. Where one
 // thread makes tasks and the others wait for them, it is that one.
-static uint32_t longest_away(const struct team_waits *waits, const struct edge *edge, uint64_t run)
+static uint32_t longest_away(const struct team_waits *waits, const struct edge *edge,
+                             const struct part *barrier)
 {
     const struct trace *trace = waits->trace;
     const struct trace_process *process =
@@ -72,7 +74,8 @@ static uint32_t longest_away(const struct team_waits *waits, const struct edge *
     for (uint32_t n = 0; n < process->thread_count; n++) {
         uint32_t thread = process->first_thread + n;
         const struct team_member *member = &waits->members[thread];
-        if (member->run == run && !member->is_waiting &&
+        if (member->run == barrier->number && member->passed_count <= barrier->request &&
+            !member->is_waiting &&
 
             trace->threads.items[thread].to_ns >= edge->at_ns &&
             (found == NO_THREAD || member->away_ns < waits->members[found].away_ns))
@@ -96,7 +99,7 @@ static void leave(const struct team_waits *waits, struct open_barriers *open,
         wait.cause = barrier->last_thread;
         wait.to_ns = barrier->last_ns;
     } else if (!(event->flags & EVENT_UNFINISHED)) {
-        wait.cause = longest_away(waits, edge, part->number);
+        wait.cause = longest_away(waits, edge, part);
     }
     wait.lost_ns = wait.to_ns - wait.from_ns;
     if (wait.lost_ns > 0)
@@ -113,8 +116,10 @@ void team_waits_see_part(struct team_waits *waits, const struct edge *edge, cons
         leave(waits, open, edge, part);
     else if (is_barrier && !(part->flags & PART_IS_INTERRUPTED))
         member->barrier = arrive(open, edge, part);
-    if (part->peer != PART_ANY)
+    if (part->peer != PART_ANY) {
         member->run = edge->event->type == EVENT_TEAM_END ? 0 : part->number;
+        member->passed_count = part->request + (is_barrier && !(part->flags & PART_IS_INTERRUPTED));
+    }
     member->is_waiting = !edge->is_leave;
     member->away_ns = edge->at_ns;
 }

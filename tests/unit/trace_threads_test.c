@@ -159,10 +159,12 @@ static void nobody_is_named_who_never_came_or_was_not_recorded(void **state)
               SQL_INTEGER(50));
     begin_share(1, 10, 1, 2);
     call_for_ever(0, 100, barrier(1, 0, 2));
-    begin_share(5, 10, 1, 2);
-    call(4, 100, 300, barrier(1, 0, 2));
+    begin_share(5, 10, 1, 3);
+    call(4, 100, 300, barrier(1, 0, 3));
+    call(6, 200, 310, barrier(1, 0, 3));
     EXPECT_WAITS({0, PATTERN_OPENMP_BARRIER, NO_THREAD, 100, END_NS},
-                 {4, PATTERN_OPENMP_BARRIER, NO_THREAD, 100, 300});
+                 {4, PATTERN_OPENMP_BARRIER, NO_THREAD, 100, 300},
+                 {6, PATTERN_OPENMP_BARRIER, NO_THREAD, 200, 310});
 }
 
 static void a_pthread_barrier_may_be_made_anew_before_all_have_left(void **state)

@@ -60,6 +60,7 @@ struct level {
     struct team *team;
     uint64_t opened_ns;
     uint64_t run;
+    uint32_t fork_site;            // Of thread 0, if starting the team is to be an event.
     struct raw_cost *last_barrier; // Of a worker, once it is there. It has a count but no time.
     unsigned stretch;
     struct effort effort; // In this stretch.

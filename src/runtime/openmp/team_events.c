@@ -33,13 +33,29 @@ HOT void add_edge(struct lane *lane, enum event_type type, struct call_break at)
 void team_events_open(struct lane *lane, struct team *team)
 {
     team->run = ((uint64_t)lane->tracer.lane << RUN_COUNT_BITS) + ++lane->nesting.run_count;
+    nesting_top(&lane->nesting)->fork_site =
+        lane->tracer.is_on ? lane->ledger.record->open_cost : 0;
+    if (lane->tracer.is_on)
+        tracer_drop(lane);
+}
+
+// Only now is the team's size known.
+HOT void add_fork(struct lane *lane, uint32_t site, struct call_break at)
+{
+    uint64_t opened_ns = lane->tracer.record->entered_ns;
+    add_edge(lane, EVENT_TEAM_BEGIN, (struct call_break){opened_ns, at.owns_lane});
+    if (at.owns_lane && lane->tracer.is_on)
+        tracer_add_call(lane, site, opened_ns, at.now_ns);
 }
 
 void team_events_enter(struct lane *lane, struct call_break at)
 {
     struct level *member = nesting_top(&lane->nesting);
     member->run = member->team->run;
-    add_edge(lane, EVENT_TEAM_BEGIN, at);
+    if (!member->part->number && member->fork_site)
+        add_fork(lane, member->fork_site, at);
+    else
+        add_edge(lane, EVENT_TEAM_BEGIN, at);
     struct raw_last_wait *own = &lane->ledger.record->last_wait;
     struct raw_last_wait **known =
         member->part->number ? worker_of(member->team, member->part->number) : NULL;

@@ -7,7 +7,7 @@
 
 #include "runtime/held_call.h"
 
-// Thread 0 names the run before the others begin.
+// Within the call that starts a team. Thread 0's share begins with that call, before any other's.
 void team_events_open(struct lane *lane, struct team *team);
 // These two come during a break.
 void team_events_enter(struct lane *lane, struct call_break at);

@@ -286,10 +286,12 @@ bool team_begin_wait(enum team_wait wait, word lock, void *const *frame)
     turn_to(level, doing, recorded_ns(lane, held_call_keep(lane)));
     if (doing == RAW_DOING_BARRIER)
         share_effort(level->member);
-    if (lane->tracer.is_wanted && doing == RAW_DOING_LOCK)
+    if (lane->tracer.is_wanted && doing == RAW_DOING_LOCK) {
         level->lock_wait = contention_begin(lane, team_lock_of(wait, lock));
-    else if (lane->tracer.is_wanted)
+        level->lock_wait.may_be_free = wait == WAIT_CRITICAL;
+    } else if (lane->tracer.is_wanted) {
         team_events_begin_wait(lane);
+    }
     return true;
 }
 

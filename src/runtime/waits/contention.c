@@ -14,7 +14,8 @@ enum {
 static struct place {
     _Alignas(APART_BYTES) word lock;
     uint32_t waiter_count;
-    uint64_t since_ns; // When the first of them came, or the last PART_UNLOCK.
+    uint32_t release_count; // While there were waiters.
+    uint64_t since_ns;      // When the first of them came, or the last PART_UNLOCK.
 } places[1 << PLACE_BITS];
 
 bool contention_is_possible;
@@ -33,10 +34,18 @@ struct lock_wait contention_begin(struct lane *lane, word lock)
     tracer_intend(lane, 0, &(struct part){PART_LOCK, .number = lock});
     uint64_t now_ns = lane->ledger.record->open_since_ns;
     struct place *place = place_of(lock);
+    uint32_t release_count = __atomic_load_n(&place->release_count, __ATOMIC_RELAXED);
     if (!__atomic_fetch_add(&place->waiter_count, 1, __ATOMIC_RELAXED))
         __atomic_store_n(&place->since_ns, now_ns, __ATOMIC_RELAXED);
     __atomic_store_n(&place->lock, lock, __ATOMIC_RELAXED);
-    return (struct lock_wait){lock, now_ns};
+    return (struct lock_wait){lock, now_ns, .release_count = release_count};
+}
+
+// However long it took, as when the thread lost its core.
+HOT bool was_free(struct lock_wait wait)
+{
+    return wait.may_be_free && __atomic_load_n(&place_of(wait.lock)->release_count,
+                                               __ATOMIC_RELAXED) == wait.release_count;
 }
 
 void contention_end(struct lane *lane, struct lock_wait wait)
@@ -45,7 +54,8 @@ void contention_end(struct lane *lane, struct lock_wait wait)
         __atomic_fetch_sub(&place_of(wait.lock)->waiter_count, 1, __ATOMIC_RELAXED);
     if (!wait.lock || !lane || !lane->tracer.is_on)
         return;
-    if (clock_now_ns(&lane->ledger.clock) < wait.since_ns + SHORTEST_TRACED_WAIT_NS)
+    if (was_free(wait) ||
+        clock_now_ns(&lane->ledger.clock) < wait.since_ns + SHORTEST_TRACED_WAIT_NS)
         tracer_drop(lane);
     else
         tracer_add_part(lane, &(struct part){PART_LOCK, .number = wait.lock});
@@ -54,11 +64,11 @@ void contention_end(struct lane *lane, struct lock_wait wait)
 bool contention_is_to_be_told(word lock)
 {
     struct place *place = place_of(lock);
-    if (LIKELY(!__atomic_load_n(&place->waiter_count, __ATOMIC_RELAXED)) ||
-        __atomic_load_n(&place->lock, __ATOMIC_RELAXED) != lock)
+    if (LIKELY(!__atomic_load_n(&place->waiter_count, __ATOMIC_RELAXED)))
         return false;
+    __atomic_fetch_add(&place->release_count, 1, __ATOMIC_RELAXED);
     const struct lane *lane = lane_if_live(this_thread.lane);
-    if (!lane || !lane->tracer.is_on)
+    if (!lane || !lane->tracer.is_on || __atomic_load_n(&place->lock, __ATOMIC_RELAXED) != lock)
         return false;
     uint64_t now_ns = clock_now_ns(&lane->ledger.clock);
     if (now_ns < __atomic_load_n(&place->since_ns, __ATOMIC_RELAXED) + SHORTEST_TOLD_HOLD_NS)

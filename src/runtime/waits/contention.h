@@ -13,6 +13,8 @@ enum { SHORTEST_TRACED_WAIT_NS = 20000 };
 struct lock_wait {
     word lock;
     uint64_t since_ns;
+    uint32_t release_count;
+    bool may_be_free; // The lock was not tried first, and each release of it is seen.
 };
 
 // Some thread has waited in a trace. Until then, letting a lock go costs only a look at this.
