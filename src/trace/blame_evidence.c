@@ -80,6 +80,7 @@ static struct item *add_time(const struct walk *walk, const struct route *route,
     if (item) {
         item->ns += ns * walk->weight;
         item->count += walk->weight;
+        item->square_ns2 += ns * ns * walk->weight;
     }
     return item;
 }

@@ -36,7 +36,7 @@ struct item {
     double ns;
     double count;
     double watched_ns; // Of a gap: the part whose samples were gathered.
-    double square_ns2; // Of samples: the sum of their squares, which is the variance of `ns`.
+    double square_ns2; // The sum of squares. For samples that is the variance of `ns`.
 };
 
 struct group_key {

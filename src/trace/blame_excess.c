@@ -48,11 +48,10 @@ static struct range run_from(const struct entry *first, struct range whole, enum
 
 static void sum_add(struct sum *sum, const struct entry *entry)
 {
-    enum side side = entry->ns < 0 ? SIDE_EARLY : SIDE_LATE;
     sum->ns += entry->ns;
     sum->variance_ns2 += entry->variance_ns2;
-    sum->side_ns[side] += fabs(entry->ns);
-    sum->visit_ns[side] += fabs(entry->ns) * entry->visits;
+    sum->late_ns += fmax(entry->ns, 0);
+    sum->square_ns2 += fmax(entry->ns, 0) * entry->visit_ns;
 }
 
 static struct sum sum_of(struct range range)
@@ -63,12 +62,10 @@ static struct sum sum_of(struct range range)
     return sum;
 }
 
-// How much more often the late route comes by. Long gaps count for more than short ones.
+// How much more often the late route comes by.
 static double visits_of(const struct sum *sum)
 {
-    double visits = sum->visit_ns[SIDE_LATE] / (sum->side_ns[SIDE_LATE] + 1) -
-                    sum->visit_ns[SIDE_EARLY] / (sum->side_ns[SIDE_EARLY] + 1);
-    return sum->ns > 0 ? fmax(visits, 0) : 0;
+    return sum->ns > 0 ? sum->ns * sum->late_ns / sum->square_ns2 : 0;
 }
 
 // Next to nothing at one standard deviation, half at two, and nearly all at four.

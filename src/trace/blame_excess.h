@@ -14,8 +14,8 @@ struct entry {
     uint32_t callers; // The same for call paths that differ only in their lines.
     uint32_t thread;
     uint32_t site;
-    double ns; // Negative on the early route.
-    double visits;
+    double ns;       // Negative on the early route.
+    double visit_ns; // How long the gap or call takes each time.
     double variance_ns2;
 };
 
@@ -35,8 +35,8 @@ struct line_sum {
 struct sum {
     double ns;
     double variance_ns2;
-    double side_ns[2];
-    double visit_ns[2]; // Each entry's time by its visits.
+    double late_ns;
+    double square_ns2; // The late entries' times, each by that of its visits.
     bool is_counted;
 };
 

@@ -93,7 +93,7 @@ static void add_entry(struct judge *judge, const struct item *item, struct entry
     entry.callers = code.callers;
     entry.thread = item->key.thread;
     entry.ns *= sign;
-    entry.visits = item->count;
+    entry.visit_ns = item->square_ns2 / item->ns;
     *VECTOR_ADD(&judge->entries.list) = entry;
 }
 
