@@ -17,6 +17,14 @@ foreach(source ${unit_tests})
   set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 120)
 endforeach()
 
+# Each tests/tools/NAME.c is a program for the end-to-end tests, which find it in the build folder.
+file(GLOB tools CONFIGURE_DEPENDS tools/*.c)
+foreach(source ${tools})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE unit_support)
+endforeach()
+
 # Each tests/e2e/test_NAME.py uses assay as a user does. A file that compares times asks for the
 # machine to itself with the line "# ctest: run alone". One with the line "# ctest: package" tests
 # how assay is installed, to which sanitizers add nothing. One that takes over half a minute says

@@ -1,7 +1,5 @@
 #include "merge/raw_stream.h"
 
-#include "record/event_words.h"
-
 void raw_stream_init(struct raw_stream *stream, const struct raw_folder *folder,
                      const struct record *record, const struct tables *tables)
 {

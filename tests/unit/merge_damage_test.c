@@ -1,6 +1,6 @@
 // Damaged raw files give what is whole, and name what is not.
 #include "base/file.h"
-#include "support/records.h"
+#include "support/raw_events.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -43,24 +43,50 @@ static void add_regions(struct draft *app)
     draft_switch(app, false, 1.001, 1);
 }
 
-static void write_rank(int rank, struct draft *agent, bool is_of_heap)
+static void add_events(struct draft *app, int rank, struct raw_lane *lane, uint32_t sampled,
+                       uint32_t send)
+{
+    struct event_draft calls = EVENTS_OF(app, RAW_EVENTS, 1);
+    struct event_draft samples = EVENTS_OF(app, RAW_SAMPLE_EVENTS, 1);
+    uint32_t world = draft_world(app), region = draft_text(app, "step");
+    struct part sent = {PART_SEND, .communicator = world, .peer = 1 - rank, .out_bytes = 8};
+    for (uint64_t n = 1; n <= 7; n++) {
+        double at_s = 0.3 * (double)n;
+        DRAFT_CALL(&calls, send, at_s, at_s + 0.01 * rank, sent,
+                   {PART_POST, PART_IS_WILD, .communicator = world, PART_ANY, .request = n});
+        DRAFT_CALL(&calls, send, at_s + 0.1, at_s + 0.2,
+                   {PART_RECEIVE, .communicator = world, .peer = 1 - rank, .request = n},
+                   {PART_COLLECTIVE, .communicator = world, PART_ANY, .number = n - 1});
+        draft_instant(&calls, n % 2 ? EVENT_BEGIN : EVENT_END, region, at_s + 0.21);
+        draft_instant(&samples, EVENT_SAMPLE, sampled, at_s + 0.25);
+    }
+    lane->open_cost = send;
+    lane->open_since_ns = AT(3);
+    lane->trace = (struct raw_lane_trace){
+        {5, AT(2.5), AT(2.6), 1000, .site = send}, AT(2.9), true, {true}, .intended = {sent}};
+}
+
+static void write_rank(int rank, struct draft *agent, const char *mode)
 {
     struct draft app = draft_rank(rank, 2, 0);
     uint32_t module = draft_module(&app, "/gone/libassay.so", true);
     struct raw_totals totals = {AT(3), {[RAW_COMPUTE] = NS(2), [RAW_IN_MPI] = NS(1)}, .cpu_ns = 1};
-    draft_lane(&app, RAW_ROLE_MAIN, totals);
+    struct raw_lane *lane = draft_lane(&app, RAW_ROLE_MAIN, totals);
     uint32_t node = draft_node(&app, draft_node(&app, 0, module, 0x10), 0, RAW_MARK_UNKNOWN_CODE);
     uint32_t cost = draft_cost(&app, NULL, (struct raw_cost){.node = node, .samples = 500});
-    draft_cost(&app, "MPI_Send",
-               (struct raw_cost){
-                   .node = node, .kind = RAW_MPI_POINT_TO_POINT, .count = 7, .time_ns = NS(1)});
+    uint32_t send =
+        draft_cost(&app, "MPI_Send",
+                   (struct raw_cost){
+                       .node = node, .kind = RAW_MPI_POINT_TO_POINT, .count = 7, .time_ns = NS(1)});
     draft_peer(&app, (struct raw_peer){.rank = 1 - rank, .sent_messages = 7});
     draft_reading(&app, (struct raw_totals){.at_ns = AT(0)});
     draft_reading(&app, totals);
     draft_moment(&app, cost, 1, 1);
-    if (is_of_heap) {
+    if (strcmp(mode, "heap") == 0) {
         add_heap(&app, module);
         add_regions(&app);
+    } else if (strcmp(mode, "trace") == 0) {
+        add_events(&app, rank, lane, cost, send);
     }
     draft_ending(&app, RAW_ENDING_EXIT, 0, 3);
     draft_poll(agent, &app, 1, 1000);
@@ -68,19 +94,21 @@ static void write_rank(int rank, struct draft *agent, bool is_of_heap)
     draft_write(&app, rank ? "1.raw" : "0.raw");
 }
 
-static void write_run_of(bool is_of_heap)
+static void write_run_of(const char *mode)
 {
     struct draft agent = draft_agent(3);
-    write_rank(0, &agent, is_of_heap);
-    write_rank(1, &agent, is_of_heap);
+    write_rank(0, &agent, mode);
+    write_rank(1, &agent, mode);
     draft_write(&agent, "agent.raw");
-    write_job(is_of_heap ? (struct raw_job){.mode = "heap"} : (struct raw_job){0}, NULL);
+    struct raw_job job = {0};
+    memcpy(job.mode, mode, strlen(mode) + 1);
+    write_job(job, NULL);
     write_outcome(3, 0, 0);
 }
 
 static void write_run(void)
 {
-    write_run_of(false);
+    write_run_of("profile");
 }
 
 static struct text contents_of(const char *path)
@@ -93,7 +121,7 @@ static struct text contents_of(const char *path)
 // Writes a run, and overwrites part of a page of rank 1.
 static struct store *merged_with(int page, size_t offset, int byte, size_t length)
 {
-    write_run_of(page >= PAGE_COUNT);
+    write_run_of(page >= PAGE_COUNT ? "heap" : "profile");
     AUTO_TEXT struct text file = contents_of("1.raw");
     memset(file.bytes + page * RAW_PAGE_BYTES + offset, byte, length);
     assert_succeeds(file_write("1.raw", file.bytes, file.length));
@@ -210,7 +238,7 @@ TEST(a_torn_item_of_the_ring_is_none)
 
 TEST(a_heap_profile_stays_one_without_its_job_file)
 {
-    write_run_of(true);
+    write_run_of("heap");
     assert_int_equal(unlink(RAW_JOB_FILE), 0);
     AUTO_STORE struct store *run = merged((struct merge_options){0});
     assert_rows(run, ALLOCATIONS, "0 12 1000; 1 12 1000");
@@ -285,6 +313,7 @@ static void reseal(struct raw_page *page)
         [RAW_AGENT] = RAW_AGENT_FIXED,
         [RAW_POLLS] = RAW_POLL_FIXED,
         [RAW_ENDINGS] = RAW_ENDING_FIXED,
+        [RAW_COMMUNICATORS] = RAW_COMMUNICATOR_FIXED,
         [RAW_HEAP_LANE] = RAW_HEAP_LANE_FIXED,
         [RAW_HEAP_SITES] = RAW_HEAP_SITE_FIXED,
         [RAW_HEAP_LEVELS] = RAW_HEAP_LEVEL_FIXED,
@@ -327,6 +356,7 @@ static void merge_mutants(int count)
         AUTO_STORE struct store *run =
             merged((struct merge_options){.job_is_running = round % 7 == 0});
         assert_rows(run, "SELECT count(*) FROM process WHERE pid = 100 AND end_s >= 3", "1");
+        assert_tapes_are_sound(run);
         assert_succeeds(file_write(path, whole.bytes, whole.length));
     }
 }
@@ -339,7 +369,13 @@ TEST(any_mutation_gives_a_consistent_run)
 
 TEST(any_mutation_gives_a_consistent_heap_profile)
 {
-    write_run_of(true);
+    write_run_of("heap");
+    merge_mutants(200);
+}
+
+TEST(any_mutation_gives_a_consistent_trace)
+{
+    write_run_of("trace");
     merge_mutants(200);
 }
 
@@ -366,6 +402,7 @@ int main(void)
         IN_SCRATCH_FOLDER(other_folders_and_newer_versions_are_refused_by_name),
         IN_SCRATCH_FOLDER(any_mutation_gives_a_consistent_run),
         IN_SCRATCH_FOLDER(any_mutation_gives_a_consistent_heap_profile),
+        IN_SCRATCH_FOLDER(any_mutation_gives_a_consistent_trace),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,6 +6,24 @@
 
 static const uint64_t job_start_ns = NS(1700000000);
 
+struct raw_page *draft_page(struct draft *draft, enum raw_table table, uint32_t lane,
+                            uint32_t first, size_t item_bytes)
+{
+    struct raw_page *page = memory_zeroed(1, sizeof *page);
+    *page = (struct raw_page){
+        .magic = RAW_MAGIC,
+        .record = draft->id,
+        .number = draft->pages.count,
+        .lane = lane,
+        .first = first,
+        .table = table,
+        .item_bytes = item_bytes,
+        .version = RAW_VERSION,
+    };
+    raw_seal(page, RAW_PAGE_FIXED);
+    return *VECTOR_ADD(&draft->pages) = page;
+}
+
 static struct raw_page *page_with_room(struct draft *draft, enum raw_table table, size_t item_bytes,
                                        size_t count)
 {
@@ -21,19 +39,7 @@ static struct raw_page *page_with_room(struct draft *draft, enum raw_table table
             last = *page;
     if (last && last->count + count <= capacity)
         return last;
-    struct raw_page *page = memory_zeroed(1, sizeof *page);
-    *page = (struct raw_page){
-        .magic = RAW_MAGIC,
-        .record = draft->id,
-        .number = draft->pages.count,
-        .lane = lane,
-        .first = last ? last->first + capacity : 0,
-        .table = table,
-        .item_bytes = item_bytes,
-        .version = RAW_VERSION,
-    };
-    raw_seal(page, RAW_PAGE_FIXED);
-    return *VECTOR_ADD(&draft->pages) = page;
+    return draft_page(draft, table, lane, last ? last->first + capacity : 0, item_bytes);
 }
 
 static uint32_t add(struct draft *draft, enum raw_table table, void *item, size_t bytes,

@@ -31,6 +31,10 @@ void draft_ending(struct draft *draft, enum raw_ending ending, int code, double 
 // Appends the record to the file, and frees all of the draft but its id.
 void draft_write(struct draft *draft, const char *file);
 
+// Adds an empty page.
+struct raw_page *draft_page(struct draft *draft, enum raw_table table, uint32_t lane,
+                            uint32_t first, size_t item_bytes);
+
 // Those that give a number give the item's id.
 uint32_t draft_text(struct draft *draft, const char *text);
 uint32_t draft_module(struct draft *draft, const char *path, bool is_runtime);
