@@ -14,13 +14,16 @@ struct mpi_abi {
     enum raw_mpi id;
     uint8_t handle_bytes; // But MPI_File is a pointer in all of them.
     uint8_t status_bytes;
-    uint8_t error_offset; // Of MPI_ERROR in a status.
+    uint8_t error_offset;  // Of MPI_ERROR in a status.
+    uint8_t source_offset; // Of MPI_SOURCE, which MPI_TAG follows.
     struct mpi_constant comm_world, byte, no_op;
+    struct mpi_constant comm_self, comm_null, request_empty; // Only a trace needs these.
     word in_place, status_ignore;
     int thread_multiple;
     int proc_null, root;
     int cart, graph, dist_graph;
-    int err_in_status, err_unsupported;
+    int mode_no_precede;
+    int err_truncate, err_in_status, err_unsupported;
 };
 
 extern const struct mpi_abi mpi_abi_open_mpi, mpi_abi_mpich, mpi_abi_standard;

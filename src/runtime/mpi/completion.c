@@ -60,15 +60,9 @@ static int complete_one(struct mpi_visit *visit, const int *flag)
     return result;
 }
 
-static bool is_error_in_status(int result)
-{
-    int class = 0;
-    return mpi.Error_class(result, &class) == 0 && class == mpi.abi.err_in_status;
-}
-
 HOT int completed_count(const struct completion *completion, int result)
 {
-    if (result != 0 && !is_error_in_status(result))
+    if (result != 0 && mpi_error_class(result) != mpi.abi.err_in_status)
         return 0;
     if (completion->index_count)
         return *completion->index_count;
@@ -117,8 +111,8 @@ HOT int complete_many(struct mpi_visit *visit, struct completion completion)
         struct claim few[FEW_REQUESTS * (1 + sizeof(union mpi_status) / sizeof(struct claim) + 1)];
         return complete_claiming(visit, &completion, few);
     }
-    struct claim *claims =
-        mpi_scratch_take(visit, completion.count * (sizeof *claims + sizeof(union mpi_status)));
+    struct claim *claims = mpi_scratch_take(
+        visit, FOR_HANDLING, completion.count * (sizeof *claims + sizeof(union mpi_status)));
     if (!claims)
         return mpi_forward(visit);
     int result = complete_claiming(visit, &completion, claims);

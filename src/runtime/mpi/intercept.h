@@ -23,9 +23,9 @@ struct mpi_visit {
     bool is_large; // Its counts are MPI_Count, not int.
     uint32_t file;
     struct call call;
+    struct mpi_traffic *measured; // Where the handler is to leave what its rule found, or NULL.
 };
 
-struct mpi_traffic;
 typedef int mpi_handler(struct mpi_visit *visit);
 // Only for a call that has succeeded. `traffic` starts as none.
 typedef void mpi_rule(const struct mpi_visit *visit, struct mpi_traffic *traffic);
@@ -40,7 +40,8 @@ enum mpi_when {
 struct mpi_call {
     struct operation operation;
     mpi_handler *handler;
-    mpi_rule *rule; // Or NULL.
+    mpi_rule *rule;       // Or NULL.
+    mpi_handler *tracing; // Or NULL, if the call has no parts in a trace (trace/handlers.h).
     uint8_t argument_count;
     enum mpi_when when;
     void **linked; // For each variant, the real MPI's function if every call goes there.

@@ -47,6 +47,9 @@ static bool adopt(const struct mpi_abi *abi)
     struct mpi_library found = {.abi = *abi};
     bool is_whole = find_constant(&found.abi.comm_world) && find_constant(&found.abi.byte) &&
                     find_constant(&found.abi.no_op);
+    find_constant(&found.abi.comm_self);
+    find_constant(&found.abi.comm_null);
+    find_constant(&found.abi.request_empty);
 #define FIND(name, ...)                              \
     found.name = symbol_first_locked("PMPI_" #name); \
     is_whole = is_whole && found.name;

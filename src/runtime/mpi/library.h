@@ -66,6 +66,22 @@ static inline word mpi_handle_at(word array, size_t index)
     return ((const uint32_t *)array)[index];
 }
 
+// Whether the handle is one that MPI gives out for many requests at once, since they were complete
+// when they began. MPICH's are its built-in ones, under either of its ABIs.
+static inline bool mpi_request_is_shared(word handle)
+{
+    if (mpi.abi.id == RAW_MPI_OPEN_MPI)
+        return handle == mpi.abi.request_empty.value;
+    return (uint64_t)handle >> 26 == 0x6c000000 >> 26;
+}
+
+static inline int mpi_error_class(int code)
+{
+    int class = 0;
+    mpi.Error_class(code, &class);
+    return class;
+}
+
 // The type of no elements may be anything, and so is not looked at.
 static inline uint64_t mpi_bytes(int64_t count, word type)
 {

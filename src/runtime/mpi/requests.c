@@ -19,7 +19,7 @@ static int start(struct mpi_visit *visit, int count, word handles)
 {
     if (count <= 0 || !handles)
         return mpi_forward(visit);
-    struct mpi_request *copies = mpi_scratch_take(visit, count * sizeof *copies);
+    struct mpi_request *copies = mpi_scratch_take(visit, FOR_HANDLING, count * sizeof *copies);
     if (!copies)
         return mpi_forward(visit);
     for (int i = 0; i < count; i++) {

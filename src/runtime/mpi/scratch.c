@@ -18,9 +18,9 @@ static bool is_free(const struct scratch *scratch, const struct mpi_visit *visit
     return scratch && (!scratch->user || scratch->user == visit);
 }
 
-void *mpi_scratch_take(const struct mpi_visit *visit, size_t bytes)
+void *mpi_scratch_take(const struct mpi_visit *visit, enum mpi_scratch_use use, size_t bytes)
 {
-    struct scratch **kept = notes_get(&scratches, (uintptr_t)visit->call.lane, 0, sizeof *kept);
+    struct scratch **kept = notes_get(&scratches, (uintptr_t)visit->call.lane, use, sizeof *kept);
     if (!kept)
         return NULL;
     struct scratch *old = is_free(*kept, visit) ? *kept : NULL;

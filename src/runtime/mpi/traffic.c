@@ -2,6 +2,7 @@
 
 #include "runtime/mpi/frees.h"
 #include "runtime/mpi/requests.h"
+#include "runtime/mpi/trace/communicators.h"
 
 // `traffic` is set only if the call succeeds.
 HOT int forward_and_measure(struct mpi_visit *visit, struct mpi_traffic *traffic)
@@ -20,6 +21,8 @@ HOT int forward_and_measure(struct mpi_visit *visit, struct mpi_traffic *traffic
         visit->row->rule(visit, traffic);
         mpi_frees_allow();
     }
+    if (visit->measured)
+        *visit->measured = *traffic;
     return result;
 }
 
@@ -79,6 +82,7 @@ int mpi_freeing(struct mpi_visit *visit)
     word handle = mpi_handle_at(visit->arguments[0], 0);
     mpi_frees_announce(handle);
     mpi_ranks_forget(handle);
+    mpi_communicator_forget(handle);
     int result = mpi_forward(visit);
     mpi_ranks_forget(handle);
     return result;

@@ -1,11 +1,14 @@
 #include "runtime/mpi/world.h"
 
+#include "record/launchers.h"
 #include "runtime/clock.h"
 #include "runtime/mpi/ranks.h"
 #include "runtime/process.h"
 #include "runtime/recording.h"
 
 #include <errno.h>
+#include <string.h>
+#include <unistd.h>
 
 // A program that uses sessions need have no MPI_COMM_WORLD. Then its first session stands in.
 static bool has_world;
@@ -16,6 +19,17 @@ bool mpi_world_group(word *group)
     if (has_world)
         return mpi.Comm_group(mpi.abi.comm_world.value, group) == 0;
     return session && mpi.Group_from_session_pset(session, "mpi://WORLD", group) == 0;
+}
+
+// Tells this world from those of other launches, where the launcher names them.
+static uint64_t launch_of(const struct raw_process *process)
+{
+    uint64_t launch = 0;
+    for (int i = 0; process->launcher >= 0 && i < 2; i++) {
+        const char *name = environment_value(environ, launcher_variables[process->launcher].job[i]);
+        launch = launch << 32 | (name ? raw_checksum(name, strlen(name)) : 0);
+    }
+    return launch;
 }
 
 static void record_start(void)
@@ -29,6 +43,7 @@ static void record_start(void)
         mpi.Group_free(&group);
         process_choose_detail(process->mpi_rank);
         process->mpi = mpi.abi.id;
+        process->mpi_launch = launch_of(process);
         process->mpi_ending_ns = 0;
         if (!process->mpi_started_ns)
             process->mpi_started_ns = clock_exact_ns();

@@ -5,6 +5,7 @@
 #include "runtime/mpi/files.h"
 #include "runtime/mpi/requests.h"
 #include "runtime/mpi/rules.h"
+#include "runtime/mpi/trace/handlers.h"
 #include "runtime/mpi/world.h"
 
 // LIST_2(word) is `word a, word b`, and LIST_2() is `a, b`.
@@ -33,10 +34,11 @@
         return mpi_intercept(&row_##name, variant, arguments, __builtin_frame_address(0)); \
     }
 
-#define CALL(name, count, kind, handler, rule, when)                                         \
+#define CALL(name, count, kind, handler, rule, when, tracing)                                \
     static const struct mpi_call row_##name = {{"MPI_" #name, RAW_MPI_##kind},               \
                                                handler,                                      \
                                                rule,                                         \
+                                               tracing,                                      \
                                                count,                                        \
                                                when,                                         \
                                                (void * [(MPI_SHIFTED | MPI_LARGE) + 1]){0}}; \
