@@ -24,6 +24,15 @@ int count_threads(void)
     }
     return sum;
 }
+
+void add_one(int *total);
+
+// The section ends in a tail call. If that reaches the wrong copy, the section stays locked.
+void add_one(int *total)
+{
+#pragma omp critical
+    ++*total;
+}
 #else
 __attribute__((weak)) void GOMP_parallel(void);
 __attribute__((weak)) void omp_set_lock(void);
@@ -41,6 +50,11 @@ static void check_plugin(const char *path, int flags)
     void *plugin = dlopen(path, flags);
     int (*count_threads)(void) = plugin ? dlsym(plugin, "count_threads") : NULL;
     check(count_threads && count_threads() == 3, path);
+    void (*add_one)(int *) = dlsym(plugin, "add_one");
+    int total = 0;
+    add_one(&total);
+    add_one(&total);
+    check(total == 2, path);
 }
 
 int main(void)

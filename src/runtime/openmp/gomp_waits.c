@@ -4,10 +4,10 @@
 #include "runtime/openmp/teams.h"
 
 // None of these has more than one argument. `passed_barrier` may depend on the result.
-#define WRAP_WAIT_FOR(name, version, wait, lock, passed_barrier)                       \
+#define WRAP_WAIT_AS(name, version, caller, wait, lock, passed_barrier)                \
     VERSIONED_WRAPPER(word, name, version, word argument)                              \
     {                                                                                  \
-        struct route route = ROUTE(name, __builtin_return_address(0));                 \
+        struct route route = ROUTE(name, caller);                                      \
         if (route.is_llvm || !team_begin_wait(wait, lock, __builtin_frame_address(0))) \
             return route.function(argument);                                           \
         word result = route.function(argument);                                        \
@@ -15,7 +15,7 @@
         return result;                                                                 \
     }
 #define WRAP_WAIT(name, version, wait, passed_barrier) \
-    WRAP_WAIT_FOR(name, version, wait, 0, passed_barrier)
+    WRAP_WAIT_AS(name, version, __builtin_return_address(0), wait, 0, passed_barrier)
 
 WRAP_WAIT(GOMP_barrier, "GOMP_1.0", WAIT_BARRIER, true)
 WRAP_WAIT(GOMP_barrier_cancel, "GOMP_4.0", WAIT_BARRIER, !(uint8_t)result)
@@ -32,24 +32,43 @@ WRAP_WAIT(GOMP_taskwait, "GOMP_2.0", WAIT_TASKS, false)
 WRAP_WAIT(GOMP_taskwait_depend, "GOMP_5.0", WAIT_TASKS, false)
 WRAP_WAIT(GOMP_taskgroup_end, "GOMP_4.0", WAIT_TASK_GROUP, false)
 
-WRAP_WAIT(GOMP_critical_start, "GOMP_1.0", WAIT_CRITICAL, false)
-WRAP_WAIT_FOR(GOMP_critical_name_start, "GOMP_1.0", WAIT_CRITICAL, argument, false)
-WRAP_WAIT(GOMP_atomic_start, "GOMP_1.0", WAIT_ATOMIC, false)
-WRAP_WAIT(GOMP_ordered_start, "GOMP_1.0", WAIT_ORDERED, false)
+enum { SECTION_RING = 4 };
 
-#define WRAP_END(name, label, wait, lock)                              \
-    VERSIONED_WRAPPER(word, name, "GOMP_1.0", word argument)           \
-    {                                                                  \
-        struct route route = ROUTE(name, __builtin_return_address(0)); \
-        if (!route.is_llvm)                                            \
-            CONTENTION_LET_GO(label, team_lock_of(wait, lock));        \
-        return route.function(argument);                               \
+// Who began the sections that the thread is in, in a ring. A section must end in the same copy of
+// the runtime, and its end is often a tail call, whose return address may lie in another library.
+static __thread struct {
+    unsigned count;
+    const void *callers[SECTION_RING];
+} sections;
+
+HOT const void *begin_section(const void *caller)
+{
+    return sections.callers[sections.count++ % SECTION_RING] = caller;
+}
+
+// A coroutine may have begun it in another thread.
+HOT const void *end_section(const void *caller)
+{
+    const void *beginner = sections.callers[--sections.count % SECTION_RING];
+    return beginner ? beginner : caller;
+}
+
+#define WRAP_SECTION(name, label, wait, lock)                                                      \
+    WRAP_WAIT_AS(name##_start, "GOMP_1.0", begin_section(__builtin_return_address(0)), wait, lock, \
+                 false)                                                                            \
+    VERSIONED_WRAPPER(word, name##_end, "GOMP_1.0", word argument)                                 \
+    {                                                                                              \
+        const void *caller = end_section(__builtin_return_address(0));                             \
+        struct route route = ROUTE(name##_end, caller);                                            \
+        if (!route.is_llvm)                                                                        \
+            CONTENTION_LET_GO(label, team_lock_of(wait, lock));                                    \
+        return route.function(argument);                                                           \
     }
 
-WRAP_END(GOMP_critical_end, "omp end critical", WAIT_CRITICAL, 0)
-WRAP_END(GOMP_critical_name_end, "omp end critical", WAIT_CRITICAL, argument)
-WRAP_END(GOMP_atomic_end, "omp end atomic", WAIT_ATOMIC, 0)
-WRAP_END(GOMP_ordered_end, "omp end ordered", WAIT_ORDERED, 0)
+WRAP_SECTION(GOMP_critical, "omp end critical", WAIT_CRITICAL, 0)
+WRAP_SECTION(GOMP_critical_name, "omp end critical", WAIT_CRITICAL, argument)
+WRAP_SECTION(GOMP_atomic, "omp end atomic", WAIT_ATOMIC, 0)
+WRAP_SECTION(GOMP_ordered, "omp end ordered", WAIT_ORDERED, 0)
 
 // A lock is tried first, so that one which is free costs next to nothing. OMPT's events would not
 // do: LLVM reports a failed try as a wait that never ends. Another tool must not see our try.

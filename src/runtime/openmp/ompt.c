@@ -118,19 +118,22 @@ static void on_acquired(enum ompt_mutex kind, word lock)
         nesting->criticals[nesting->critical_count++ % MOST_CRITICALS] = lock;
 }
 
-// OMPT tells of a lock's release only when the next thread may already have it.
-VERSIONED_WRAPPER(word, __kmpc_end_critical, "VERSION", word place, word thread, word name)
+// OMPT tells of a lock's release only when the next thread may already have it. These two are
+// often tail calls, so `place`, which is the caller's data, tells best whose they are.
+VERSIONED_WRAPPER(word, __kmpc_end_critical, "VERSION", const void *place, word thread, word name)
 {
     struct nesting *nesting = ompt_is_ours ? team_nesting() : NULL;
     word lock = nesting ? nesting->criticals[--nesting->critical_count % MOST_CRITICALS] : 0;
     CONTENTION_LET_GO("omp end critical", lock);
-    return ROUTE(__kmpc_end_critical, __builtin_return_address(0)).function(place, thread, name);
+    return ROUTE(__kmpc_end_critical, place ? place : __builtin_return_address(0))
+        .function(place, thread, name);
 }
 
-VERSIONED_WRAPPER(word, __kmpc_end_ordered, "VERSION", word place, word thread)
+VERSIONED_WRAPPER(word, __kmpc_end_ordered, "VERSION", const void *place, word thread)
 {
     CONTENTION_LET_GO("omp end ordered", team_lock_of(WAIT_ORDERED, 0));
-    return ROUTE(__kmpc_end_ordered, __builtin_return_address(0)).function(place, thread);
+    return ROUTE(__kmpc_end_ordered, place ? place : __builtin_return_address(0))
+        .function(place, thread);
 }
 
 static void on_task_create(void **parent, const void *frame, const void **task, int flags,
