@@ -199,6 +199,30 @@ TEST(a_cut_ends_the_span_and_says_why)
     assert_rows(run, SPANS, "0 1100 disk; 0 1000 disk; 0 3000; 0 3000");
 }
 
+TEST(a_node_that_fell_silent_has_cut_spans_and_no_damage)
+{
+    struct rank *rank = rank_new(0, 0);
+    rank->draft.process->ending = RAW_ENDING_NONE;
+    add_many_calls(rank);
+    write_both(rank);
+    struct draft agent = draft_agent(3);
+    draft_write(&agent, "agent.raw");
+    write_outcome(60, 0, 0);
+    AUTO_STORE struct store *run = merged_trace();
+    assert_rows(run, "SELECT cut_by FROM trace_thread WHERE cut_by NOT NULL",
+                "lost_node; lost_node");
+    assert_rows(run, "SELECT message FROM note WHERE message LIKE '%damaged%'", "");
+}
+
+TEST(a_stop_that_no_start_follows_closes_the_window)
+{
+    struct rank *rank = rank_new(0, 0);
+    draft_switch(&rank->draft, true, 2, 2);
+    write_both(rank);
+    AUTO_STORE struct store *run = merged_trace();
+    assert_rows(run, SPANS, "0 2000 window; 0 2000 window; 0 3000; 0 3000");
+}
+
 // The pages of the two lanes take turns, and these are the last of the file.
 static struct store *merged_without_page(size_t from_end)
 {
@@ -262,6 +286,8 @@ int main(void)
         IN_SCRATCH_FOLDER(processes_of_one_clock_share_one_mapping),
         IN_SCRATCH_FOLDER(a_clock_that_is_behind_keeps_its_distances),
         IN_SCRATCH_FOLDER(a_cut_ends_the_span_and_says_why),
+        IN_SCRATCH_FOLDER(a_node_that_fell_silent_has_cut_spans_and_no_damage),
+        IN_SCRATCH_FOLDER(a_stop_that_no_start_follows_closes_the_window),
         IN_SCRATCH_FOLDER(a_lost_page_costs_only_what_follows_it_in_its_lane),
         IN_SCRATCH_FOLDER(a_lost_last_page_is_missed),
         IN_SCRATCH_FOLDER(pages_of_events_are_indexed_as_one_run_and_copies_count_once),
