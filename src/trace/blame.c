@@ -11,8 +11,8 @@ enum {
     SAMPLES_PER_STEP = 8,
     // Past this many losses a waiter's new cause must be a good part of all its waiting so far.
     PLENTY_OF_LOSSES = 1 << 19,
-    GOOD_PARTS = 16,
     SHORTCUT_COUNT = 8,
+    LONGEST_RELAY = 8, // Steps.
 };
 
 struct shortcut {
@@ -140,9 +140,32 @@ static void count_wait(struct blame *blame, uint32_t thread, const struct event 
         evidence_add_wait(evidence, loss->group, thread, event);
 }
 
-// Divides the call, which is the last step, where its wait ends.
-static void link_wait(struct history *calls, const struct event *event)
+// A route down a chain of thousands of ranks would be too long to walk. So a large job skips the
+// late thread if that did little but pass on a wait of its own, and counts its time as unknown.
+static void skip_relay(const struct evidence *evidence, struct history *calls)
 {
+    struct step *wait = &calls->steps.items[calls->steps.count - 1];
+    const struct history *relay = &evidence->pasts[wait->cause].calls;
+    size_t end = history_after(relay, wait->to_ns);
+    for (size_t n = end; n-- > 0 && end - n <= LONGEST_RELAY;) {
+        struct step link = relay->steps.items[n];
+        int64_t skipped_ns = wait->to_ns - link.to_ns;
+        if (skipped_ns * GOOD_PARTS > wait->lost_ns)
+            return;
+        if (link.cause != NO_THREAD) {
+            struct step skipped = {wait->to_ns, 0, skipped_ns, wait->site, .cause = NO_THREAD};
+            *wait = (struct step){link.to_ns, 0, wait->lost_ns - skipped_ns, wait->site,
+                                  .cause = link.cause};
+            history_add(calls, skipped);
+            return;
+        }
+    }
+}
+
+// Divides the call, which is the last step, where its wait ends.
+static void link_wait(struct evidence *evidence, uint32_t thread, const struct event *event)
+{
+    struct history *calls = &evidence->pasts[thread].calls;
     const struct wait *wait = &event->wait;
     struct step *call = &calls->steps.items[calls->steps.count - 1];
     int64_t late_ns = event->enter_ns - wait->to_ns;
@@ -153,6 +176,8 @@ static void link_wait(struct history *calls, const struct event *event)
     struct step rest = {call->to_ns, call->inside_ns - lost_ns, 0, call->site, .cause = NO_THREAD};
     *call =
         (struct step){rest.to_ns - rest.inside_ns, 0, lost_ns, call->site, .cause = wait->cause};
+    if (evidence->trace->threads.count > LARGE_JOB && wait->cause != NO_THREAD)
+        skip_relay(evidence, calls);
     if (rest.inside_ns)
         history_add(calls, rest);
 }
@@ -219,7 +244,7 @@ static void leave(struct blame *blame, uint32_t thread, const struct event *even
     if (event->wait.pattern != PATTERN_NONE && event->wait.lost_ns > 0) {
         count_wait(blame, thread, event);
         if (event->type == EVENT_CALL)
-            link_wait(&blame->evidence.pasts[thread].calls, event);
+            link_wait(&blame->evidence, thread, event);
     }
 }
 

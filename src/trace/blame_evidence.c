@@ -9,10 +9,6 @@ enum {
     LONGEST_WALK_IN_HISTORIES = 4,
     // Past this many items, only what is a good part of its group's time gets a new one.
     PLENTY_OF_ITEMS = 1 << 19,
-    GOOD_PARTS = 16,
-    // With more threads the waiters of a group count as one, or its items would follow their
-    // number.
-    MOST_THREADS_APART = 64,
 };
 
 struct walk {
@@ -73,8 +69,9 @@ static struct item *add_time(const struct walk *walk, const struct route *route,
 {
     struct evidence *evidence = walk->evidence;
     struct item_key key = {walk->group, route->thread, route->side, site, what};
+    // In a large job a group's waiters count as one, or its items would follow their number.
     if (route->side == SIDE_EARLY && route->thread == walk->waiter &&
-        evidence->trace->threads.count > MOST_THREADS_APART)
+        evidence->trace->threads.count > LARGE_JOB)
         key.thread = evidence->groups.items[walk->group].first_waiter;
     struct item *item = ns > 0 ? item_of(evidence, key, ns * walk->weight) : NULL;
     if (item) {

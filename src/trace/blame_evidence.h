@@ -10,6 +10,11 @@
 #include "trace/blame_history.h"
 #include "trace/trace.h"
 
+enum {
+    LARGE_JOB = 64,  // Threads.
+    GOOD_PARTS = 16, // Less than one of so many is a trifle.
+};
+
 enum side { SIDE_LATE, SIDE_EARLY };
 
 // What an item sums, unless it is the site of samples that fell in a gap.
