@@ -51,10 +51,24 @@ void tracing_deinit(struct tracing *tracing)
     communicators_deinit(&tracing->communicators);
 }
 
+static void note_quick_calls(struct job *job)
+{
+    size_t count = 0;
+    VECTOR_EACH (process, &job->processes)
+        count += process->rank != NO_RANK && process->raw.trace.quick_cut_ns;
+    if (count)
+        notes_add(&job->notes, NOTE_NOT_MEASURED, NO_RANK,
+                  "Quick calls outside MPI, such as small reads, took a quarter of the room for "
+                  "events in %zu of the processes. From then on those under %d microseconds are in "
+                  "the profile but not in the trace. A larger --max-size keeps more of them.",
+                  count, RAW_QUICK_EVENT_NS / 1000);
+}
+
 void tracing_store(struct tracing *tracing)
 {
     if (!tracing->unlinked)
         return;
+    note_quick_calls(tracing->job);
     communicators_store(&tracing->communicators, tracing->run);
     STORE_RUN(tracing->run, "INSERT INTO trace_row VALUES(?, ?)",
               SQL_INTEGER(tracing->job->raw.max_bytes),

@@ -22,6 +22,7 @@ enum {
     // A page with this many items never changes again.
     RAW_FULL_EVENT_COUNT = RAW_PAGE_CAPACITY / RAW_EVENT_ITEM_BYTES - RAW_LONGEST_ENTRY + 1,
     RAW_INTENDED_PARTS = 2,
+    RAW_QUICK_EVENT_NS = 20000,
 };
 
 static inline bool raw_page_is_final(const struct raw_page *page)
@@ -40,7 +41,9 @@ struct raw_trace {
     uint64_t clock;
     uint64_t bytes;  // Of the pages that events and samples have taken.
     uint64_t cut_ns; // Samples end here, and each lane's other events at its next call.
-    uint32_t cut;    // enum raw_cut
+    // From here on, calls outside MPI that take less than RAW_QUICK_EVENT_NS are no events; or 0.
+    uint64_t quick_cut_ns;
+    uint32_t cut; // enum raw_cut
     uint32_t unused;
 };
 

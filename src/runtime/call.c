@@ -115,8 +115,7 @@ void call_add_bytes(struct call call, uint64_t in_bytes, uint64_t out_bytes)
     if (!open_call_counts(call))
         return;
     open_call_add_bytes(call, in_bytes, out_bytes);
-    if (call.lane->tracer.is_on && call.cost->kind > RAW_MPI_IO)
-        tracer_add_part(
-            call.lane,
-            &(struct part){.type = PART_DATA, .in_bytes = in_bytes, .out_bytes = out_bytes});
+    if (call.lane->tracer.is_on)
+        call.lane->tracer.data =
+            (struct part){PART_DATA, .in_bytes = in_bytes, .out_bytes = out_bytes};
 }

@@ -19,6 +19,7 @@ enum {
     MOST_SPARE_PAGES = 64,
     // The program may need the disk too, and the merge will.
     LEAST_FREE_BYTES = 16 << 20,
+    USUAL_CALL_BYTES = 12,
 };
 
 // A page's `first` can count no more words than this.
@@ -28,6 +29,7 @@ static uint64_t job_bytes; // 0 unless the mode is `trace`.
 // What all the job's processes on this node have taken, or NULL. Those outside MPI know of no job's
 // size, and a script may run any number of them.
 static uint64_t *node_bytes;
+static uint64_t quick_call_count;
 
 static uint64_t *map_node_bytes(const char *folder)
 {
@@ -64,6 +66,7 @@ void room_start(const struct settings *settings)
     if (!job_bytes)
         return;
     recording.process->trace.clock = name_clock();
+    quick_call_count = 0;
     if (!node_bytes)
         node_bytes = map_node_bytes(settings->folder);
 }
@@ -79,6 +82,14 @@ static uint64_t share_bytes(const struct raw_process *process)
         process->mpi_size > process->launcher_size ? process->mpi_size : process->launcher_size;
     uint64_t bytes = size > 1 ? job_bytes / size : job_bytes;
     return bytes < largest_share_bytes ? bytes : largest_share_bytes;
+}
+
+void room_count_quick_calls(uint32_t count)
+{
+    struct raw_process *process = recording.process;
+    uint64_t total = __atomic_add_fetch(&quick_call_count, count, __ATOMIC_RELAXED);
+    if (total * USUAL_CALL_BYTES >= share_bytes(process) / 4 && !process->trace.quick_cut_ns)
+        process->trace.quick_cut_ns = clock_exact_ns();
 }
 
 static struct raw_page *cut(enum raw_cut cause)

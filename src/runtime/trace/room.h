@@ -6,6 +6,8 @@
 // For each new record.
 void room_start(const struct settings *settings);
 bool room_is_left(void);
+// Sets the process's `quick_cut_ns` once such calls have taken about a quarter of its share.
+void room_count_quick_calls(uint32_t count);
 
 // The page after `full`, which may be NULL and is not to be touched again. Gives NULL, and keeps
 // `full`, if there is no room or a signal handler cannot have the lock.

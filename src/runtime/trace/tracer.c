@@ -6,6 +6,8 @@
 #include "runtime/openmp/team_events.h"
 #include "runtime/trace/room.h"
 
+enum { QUICK_CALLS_PER_COUNT = 256 };
+
 static uint64_t later(uint64_t a, uint64_t b)
 {
     return a > b ? a : b;
@@ -130,6 +132,7 @@ static void add_event(struct tracer *tracer, enum event_type type, uint32_t site
                                   .site = site,
                                   .enter_ns = (int64_t)enter_ns,
                                   .leave_ns = (int64_t)leave_ns});
+    tracer->has_parts = false;
     set_writing(tracer, false);
 }
 
@@ -141,6 +144,7 @@ void tracer_add_instant(struct lane *lane, enum event_type type, uint32_t site, 
 void tracer_add_part(struct lane *lane, const struct part *part)
 {
     struct tracer *tracer = &lane->tracer;
+    tracer->has_parts = true;
     set_writing(tracer, true);
     if (is_ready(tracer)) {
         struct raw_page *page = tracer->events.page;
@@ -243,12 +247,40 @@ void tracer_refresh(struct lane *lane, uint64_t now_ns)
     lane->ledger.is_news = false;
 }
 
-void tracer_end_call(struct lane *lane)
+// A flood of small reads or free semaphores must not take the room of the calls that tell who
+// waits.
+static bool is_left_out(struct tracer *tracer, uint64_t length_ns)
+{
+    if (length_ns >= RAW_QUICK_EVENT_NS || tracer->has_parts)
+        return false;
+    if (recording.process->trace.quick_cut_ns)
+        return true;
+    if (++tracer->quick_count == QUICK_CALLS_PER_COUNT) {
+        tracer->quick_count = 0;
+        room_count_quick_calls(QUICK_CALLS_PER_COUNT);
+    }
+    return false;
+}
+
+// For a call that is not MPI's.
+static void finish_plain_call(struct lane *lane, uint64_t length_ns)
+{
+    struct tracer *tracer = &lane->tracer;
+    if (!(tracer->ending & ~EVENT_FAILED) && is_left_out(tracer, length_ns))
+        tracer->ending |= TRACER_DROPS;
+    else if (tracer->data.type == PART_DATA)
+        tracer_add_part(lane, &tracer->data);
+    tracer->data = (struct part){0};
+}
+
+void tracer_end_call(struct lane *lane, enum raw_kind kind)
 {
     struct tracer *tracer = &lane->tracer;
     struct raw_lane *record = lane->ledger.record;
     uint64_t enter_ns = record->trace.entered_ns, leave_ns = record->open_since_ns;
     bool is_event = tracer->is_on;
+    if (is_event && kind > RAW_MPI_IO)
+        finish_plain_call(lane, later(leave_ns, enter_ns) - enter_ns);
     if (LIKELY(is_event && !(tracer->ending & TRACER_DROPS))) {
         if (tracer->ending == TRACER_FOLDS)
             add_poll(tracer, record->open_cost, enter_ns, leave_ns);
@@ -259,6 +291,7 @@ void tracer_end_call(struct lane *lane)
     }
     record->open_cost = 0;
     tracer->ending = 0;
+    tracer->has_parts = false;
     record->trace.intends[0] = record->trace.intends[1] = false;
     if (UNLIKELY(lane->ledger.is_news) && tracer->is_wanted)
         refresh(lane, leave_ns, is_event ? 0 : leave_ns);

@@ -3,8 +3,8 @@
 // the lane, and keeps errno.
 #pragma once
 
-#include "record/event_pages.h"
 #include "record/event_words.h"
+#include "record/process.h"
 
 struct lane;
 
@@ -26,11 +26,14 @@ struct tracer {
     // An entry can be added without more ado while the page has fewer words than this. It is 0
     // while there are polls to write first.
     uint32_t word_limit;
+    bool has_parts;       // Since the last event.
+    uint32_t quick_count; // Calls that room.h has not been told of.
     uint32_t lane;
     uint64_t recording_id;
     struct raw_lane_trace *record;
     struct event_table events;
     uint64_t left_out_ns; // The time that had not been recorded, as of the last event.
+    struct part data;     // What the open call moved, if its type is PART_DATA.
 
     // These are the signal handler's.
     struct event_table samples;
@@ -51,7 +54,7 @@ void tracer_init(struct lane *lane, uint32_t id);
 // Brings `is_on` up to date, between calls.
 void tracer_refresh(struct lane *lane, uint64_t now_ns);
 // The open call has just been charged.
-void tracer_end_call(struct lane *lane);
+void tracer_end_call(struct lane *lane, enum raw_kind kind);
 // The thread has left a call, or the runtime's own code, other than by returning.
 void tracer_recover(struct lane *lane);
 // These two need no claim. The first is for the signal handler.
