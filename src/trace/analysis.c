@@ -4,9 +4,12 @@
 
 #include "trace/blame.h"
 #include "trace/critical_cost.h"
+#include "trace/ideal.h"
 #include "trace/locks.h"
+#include "trace/matching.h"
 #include "trace/sweep.h"
 #include "trace/teams.h"
+#include "trace/waits.h"
 
 #define AUTO_STAGES AUTO(stages_deinit)
 
@@ -15,6 +18,9 @@ enum { EDGES_PER_PROGRESS = 1 << 16, MILLISECOND = 1000000 };
 struct stages {
     const struct trace *trace;
     struct tape_writer *tapes;
+    struct matching matching;
+    struct ideal ideal;
+    struct waits waits;
     struct team_waits teams;
     struct lock_waits locks;
     struct blame *blame;
@@ -27,6 +33,9 @@ static void stages_init(struct stages *stages, const struct trace *trace)
     for (size_t n = 0; n < tape_count; n++)
         stages->tapes[n] =
             (struct tape_writer){trace->store, n / TRACK_COUNT, .track = n % TRACK_COUNT};
+    matching_init(&stages->matching, trace, NULL);
+    ideal_init(&stages->ideal, trace);
+    waits_init(&stages->waits, trace);
     team_waits_init(&stages->teams, trace);
     lock_waits_init(&stages->locks, trace);
     stages->blame = blame_create(trace);
@@ -37,28 +46,37 @@ static void stages_deinit(struct stages *stages)
     for (size_t n = 0; n < stages->trace->threads.count * TRACK_COUNT; n++)
         tape_writer_deinit(&stages->tapes[n]);
     free(stages->tapes);
+    matching_deinit(&stages->matching);
+    ideal_deinit(&stages->ideal);
+    waits_deinit(&stages->waits);
     team_waits_deinit(&stages->teams);
     lock_waits_deinit(&stages->locks);
     blame_destroy(stages->blame);
 }
 
+static void see_for_mpi(struct stages *stages, const struct edge *edge)
+{
+    if (edge->is_leave) {
+        struct needs needs = matching_leave(&stages->matching, edge);
+        ideal_leave(&stages->ideal, edge, &needs);
+        waits_find(&stages->waits, edge, &needs);
+    } else {
+        matching_enter(&stages->matching, edge, ideal_enter(&stages->ideal, edge));
+    }
+}
+
 static void see(struct stages *stages, const struct edge *edge)
 {
+    if (edge->event->type != EVENT_SAMPLE)
+        see_for_mpi(stages, edge);
     team_waits_see(&stages->teams, edge);
     lock_waits_see(&stages->locks, edge);
     blame_see(stages->blame, edge);
     if (edge->is_leave) {
+        waits_count(&stages->waits, edge);
         enum track track = edge->event->type == EVENT_SAMPLE ? TRACK_SAMPLES : TRACK_CALLS;
         tape_add(&stages->tapes[edge->thread * TRACK_COUNT + track], edge->event);
     }
-}
-
-static int64_t end_of(const struct trace *trace)
-{
-    int64_t end_ns = 0;
-    VECTOR_EACH (thread, &trace->threads)
-        end_ns = thread->to_ns > end_ns ? thread->to_ns : end_ns;
-    return end_ns;
 }
 
 static void link_events(const struct trace *trace, struct store *unlinked,
@@ -68,7 +86,7 @@ static void link_events(const struct trace *trace, struct store *unlinked,
     stages_init(&stages, trace);
     AUTO_SWEEP struct sweep sweep;
     sweep_init(&sweep, trace, unlinked, true);
-    int64_t end_ns = end_of(trace);
+    int64_t end_ns = trace_end_ns(trace);
     struct edge edge;
     for (uint64_t count = 1; sweep_next(&sweep, &edge); count++) {
         see(&stages, &edge);
@@ -76,6 +94,9 @@ static void link_events(const struct trace *trace, struct store *unlinked,
             options->progress(options->context, "finding waits, in ms of the run",
                               edge.at_ns / MILLISECOND, end_ns / MILLISECOND);
     }
+    matching_store(&stages.matching);
+    ideal_store(&stages.ideal);
+    waits_store(&stages.waits);
     blame_write(stages.blame);
 }
 

@@ -1,5 +1,7 @@
 #include "trace/trace.h"
 
+#include <sys/param.h>
+
 const char *const pattern_keys[PATTERN_COUNT] = {
     [PATTERN_LATE_SENDER] = "late_sender",         [PATTERN_LATE_RECEIVER] = "late_receiver",
     [PATTERN_WAIT_AT_BARRIER] = "wait_at_barrier", [PATTERN_WAIT_AT_NXN] = "wait_at_nxn",
@@ -41,20 +43,35 @@ static bool load_threads(struct trace *trace, struct numbering *process_ids)
     return true;
 }
 
+static enum site_role role_of(const char *call)
+{
+    static const char *const binding[] = {
+        "MPI_Barrier",  "MPI_Allreduce",  "MPI_Allgather",  "MPI_Alltoall",
+        "MPI_Bcast",    "MPI_Scatter",    "MPI_Reduce",     "MPI_Gather",
+        "MPI_Ibarrier", "MPI_Iallreduce", "MPI_Iallgather", "MPI_Ialltoall",
+        "MPI_Ibcast",   "MPI_Iscatter",   "MPI_Ireduce",    "MPI_Igather"};
+    for (size_t n = 0; n < COUNT_OF(binding); n++)
+        if (!strcmp(call, binding[n]))
+            return SITE_BINDS;
+    if (!strcmp(call, "MPI_Init") || !strcmp(call, "MPI_Init_thread"))
+        return SITE_STARTS_MPI;
+    return strcmp(call, "MPI_Finalize") ? SITE_PLAIN : SITE_ENDS_MPI;
+}
+
 static bool load_sites(struct trace *trace)
 {
     VECTOR_ADD(&trace->sites);
-    AUTO_QUERY struct query *row = store_query(
-        trace->store,
-        "SELECT trace_site.id, path, operation, file, region, activity = 'mpi' FROM trace_site"
-        " LEFT JOIN operation ON operation.id = operation ORDER BY 1",
-        NULL);
+    AUTO_QUERY struct query *row =
+        store_query(trace->store,
+                    "SELECT trace_site.id, path, operation, file, region, activity = 'mpi', name"
+                    " FROM trace_site LEFT JOIN operation ON operation.id = operation ORDER BY 1",
+                    NULL);
     while (query_next(row)) {
         if ((uint64_t)query_integer(row, 0) != trace->sites.count)
             return false;
-        *VECTOR_ADD(&trace->sites) =
-            (struct trace_site){query_integer(row, 1), query_integer(row, 2), query_integer(row, 3),
-                                query_integer(row, 4), query_integer(row, 5)};
+        *VECTOR_ADD(&trace->sites) = (struct trace_site){
+            query_integer(row, 1), query_integer(row, 2), query_integer(row, 3),
+            query_integer(row, 4), query_integer(row, 5), role_of(query_text(row, 6))};
     }
     return true;
 }
@@ -105,7 +122,30 @@ struct error *trace_load(struct store *store, struct trace *trace)
     if (!load_threads(trace, &process_ids) || !load_sites(trace) ||
         !load_communicators(trace, &process_ids))
         store_fail_as_damaged(store, "the tables of its trace do not fit together");
+    trace_settle_ends(trace);
     return store_check(store);
+}
+
+void trace_settle_ends(struct trace *trace)
+{
+    VECTOR_EACH (process, &trace->processes) {
+        const struct trace_thread *threads = &trace->threads.items[process->first_thread];
+        int64_t last_ns = 0, cut_ns = INT64_MAX;
+        for (uint32_t n = 0; n < process->thread_count; n++) {
+            last_ns = MAX(last_ns, threads[n].to_ns);
+            cut_ns = threads[n].is_cut ? MIN(cut_ns, threads[n].to_ns) : cut_ns;
+        }
+        process->is_cut = cut_ns != INT64_MAX;
+        process->to_ns = MIN(last_ns, cut_ns);
+    }
+}
+
+int64_t trace_end_ns(const struct trace *trace)
+{
+    int64_t end_ns = 0;
+    VECTOR_EACH (thread, &trace->threads)
+        end_ns = MAX(end_ns, thread->to_ns);
+    return end_ns;
 }
 
 void trace_deinit(struct trace *trace)

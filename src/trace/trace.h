@@ -16,6 +16,8 @@ struct trace_process {
     // Its threads follow one another.
     uint32_t first_thread;
     uint32_t thread_count;
+    int64_t to_ns; // The last of theirs; or the first at which one is cut.
+    bool is_cut;
 };
 
 struct trace_thread {
@@ -28,6 +30,13 @@ struct trace_thread {
     bool is_cut;  // It ran on after `to_ns`.
 };
 
+enum site_role {
+    SITE_PLAIN,
+    SITE_STARTS_MPI,
+    SITE_ENDS_MPI,
+    SITE_BINDS, // A collective in which, if there is data at all, every member has some.
+};
+
 // The ids are those of the run file's tables, or 0.
 struct trace_site {
     uint32_t path;
@@ -35,6 +44,7 @@ struct trace_site {
     uint32_t file;
     uint32_t region;
     bool is_mpi; // Its activity is 'mpi'.
+    enum site_role role;
 };
 
 // In an inter-communicator the positions from `first_size` on are those of the second group.
@@ -78,6 +88,18 @@ static inline int trace_rank_of(const struct trace *trace, uint32_t thread)
 {
     return trace->processes.items[trace->threads.items[thread].process].rank;
 }
+
+// Whether the process ran on unrecorded at that time. Accepts NO_PROCESS.
+static inline bool trace_is_cut_by(const struct trace *trace, uint32_t process, int64_t at_ns)
+{
+    return process != NO_PROCESS && trace->processes.items[process].is_cut &&
+           trace->processes.items[process].to_ns < at_ns;
+}
+
+// Gives each process the end that its threads have.
+void trace_settle_ends(struct trace *trace);
+// The last moment of any thread.
+int64_t trace_end_ns(const struct trace *trace);
 
 // As the JSON report and the run file spell them; NULL for PATTERN_NONE.
 extern const char *const pattern_keys[PATTERN_COUNT];

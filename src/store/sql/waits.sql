@@ -2,7 +2,7 @@
 
 -- There is one row if the run has a trace.
 CREATE TABLE trace_total(
-    event_count INTEGER NOT NULL,
+    event_count INTEGER NOT NULL,   -- Samples apart.
     call_count INTEGER NOT NULL,    -- Each folded poll counts.
     matched_messages INTEGER NOT NULL,
     unmatched_sends INTEGER NOT NULL,
