@@ -81,8 +81,7 @@ static struct error *analyse(struct tracing *tracing)
     TRY(store_check(tracing->unlinked));
     TRY(store_check(tracing->run));
     return trace_analyse(tracing->run, tracing->unlinked,
-                         &(struct analysis_options){work_folder_of(tracing->job), options->progress,
-                                                    options->context});
+                         &(struct progress_report){options->progress, options->context});
 }
 
 struct error *tracing_analyse(struct tracing *tracing)

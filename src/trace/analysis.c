@@ -3,6 +3,7 @@
 #include "trace/analysis.h"
 
 #include "trace/blame.h"
+#include "trace/clocks.h"
 #include "trace/critical_cost.h"
 #include "trace/ideal.h"
 #include "trace/locks.h"
@@ -12,8 +13,6 @@
 #include "trace/waits.h"
 
 #define AUTO_STAGES AUTO(stages_deinit)
-
-enum { EDGES_PER_PROGRESS = 1 << 16, MILLISECOND = 1000000 };
 
 struct stages {
     const struct trace *trace;
@@ -79,21 +78,24 @@ static void see(struct stages *stages, const struct edge *edge)
     }
 }
 
-static void link_events(const struct trace *trace, struct store *unlinked,
-                        const struct analysis_options *options)
+static void link_events(struct trace *trace, struct store *unlinked,
+                        const struct progress_report *progress)
 {
-    AUTO_STAGES struct stages stages;
-    stages_init(&stages, trace);
+    AUTO_CLOCKS struct clocks clocks;
+    clocks_init(&clocks, trace, unlinked, progress);
     AUTO_SWEEP struct sweep sweep;
     sweep_init(&sweep, trace, unlinked, true);
-    int64_t end_ns = trace_end_ns(trace);
-    struct edge edge;
-    for (uint64_t count = 1; sweep_next(&sweep, &edge); count++) {
+    sweep_correct(&sweep, clocks_correct(&clocks));
+    AUTO_STAGES struct stages stages;
+    stages_init(&stages, trace);
+    for (struct edge edge; sweep_next(&sweep, &edge);) {
+        if (clocks.all && edge.is_leave && matching_is_early(&stages.matching, &edge) &&
+            clocks_hold_back(&clocks, &sweep, &edge))
+            continue;
         see(&stages, &edge);
-        if (count % EDGES_PER_PROGRESS == 0 && options->progress)
-            options->progress(options->context, "finding waits, in ms of the run",
-                              edge.at_ns / MILLISECOND, end_ns / MILLISECOND);
+        sweep_report(&sweep, progress, "finding waits");
     }
+    clocks_store(&clocks);
     matching_store(&stages.matching);
     ideal_store(&stages.ideal);
     waits_store(&stages.waits);
@@ -101,11 +103,11 @@ static void link_events(const struct trace *trace, struct store *unlinked,
 }
 
 struct error *trace_analyse(struct store *run, struct store *unlinked,
-                            const struct analysis_options *options)
+                            const struct progress_report *progress)
 {
     AUTO_TRACE struct trace trace;
     TRY(trace_load(run, &trace));
-    link_events(&trace, unlinked, options);
+    link_events(&trace, unlinked, progress);
     TRY(store_check(unlinked));
     critical_cost_write(&trace);
     return store_check(run);

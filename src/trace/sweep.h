@@ -1,6 +1,7 @@
 // Goes through all the tapes of a trace at once, in order of time.
 #pragma once
 
+#include "trace/progress.h"
 #include "trace/tape.h"
 
 #define AUTO_SWEEP AUTO(sweep_deinit)
@@ -21,11 +22,20 @@ struct sweep_turn {
     size_t tape;
 };
 
+// Gives the true time of a thread's reading of its clock.
+struct correction {
+    int64_t (*true_ns)(const void *context, uint32_t thread, int64_t at_ns);
+    const void *context;
+};
+
 struct sweep {
     struct sweep_tape *tapes;
     size_t tape_count;
     VECTOR(struct sweep_turn) heap;
-    bool has_begun;
+    bool has_begun; // The first turn has been given out.
+    struct correction correction;
+    int64_t end_ns;
+    uint64_t report_count;
 };
 
 // The tapes lie in `store`. Those of samples are left out unless they are wanted.
@@ -33,3 +43,14 @@ void sweep_init(struct sweep *sweep, const struct trace *trace, struct store *st
                 bool wants_samples);
 void sweep_deinit(struct sweep *sweep);
 bool sweep_next(struct sweep *sweep, struct edge *edge);
+
+// To be called for each edge. It passes on a few.
+void sweep_report(struct sweep *sweep, const struct progress_report *progress, const char *stage);
+
+// Before the first edge: has all times corrected. A zeroed correction does nothing.
+void sweep_correct(struct sweep *sweep, struct correction correction);
+// In a corrected sweep, for an edge that leaves: it comes again, so much later. The events that it
+// then overlaps are cut short.
+void sweep_hold_back(struct sweep *sweep, int64_t delay_ns);
+// How long the last edge has been held back in all.
+int64_t sweep_held_ns(const struct sweep *sweep);

@@ -3,7 +3,6 @@
 #include "support/unit.h"
 
 #include <math.h>
-#include <stdio.h>
 
 static void add_rank(struct made_trace *made, int rank, int64_t end_ns)
 {
@@ -109,8 +108,7 @@ void made_trace_close(struct made_trace *made)
 void made_trace_analyse(struct made_trace *made)
 {
     made_trace_close(made);
-    assert_succeeds(trace_analyse(made->run, made->unlinked,
-                                  &(struct analysis_options){.scratch_folder = P_tmpdir}));
+    assert_succeeds(trace_analyse(made->run, made->unlinked, &(struct progress_report){0}));
 }
 
 double made_figure(struct made_trace *made, const char *sql)
