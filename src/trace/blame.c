@@ -64,6 +64,7 @@ struct blame *blame_create(const struct trace *trace)
         limit /= 2;
     struct blame *blame = memory_zeroed(1, sizeof *blame);
     blame->evidence = (struct evidence){trace, .pasts = memory_zeroed(count, sizeof(struct past))};
+    blame->evidence.is_meeting = memory_zeroed(trace->sites.count, sizeof(bool));
     blame->followers = memory_zeroed(count, sizeof *blame->followers);
     blame->forks = memory_zeroed(trace->processes.count, sizeof *blame->forks);
     for (size_t n = 0; n < count; n++) {
@@ -85,6 +86,7 @@ void blame_destroy(struct blame *blame)
         free(evidence->pasts[n].samples.steps.items);
     }
     free(evidence->pasts);
+    free(evidence->is_meeting);
     free(evidence->groups.items);
     numbering_deinit(&evidence->item_keys);
     free(evidence->items.items);
@@ -241,6 +243,9 @@ static void leave(struct blame *blame, uint32_t thread, const struct event *even
         follower->counted_ns = event->leave_ns;
         follower->has_new_samples = false;
     }
+    if (event->part_count &&
+        (event->parts->type == PART_BARRIER || event->parts->type == PART_LOCK))
+        blame->evidence.is_meeting[event->site] = true;
     if (event->wait.pattern != PATTERN_NONE && event->wait.lost_ns > 0) {
         count_wait(blame, thread, event);
         if (event->type == EVENT_CALL)

@@ -69,6 +69,7 @@ struct past {
 struct evidence {
     const struct trace *trace;
     struct past *pasts; // By thread.
+    bool *is_meeting;   // By site: a barrier of threads or a lock, which does no work of its own.
     VECTOR(struct group) groups;
     struct numbering item_keys;
     VECTOR(struct item) items;

@@ -174,7 +174,9 @@ static void add_call(struct judge *judge, const struct item *call)
 {
     bool is_mpi = judge->evidence->trace->sites.items[call->key.site].is_mpi;
     // MPI has no samples to tell a slow call from one that lay waiting for a core.
-    if (!is_mpi || !judge->paces[call->key.thread].is_starved)
+    bool is_idle = is_mpi ? judge->paces[call->key.thread].is_starved
+                          : judge->evidence->is_meeting[call->key.site];
+    if (!is_idle)
         add_entry(judge, call,
                   (struct entry){is_mpi ? TIME_MPI : TIME_OTHER_CALL, .site = call->key.site,
                                  .ns = call->ns});

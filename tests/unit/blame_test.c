@@ -524,6 +524,24 @@ TEST(a_slow_worker_is_blamed_in_its_team_and_beyond)
                  1);
 }
 
+TEST(a_slow_waking_blames_no_code)
+{
+    AUTO_JOB struct job job;
+    job_init(&job, 1, 2);
+    uint32_t site = made_site(&job.made, "main;GOMP_barrier", "wait");
+    for (int n = 0; n < STEPS; n++) {
+        step(&job, 0, 2, 5);
+        step(&job, 1, 2, 5);
+        int64_t last_ns = latest_ns(&job, 0, 2);
+        for (int thread = 0; thread < 2; thread++)
+            call(&job, thread, site, last_ns + thread * INT64_C(3000000),
+                 &(struct part){PART_BARRIER, .peer = thread, .tag = 2, .request = n, .number = 1},
+                 1);
+    }
+    analyse(&job);
+    assert_share(&job, "1", "cause_rank = 0 AND cause_path IS NULL", 0.9, 1);
+}
+
 TEST(a_lock_blames_what_its_holder_did)
 {
     AUTO_JOB struct job job;
@@ -568,6 +586,7 @@ int main(void)
         cmocka_unit_test(one_slow_rank_of_many_is_found),
         cmocka_unit_test(a_chain_of_many_ranks_blames_the_first),
         cmocka_unit_test(a_slow_worker_is_blamed_in_its_team_and_beyond),
+        cmocka_unit_test(a_slow_waking_blames_no_code),
         cmocka_unit_test(a_lock_blames_what_its_holder_did),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
