@@ -5,6 +5,7 @@
 #include "runtime/lane.h"
 #include "runtime/sys.h"
 #include "runtime/thread.h"
+#include "runtime/trace/writer.h"
 
 // Stands for the frame of a held call (held_call.h).
 extern void *const held_call_frame[2] __attribute__((visibility("hidden")));

@@ -58,8 +58,10 @@ static long use_segment(long mapped, size_t skipped_bytes)
 {
     if (mapped < 0)
         return mapped;
-    SYS(madvise, mapped, SEGMENT_BYTES,
-        MADV_RANDOM); // Reading ahead would only make zeros resident.
+    // In most records reading ahead would only make zeros resident. A long trace goes on to use
+    // them, and gets its pages at less than half the price.
+    bool is_filling = skipped_bytes && recording.process->trace.bytes;
+    SYS(madvise, mapped, SEGMENT_BYTES, is_filling ? MADV_NORMAL : MADV_RANDOM);
     segments_move_to((char *)mapped, file.next_page);
     if (skipped_bytes)
         segments_let_go((char *)mapped);

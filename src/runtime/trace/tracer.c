@@ -48,16 +48,6 @@ static void give_up(struct tracer *tracer, uint64_t known_until_ns)
     tracer->word_limit = 0;
 }
 
-HOT uint32_t *end_of(struct raw_page *page)
-{
-    return (uint32_t *)page->items + page->count;
-}
-
-HOT void publish(struct raw_page *page, size_t words)
-{
-    __atomic_store_n(&page->count, page->count + words, __ATOMIC_RELEASE);
-}
-
 static bool has_page(struct tracer *tracer, struct event_table *table, enum raw_table kind)
 {
     if (table->page && table->page->count < RAW_FULL_EVENT_COUNT)
@@ -75,7 +65,8 @@ static bool has_page(struct tracer *tracer, struct event_table *table, enum raw_
 
 static void put_event(struct event_table *table, const struct event *event)
 {
-    publish(table->page, words_put_event(end_of(table->page), &table->last_ns, event));
+    event_page_publish(table->page,
+                       words_put_event(event_page_end(table->page), &table->last_ns, event));
 }
 
 static bool put_polls(struct tracer *tracer)
@@ -96,7 +87,7 @@ static bool put_polls(struct tracer *tracer)
     return true;
 }
 
-__attribute__((noinline)) static bool make_ready(struct tracer *tracer)
+bool tracer_make_ready(struct tracer *tracer)
 {
     if (!tracer->is_wanted)
         return false;
@@ -107,25 +98,11 @@ __attribute__((noinline)) static bool make_ready(struct tracer *tracer)
     return tracer->is_wanted;
 }
 
-// Whether an entry can be added.
-HOT bool is_ready(struct tracer *tracer)
-{
-    return LIKELY(tracer->word_limit && tracer->events.page->count < tracer->word_limit) ||
-           make_ready(tracer);
-}
-
-HOT void set_writing(struct tracer *tracer, bool is_writing)
-{
-    SIGNAL_FENCE();
-    tracer->is_writing = is_writing;
-    SIGNAL_FENCE();
-}
-
 static void add_event(struct tracer *tracer, enum event_type type, uint32_t site, uint64_t enter_ns,
                       uint64_t leave_ns)
 {
-    set_writing(tracer, true);
-    if (is_ready(tracer))
+    tracer_set_writing(tracer, true);
+    if (tracer_is_ready(tracer))
         put_event(&tracer->events,
                   &(struct event){.type = type,
                                   .flags = type == EVENT_CALL ? tracer->ending & EVENT_FAILED : 0,
@@ -133,37 +110,12 @@ static void add_event(struct tracer *tracer, enum event_type type, uint32_t site
                                   .enter_ns = (int64_t)enter_ns,
                                   .leave_ns = (int64_t)leave_ns});
     tracer->has_parts = false;
-    set_writing(tracer, false);
+    tracer_set_writing(tracer, false);
 }
 
 void tracer_add_instant(struct lane *lane, enum event_type type, uint32_t site, uint64_t now_ns)
 {
     add_event(&lane->tracer, type, site, now_ns, now_ns);
-}
-
-void tracer_add_part(struct lane *lane, const struct part *part)
-{
-    struct tracer *tracer = &lane->tracer;
-    tracer->has_parts = true;
-    set_writing(tracer, true);
-    if (is_ready(tracer)) {
-        struct raw_page *page = tracer->events.page;
-        publish(page, words_put_part(end_of(page), &tracer->memory, part));
-    }
-    set_writing(tracer, false);
-}
-
-void tracer_intend(struct lane *lane, int which, const struct part *part)
-{
-    struct raw_lane_trace *record = lane->tracer.record;
-    record->intended[which] = *part;
-    SIGNAL_FENCE();
-    record->intends[which] = true;
-}
-
-void tracer_fold(struct lane *lane)
-{
-    lane->tracer.ending |= TRACER_FOLDS;
 }
 
 void tracer_drop(struct lane *lane)
@@ -187,13 +139,14 @@ static void add_poll(struct tracer *tracer, uint32_t site, uint64_t enter_ns, ui
 HOT bool add_common_call(struct tracer *tracer, uint32_t site, uint64_t enter_ns, uint64_t leave_ns)
 {
     size_t words = 0;
-    set_writing(tracer, true);
-    if (is_ready(tracer)) {
+    tracer_set_writing(tracer, true);
+    if (tracer_is_ready(tracer)) {
         struct raw_page *page = tracer->events.page;
-        words = words_put_call(end_of(page), &tracer->events.last_ns, site, enter_ns, leave_ns);
-        publish(page, words);
+        words =
+            words_put_call(event_page_end(page), &tracer->events.last_ns, site, enter_ns, leave_ns);
+        event_page_publish(page, words);
     }
-    set_writing(tracer, false);
+    tracer_set_writing(tracer, false);
     return words;
 }
 
@@ -302,11 +255,12 @@ void tracer_recover(struct lane *lane)
     struct tracer *tracer = &lane->tracer;
     if (tracer->is_writing && has_page(tracer, &tracer->events, RAW_EVENTS)) {
         struct raw_page *page = tracer->events.page;
-        publish(page, words_put_forget(end_of(page), tracer->events.last_ns, &tracer->memory));
+        event_page_publish(
+            page, words_put_forget(event_page_end(page), tracer->events.last_ns, &tracer->memory));
     } else if (tracer->is_writing) {
         give_up(tracer, 0);
     }
-    set_writing(tracer, false);
+    tracer_set_writing(tracer, false);
 }
 
 void tracer_add_sample(struct lane *lane, uint32_t site, uint64_t now_ns)

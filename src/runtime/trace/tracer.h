@@ -61,13 +61,8 @@ void tracer_recover(struct lane *lane);
 void tracer_add_sample(struct lane *lane, uint32_t site, uint64_t now_ns);
 void tracer_add_region(struct lane *lane, enum event_type type, uint32_t name, uint64_t now_ns);
 
-// The rest are only for a lane whose tracer `is_on`.
+// The rest are only for a lane whose tracer `is_on`. Parts are added with writer.h.
 
-void tracer_add_part(struct lane *lane, const struct part *part);
-// What the open call is about to do, two parts at most. They count only if it never ends.
-void tracer_intend(struct lane *lane, int which, const struct part *part);
-// The open call is a poll, found nothing and has no parts.
-void tracer_fold(struct lane *lane);
 // The open call has no parts, and is to be no event.
 void tracer_drop(struct lane *lane);
 // A call other than the open one, with the parts that were added since the last event.
