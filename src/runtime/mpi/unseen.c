@@ -5,6 +5,7 @@
 #include "runtime/notes.h"
 #include "runtime/recording.h"
 #include "runtime/sys.h"
+#include "runtime/trace/writer.h"
 
 enum { SLOT_BITS = 16, SLOT_COUNT = 1 << SLOT_BITS, MOST_PARTS = SLOT_COUNT / 2 };
 // A longer wait is for a thread that is gone, as after a fork.
