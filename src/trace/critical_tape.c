@@ -33,10 +33,10 @@ void back_tapes_deinit(struct back_tapes *back)
 }
 
 // A thread that looks for a message now and then while it computes is not held up by it.
-static bool was_busy(const struct event *event, uint8_t type_before)
+static bool was_busy(const struct event *event)
 {
     const struct wait *wait = &event->wait;
-    return wait->from_ns < event->enter_ns && type_before == EVENT_POLLS &&
+    return wait->from_ns < event->enter_ns &&
            wait->lost_ns < (wait->to_ns - wait->from_ns) / POLLS_IN_PASSING;
 }
 
@@ -50,9 +50,9 @@ static void note_team(struct back_step *step, const struct part *part)
     }
 }
 
-static void fill_step(struct back_step *step, const struct event *event, uint8_t type_before)
+static void fill_step(struct back_step *step, const struct event *event)
 {
-    bool was_held = event->wait.pattern && !was_busy(event, type_before);
+    bool was_held = event->wait.pattern && !was_busy(event);
     *step = (struct back_step){.enter_ns = event->enter_ns,
                                .leave_ns = event->leave_ns,
                                .freed_ns = event->wait.to_ns,
@@ -69,15 +69,13 @@ static void fill_step(struct back_step *step, const struct event *event, uint8_t
 static void decode_block(struct back_tapes *back, struct back_tape *tape, int64_t now_ns)
 {
     back->block.count = 0;
-    uint8_t type_before = EVENT_POLLS;
     struct event event;
     while (back->block.count < tape->unread && tape_next_in_block(&back->reader, &event)) {
         if (event.enter_ns > now_ns) {
             tape->later_site = event.site;
             break;
         }
-        fill_step(VECTOR_ADD(&back->block), &event, type_before);
-        type_before = event.type;
+        fill_step(VECTOR_ADD(&back->block), &event);
     }
 }
 
