@@ -54,7 +54,7 @@ static struct communicator_view join(struct communicators *communicators,
                                       raw->remote_size && !is_second ? key.first_size : 0};
 }
 
-static void note_uncounted(struct job *job, const struct process *process)
+static void note_gaps(struct job *job, const struct process *process)
 {
     if (process->raw.mpi_unseen_lost)
         notes_add(&job->notes, NOTE_NOT_MEASURED, process->rank,
@@ -62,6 +62,11 @@ static void note_uncounted(struct job *job, const struct process *process)
                   "communicators to count them all. If such a message was still on its way when "
                   "recording began, later ones with its tag are matched wrongly. Begin recording "
                   "where no message is on its way, with assay_start().");
+    if (process->raw.mpi_has_unknown)
+        notes_add(&job->notes, NOTE_NOT_MEASURED, process->rank,
+                  "Some calls used a communicator that reaches outside MPI_COMM_WORLD, as after "
+                  "MPI_Comm_spawn, or that was made inside another MPI call. They are timed, but "
+                  "their messages are not matched and their waits are not known.");
 }
 
 struct communicator_map communicators_add_process(struct communicators *communicators,
@@ -82,7 +87,7 @@ struct communicator_map communicators_add_process(struct communicators *communic
         *VECTOR_ADD(&map.views) =
             join(communicators, raw, world, tables_text(tables, raw->made_by) ?: "", id);
     }
-    note_uncounted(communicators->job, process);
+    note_gaps(communicators->job, process);
     return map;
 }
 

@@ -87,7 +87,8 @@ struct raw_process {
     struct raw_processor processor;
     struct raw_trace trace;
     uint64_t mpi_launch;      // A hash of what its launcher calls this launch, or 0.
-    uint64_t mpi_unseen_lost; // Not 0 if some messages went uncounted during a pause of a trace.
+    uint32_t mpi_unseen_lost; // Not 0 if some messages went uncounted during a pause of a trace.
+    uint32_t mpi_has_unknown; // Not 0 if a trace has calls on a communicator that is not known.
 };
 #define RAW_PROCESS_FIXED offsetof(struct raw_process, page_count)
 

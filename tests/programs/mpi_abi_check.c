@@ -35,6 +35,11 @@ static void check_constants(const struct mpi_abi *abi)
     CHECK(abi->proc_null == MPI_PROC_NULL && abi->root == MPI_ROOT);
     CHECK(abi->cart == MPI_CART && abi->graph == MPI_GRAPH && abi->dist_graph == MPI_DIST_GRAPH);
     CHECK(abi->err_in_status == MPI_ERR_IN_STATUS);
+    CHECK(abi->err_truncate == MPI_ERR_TRUNCATE && abi->mode_no_precede == MPI_MODE_NOPRECEDE);
+    CHECK(value_of(abi->comm_self) == (word)MPI_COMM_SELF);
+    CHECK(value_of(abi->comm_null) == (word)MPI_COMM_NULL);
+    CHECK(abi->source_offset == offsetof(MPI_Status, MPI_SOURCE));
+    CHECK(abi->source_offset + sizeof(int) == offsetof(MPI_Status, MPI_TAG));
     CHECK(abi->err_unsupported == MPI_ERR_UNSUPPORTED_OPERATION);
 }
 

@@ -10,6 +10,12 @@
 // By handle and record. A note belongs to whichever thread holds the handle, as in requests.h.
 static struct notes starts;
 
+// One with MPI_PROC_NULL is not.
+static bool is_something(const struct mpi_start *start)
+{
+    return start->sends || start->receives || start->is_collective;
+}
+
 static uint64_t send_request(const struct mpi_start *start)
 {
     return start->request + (start->request && start->receives);
@@ -76,6 +82,8 @@ HOT void add_beginning(const struct mpi_visit *visit, struct mpi_start *start)
             count_unseen(PART_UNSEEN_SENDS, start->communicator, start->to);
         return;
     }
+    if (UNLIKELY(!start->communicator) && is_something(start))
+        recording.process->mpi_has_unknown = true;
     if (start->sends || start->is_collective) {
         struct part part = outward_part(start);
         tracer_add_part(visit->call.lane, &part);
@@ -193,7 +201,7 @@ void start_begin(const struct mpi_visit *visit, struct mpi_start *start, word ha
     bool is_complete = mpi_request_is_shared(handle);
     if (is_complete && start->sends && !start->detail)
         start->detail = PART_IS_BUFFERED;
-    if (start->sends || start->receives || start->is_collective)
+    if (is_something(start))
         start->request = next_request(start);
     add_beginning(visit, start);
     if (is_complete)

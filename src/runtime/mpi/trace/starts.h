@@ -13,7 +13,8 @@ struct mpi_start {
     // Its request in the parts, or 0. One that both sends and receives has the next for its send.
     uint64_t request;
     uint32_t communicator;
-    bool sends, receives, is_collective;
+    // In one byte, since a test of several bytes that were just stored would stall.
+    bool sends : 1, receives : 1, is_collective : 1;
     uint8_t detail;     // The flags of its send, or the shape of its collective.
     bool is_recorded;   // It began while recording was on.
     bool has_no_status; // None that tells what it received.
