@@ -59,16 +59,20 @@ static int64_t data_file_id(struct costs *costs, const char *path)
     return n + 1;
 }
 
-// `name` is a call's or a mark's, and becomes the innermost frame; it is NULL for a sample.
-static struct row *row_for(struct thread *thread, int64_t path, const char *name,
-                           enum raw_kind kind, const char *file)
+struct cost_key costs_key(struct costs *costs, int64_t path, const char *name, enum raw_kind kind,
+                          const char *file)
 {
-    struct costs *costs = thread->costs;
-    struct cost_key key = {
+    return (struct cost_key){
         name ? paths_add_name(costs->paths, path, name) : path,
         operation_id(costs, kind == RAW_SAMPLE ? "compute" : name, kind),
         data_file_id(costs, file),
     };
+}
+
+static struct row *row_for(struct thread *thread, int64_t path, const char *name,
+                           enum raw_kind kind, const char *file)
+{
+    struct cost_key key = costs_key(thread->costs, path, name, kind, file);
     size_t n = numbering_add(&thread->keys, &key, sizeof key);
     if (n == thread->rows.count)
         *VECTOR_ADD(&thread->rows) = (struct row){key, .activity = raw_activity_of(kind)};

@@ -17,6 +17,9 @@ struct costs {
 };
 
 void costs_deinit(struct costs *costs);
+// `name` is a call's or a mark's, and becomes the innermost frame; it is NULL for a sample.
+struct cost_key costs_key(struct costs *costs, int64_t path, const char *name, enum raw_kind kind,
+                          const char *file);
 // Stores the lane as a thread of the process with this id, and completes its timeline.
 void costs_store_lane(struct costs *costs, struct lane *lane, struct nodes *nodes,
                       int64_t process_id);

@@ -201,6 +201,7 @@ static void store_job(struct job *job, struct store *store, struct tracing *trac
 {
     struct merge merge = {job, store, tracing, .paths.store = store, .costs.store = store};
     merge.costs.paths = merge.openmp.paths = merge.hot_code.paths = &merge.paths;
+    tracing->sites.costs = &merge.costs;
     merge.paths.is_of_heap = job_is_of_heap(job);
     bins_init(&merge.bins, job, store);
     instants_init(&merge.instants, &merge.bins, store);

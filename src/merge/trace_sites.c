@@ -27,7 +27,7 @@ static uint32_t site_with(struct trace_sites *all, struct site_key key)
         return 0;
     size_t known = all->keys.keys.count, n = numbering_add(&all->keys, &key, sizeof key);
     if (n == known)
-        STORE_RUN(all->store,
+        STORE_RUN(all->costs->store,
                   "INSERT INTO trace_site"
                   " VALUES(?, nullif(?, 0), nullif(?, 0), nullif(?, 0), nullif(?, 0))",
                   SQL_INTEGER(n + 1), SQL_INTEGER(key.cost.path), SQL_INTEGER(key.cost.operation),
@@ -49,7 +49,7 @@ static uint32_t site_of_cost(struct lane_sites *sites, uint32_t cost)
 static struct site_key key_of_region(struct lane_sites *sites, uint32_t text)
 {
     return (struct site_key){
-        .region = region_id(sites->all->store, region_name(sites->nodes->tables, text))};
+        .region = region_id(sites->all->costs->store, region_name(sites->nodes->tables, text))};
 }
 
 static uint32_t site_of_other(struct lane_sites *sites, uint32_t raw_site, bool is_team)
@@ -64,6 +64,15 @@ static uint32_t site_of_other(struct lane_sites *sites, uint32_t raw_site, bool 
     return sites->of_other.items[n];
 }
 
+// The call's messages still have to be matched, and its waits need a path.
+static uint32_t site_of_lost_call(struct lane_sites *sites)
+{
+    enum raw_kind kind = sites->lane->process->raw.mpi ? RAW_MPI_MANAGEMENT : RAW_WAIT;
+    sites->nodes->tables->damaged |= 1U << RAW_COSTS;
+    return site_with(sites->all, (struct site_key){.cost = costs_key(sites->all->costs, 0,
+                                                                     MARK_DAMAGED, kind, NULL)});
+}
+
 uint32_t lane_sites_find(struct lane_sites *sites, const struct event *event)
 {
     switch (event->type) {
@@ -73,7 +82,11 @@ uint32_t lane_sites_find(struct lane_sites *sites, const struct event *event)
     case EVENT_TEAM_BEGIN:
     case EVENT_TEAM_END:
         return site_of_other(sites, event->site, true);
-    default:
+    case EVENT_PAUSE:
+        return 0;
+    case EVENT_SAMPLE:
         return site_of_cost(sites, event->site);
+    default:
+        return site_of_cost(sites, event->site) ?: site_of_lost_call(sites);
     }
 }

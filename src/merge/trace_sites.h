@@ -1,12 +1,11 @@
 // The rows of `trace_site`. A site is added when an event first names it.
 #pragma once
 
-#include "merge/lane.h"
-#include "merge/nodes.h"
+#include "merge/costs.h"
 #include "record/event.h"
 
 struct trace_sites {
-    struct store *store;
+    struct costs *costs;
     struct numbering keys;
 };
 
@@ -25,5 +24,5 @@ struct lane_sites lane_sites_over(struct trace_sites *all, const struct lane *la
                                   struct nodes *nodes);
 void lane_sites_deinit(struct lane_sites *sites);
 
-// The id of a raw event's site. 0 if it has none, or its cost is in no row.
+// The id of a raw event's site. 0 for a pause, and for a sample that is in no row of `cost`.
 uint32_t lane_sites_find(struct lane_sites *sites, const struct event *event);

@@ -33,7 +33,7 @@ struct error *tracing_init(struct tracing *tracing, struct job *job, struct stor
         return store_create(run);
     TRY(with_remedy(job, store_create_in(work_folder_of(job), run)));
     TRY(with_remedy(job, store_create_in(work_folder_of(job), &tracing->unlinked)));
-    tracing->run = tracing->sites.store = *run;
+    tracing->run = *run;
     node_clocks_init(&tracing->clocks, job);
     communicators_init(&tracing->communicators, job);
     VECTOR_EACH (process, &job->processes)
