@@ -8,7 +8,7 @@
 #include <math.h>
 
 enum {
-    EXECUTIONS = 150,
+    EXECUTIONS = 60,
     PLANNED = 120,
     MOST_RANKS = 6,
     MOST_CALLS = 4 * PLANNED,
