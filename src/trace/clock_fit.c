@@ -4,6 +4,8 @@
 #include <sys/param.h>
 
 enum { MOST_HULL_POINTS = 64, SEARCH_STEPS = 64 };
+// So many calls that waited pin a line down, though some of them were slow to wake.
+enum { ENOUGH_BLOCKED = 16 };
 
 // NTP corrects no more than 500 ppm, and each of two clocks may be that far off.
 static const double most_drift = 1e-3;
@@ -73,6 +75,8 @@ struct stretch {
     size_t first;
     size_t count;
     double span_s;
+    struct clock_line known; // That of the longer stretch around it.
+    double blocked_count;
     double blocked_at_s[BOUND_COUNT]; // The mean, or NAN if none was.
 };
 
@@ -107,7 +111,8 @@ static double badness(const struct stretch *stretch, double drift)
         gaps_s += band.least_s + drift * at_s[AT_LEAST];
     if (isnan(at_s[AT_MOST]) && isnan(at_s[AT_LEAST]) && isfinite(width_s))
         gaps_s = -fmin(width_s, narrow_s);
-    return 1000 * fmax(0, -width_s) + gaps_s + fabs(drift) * stretch->span_s / 50;
+    return 1000 * fmax(0, -width_s) + gaps_s +
+           fabs(drift - stretch->known.drift) * stretch->span_s / 50;
 }
 
 static double best_drift(const struct stretch *stretch)
@@ -124,25 +129,26 @@ static double best_drift(const struct stretch *stretch)
 }
 
 static struct stretch stretch_of(const struct clock_bounds *bounds, size_t first, size_t count,
-                                 double end_s)
+                                 const struct clock_fit *fit)
 {
-    struct stretch stretch = {bounds, first, count, .span_s = end_s * count / CLOCK_PIECES};
+    struct stretch stretch = {bounds, first, count, fit->end_s * count / CLOCK_PIECES,
+                              .known = fit->lines[first]};
     for (enum bound bound = 0; bound < BOUND_COUNT; bound++) {
         double blocked_count = 0, sum_s = 0;
         for (size_t n = first; n < first + count; n++) {
             blocked_count += bounds->pieces[n][bound].blocked_count;
             sum_s += bounds->pieces[n][bound].blocked_at_s;
         }
+        stretch.blocked_count += blocked_count;
         stretch.blocked_at_s[bound] = blocked_count ? sum_s / blocked_count : NAN;
     }
     return stretch;
 }
 
-// With nothing to go by, the line stays as near to the `known` one as the bounds let it.
-static struct clock_line fit_line(const struct stretch *stretch, struct clock_line known,
-                                  struct band *band, bool *is_tight)
+// With nothing to go by, the line stays as near to the known one as the bounds let it.
+static struct clock_line fit_line(const struct stretch *stretch, struct band *band, bool *is_tight)
 {
-    struct clock_line line = {.drift = best_drift(stretch)};
+    struct clock_line known = stretch->known, line = {.drift = best_drift(stretch)};
     *band = band_at(stretch, line.drift);
     bool hugs_most = !isnan(stretch->blocked_at_s[AT_MOST]);
     bool hugs_least = !isnan(stretch->blocked_at_s[AT_LEAST]);
@@ -167,10 +173,10 @@ static struct clock_line fit_line(const struct stretch *stretch, struct clock_li
 static void fit_stretch(const struct clock_bounds *bounds, size_t first, size_t count,
                         struct clock_fit *fit)
 {
-    struct stretch stretch = stretch_of(bounds, first, count, fit->end_s);
+    struct stretch stretch = stretch_of(bounds, first, count, fit);
     struct band band;
     bool is_tight;
-    struct clock_line line = fit_line(&stretch, fit->lines[first], &band, &is_tight);
+    struct clock_line line = fit_line(&stretch, &band, &is_tight);
     double width_s = band.most_s - band.least_s;
     for (size_t n = first; n < first + count; n++)
         fit->lines[n] = line;
@@ -178,7 +184,12 @@ static void fit_stretch(const struct clock_bounds *bounds, size_t first, size_t 
         fit->is_tight = is_tight;
         fit->error_s = fmax(0, width_s);
     }
-    if (width_s < 0 && count > 1) {
+    // A drift that changes shows as a conflict only where the bounds are narrow.
+    bool halves_can_do_better =
+        width_s >= narrow_s && count > 1 &&
+        stretch_of(bounds, first, count / 2, fit).blocked_count >= ENOUGH_BLOCKED &&
+        stretch_of(bounds, first + count / 2, count / 2, fit).blocked_count >= ENOUGH_BLOCKED;
+    if (count > 1 && (width_s < 0 || halves_can_do_better)) {
         fit_stretch(bounds, first, count / 2, fit);
         fit_stretch(bounds, first + count / 2, count / 2, fit);
     } else if (isfinite(width_s)) {

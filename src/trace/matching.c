@@ -55,9 +55,9 @@ bool matching_is_early(struct matching *matching, const struct edge *edge)
     if (edge->event->flags)
         return false;
     EVENT_EACH_PART (part, edge->event)
-        if (part->type == PART_COLLECTIVE || part->type == PART_DONE
-                ? collectives_is_early(&matching->collectives, edge->thread, edge->event, part)
-                : messages_is_early(&matching->messages, edge->thread, edge->event, part))
+        if (((part->type == PART_COLLECTIVE || part->type == PART_DONE) &&
+             collectives_is_early(&matching->collectives, edge->thread, edge->event, part)) ||
+            messages_is_early(&matching->messages, edge->thread, edge->event, part))
             return true;
     return false;
 }

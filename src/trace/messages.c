@@ -468,13 +468,18 @@ bool messages_end(struct messages *messages, uint32_t thread, const struct event
 bool messages_is_early(struct messages *messages, uint32_t thread, const struct event *event,
                        const struct part *part)
 {
-    uint64_t held = part->type == PART_RECEIVE ? held_by(messages, thread, part) : 0;
-    if (!(held & RECEIVER))
+    bool ends = part->type == PART_RECEIVE || part->type == PART_DONE ||
+                (part->type == PART_SEND && !part->request);
+    uint64_t held = ends ? held_by(messages, thread, part) : 0;
+    if (!held)
         return false;
-    const struct message *message = message_at(messages, mend_race(messages, held >> 1, part));
-    uint32_t sender = message->envelope.processes[SENDER];
-    return message->sides[SENDER].state == ABSENT && sender != NO_PROCESS &&
-           messages->trace->processes.items[sender].to_ns >= event->leave_ns;
+    int which = (int)(held & 1);
+    const struct message *message =
+        message_at(messages, which == RECEIVER ? mend_race(messages, held >> 1, part) : held >> 1);
+    uint32_t other = message->envelope.processes[!which];
+    return (which == RECEIVER || message->sides[SENDER].flags & PART_IS_SYNCHRONOUS) &&
+           message->sides[!which].state == ABSENT && other != NO_PROCESS &&
+           messages->trace->processes.items[other].to_ns >= event->leave_ns;
 }
 
 static void leave_over(struct messages *messages, const struct message *message, int which)

@@ -35,7 +35,8 @@ void messages_begin(struct messages *messages, struct part *part, struct arrival
 // False if the part ends a request that is no message's.
 bool messages_end(struct messages *messages, uint32_t thread, const struct event *event,
                   struct part *part, struct needs *needs);
-// Whether the part is a receive whose send should be in the trace, and has not been seen yet.
+// Whether the part ends a receive or a synchronous send whose other side should be in the trace,
+// and has not been seen yet.
 bool messages_is_early(struct messages *messages, uint32_t thread, const struct event *event,
                        const struct part *part);
 // Adds what is left to the leftovers.

@@ -1,0 +1,169 @@
+// The cases that a whole and healthy trace does not have; those are in waits_property_test.c.
+#include "support/made_trace.h"
+#include "support/unit.h"
+#include "trace/matching.h"
+
+#define assert_figure(made, sql, expected) assert_int_equal(made_figure(made, sql), expected)
+#define WAITED_NS "SELECT round(total(time_s) * 1e9) FROM wait"
+
+static void send(struct made_trace *made, uint32_t thread, int peer, int64_t at_ns, uint64_t bytes)
+{
+    MADE_CALL(made, thread, made_site(made, "main;MPI_Send", "mpi_point_to_point"), at_ns,
+              at_ns + 1, {PART_SEND, .communicator = WORLD, .peer = peer, .out_bytes = bytes});
+}
+
+static void receive(struct made_trace *made, uint32_t thread, int peer, int64_t enter_ns,
+                    int64_t leave_ns, uint64_t bytes)
+{
+    MADE_CALL(made, thread, made_site(made, "main;MPI_Recv", "mpi_point_to_point"), enter_ns,
+              leave_ns, {PART_POST, .communicator = WORLD, .peer = peer},
+              {PART_RECEIVE, .communicator = WORLD, .peer = peer, .in_bytes = bytes});
+}
+
+static void hang(struct made_trace *made, uint32_t thread, const char *path, struct part part)
+{
+    part.communicator = WORLD;
+    made_event(made, thread,
+               (struct event){EVENT_CALL, EVENT_UNFINISHED,
+                              made_site(made, path, "mpi_point_to_point"), 100, 1000,
+                              .parts = &part, .part_count = 1});
+}
+
+static void pause_with(struct made_trace *made, uint32_t thread, enum part_type type,
+                       uint64_t count)
+{
+    struct part part = {type, .communicator = WORLD, .peer = !thread, .number = count};
+    made_event(made, thread,
+               (struct event){EVENT_PAUSE, .leave_ns = 50, .parts = &part, .part_count = 1});
+}
+
+TEST(counts_past_what_was_sent_during_a_pause)
+{
+    AUTO_MADE_TRACE struct made_trace made;
+    made_trace_init(&made, 2, 1, 1000);
+    pause_with(&made, 0, PART_UNSEEN_SENDS, 1000002);
+    pause_with(&made, 1, PART_UNSEEN_RECEIVES, 1000000);
+    receive(&made, 1, 0, 60, 70, 8);
+    receive(&made, 1, 0, 80, 90, 8);
+    receive(&made, 1, 0, 100, 510, 8);
+    send(&made, 0, 1, 500, 8);
+    made_trace_analyse(&made);
+    assert_figure(&made, WAITED_NS, 400);
+    assert_figure(&made, "SELECT matched_messages FROM trace_total", 1);
+    assert_figure(&made, "SELECT unseen_ends FROM trace_total", 2);
+    assert_figure(&made, "SELECT count(*) FROM unmatched", 0);
+}
+
+TEST(gives_a_message_to_the_thread_that_really_got_it)
+{
+    AUTO_MADE_TRACE struct made_trace made;
+    made_trace_init(&made, 2, 2, 1000);
+    receive(&made, 2, 0, 10, 910, 8);
+    receive(&made, 3, 0, 20, 110, 8);
+    send(&made, 0, 1, 100, 8);
+    send(&made, 0, 1, 900, 8);
+    made_trace_analyse(&made);
+    assert_figure(&made, WAITED_NS " WHERE thread = 3", 890);
+    assert_figure(&made, WAITED_NS " WHERE thread = 4", 80);
+    assert_figure(&made, "SELECT matched_messages FROM trace_total", 2);
+}
+
+TEST(tells_racing_sends_apart_by_their_size)
+{
+    AUTO_MADE_TRACE struct made_trace made;
+    made_trace_init(&made, 2, 2, 1000);
+    send(&made, 0, 1, 100, 8);
+    send(&made, 1, 1, 101, 16);
+    receive(&made, 2, 0, 0, 200, 16);
+    receive(&made, 2, 0, 300, 400, 8);
+    made_trace_analyse(&made);
+    assert_figure(&made, WAITED_NS, 101);
+    assert_figure(&made, "SELECT matched_messages FROM trace_total", 2);
+}
+
+TEST(lists_what_a_deadlock_left_and_whom_each_waited_for)
+{
+    AUTO_MADE_TRACE struct made_trace made;
+    made_trace_init(&made, 4, 1, 1000);
+    send(&made, 0, 3, 10, 24);
+    send(&made, 0, 3, 20, 24);
+    hang(&made, 0, "main;MPI_Recv", (struct part){PART_POST, .peer = 1, .tag = 7});
+    hang(&made, 1, "main;MPI_Probe", (struct part){PART_PROBE, .peer = PART_ANY, .tag = PART_ANY});
+    hang(&made, 2, "main;MPI_Barrier", (struct part){PART_COLLECTIVE, .peer = PART_ANY});
+    hang(&made, 3, "main;MPI_Barrier", (struct part){PART_COLLECTIVE, .peer = PART_ANY});
+    made_trace_analyse(&made);
+    assert_figure(
+        &made, "SELECT count FROM unmatched WHERE what = 'send' AND bytes = 24 AND NOT is_blocked",
+        2);
+    assert_figure(&made,
+                  "SELECT thread FROM unmatched WHERE peers = '1' AND tag = 7 AND is_blocked", 1);
+    assert_figure(&made, "SELECT thread FROM unmatched WHERE peers IS NULL AND tag IS NULL", 2);
+    assert_figure(&made, "SELECT count(*) FROM unmatched WHERE peers = '0-1' AND is_blocked", 2);
+    assert_figure(&made, "SELECT unmatched_collectives FROM trace_total", 1);
+    assert_figure(&made, WAITED_NS, 4 * 900);
+}
+
+// Each step has a tag of its own, and half-way rank 1's events stop.
+TEST(keeps_nothing_of_messages_that_are_over_or_cannot_be_matched)
+{
+    enum { STEPS = 2000 };
+    AUTO_MADE_TRACE struct made_trace made;
+    made_trace_init(&made, 2, 1, (int64_t)STEPS * 100);
+    STORE_RUN(made.run, "UPDATE trace_thread SET to_ns = ?, cut_by = 'max_size' WHERE position = 1",
+              SQL_INTEGER(STEPS * 50 - 1));
+    uint32_t site = made_site(&made, "main;MPI_Sendrecv", "mpi_point_to_point");
+    for (int64_t step = 0; step < STEPS; step++) {
+        for (int rank = 0; rank < (step < STEPS / 2 ? 2 : 1); rank++) {
+            struct part part = {.communicator = WORLD, .peer = !rank, .tag = (int32_t)step};
+            struct part parts[] = {
+                part, part, part, {PART_COLLECTIVE, .communicator = WORLD, .number = step}};
+            parts[1].type = PART_POST;
+            parts[2].type = PART_RECEIVE;
+            MADE_CALL(&made, rank, site, step * 100, step * 100 + 10, parts[0], parts[1], parts[2]);
+            MADE_CALL(&made, rank, site, step * 100 + 20, step * 100 + 30, parts[3]);
+        }
+    }
+    made_trace_close(&made);
+    AUTO_TRACE struct trace trace;
+    assert_succeeds(trace_load(made.run, &trace));
+    AUTO_MATCHING struct matching matching;
+    matching_init(&matching, &trace, NULL);
+    AUTO_SWEEP struct sweep sweep;
+    sweep_init(&sweep, &trace, made.unlinked, false);
+    for (struct edge edge; sweep_next(&sweep, &edge);)
+        edge.is_leave ? (void)matching_leave(&matching, &edge)
+                      : matching_enter(&matching, &edge, 0);
+    matching_store(&matching);
+    assert_in_range(matching.messages.all.all.count + matching.messages.channels.all.count +
+                        matching.collectives.all.all.count,
+                    3, 10);
+    assert_figure(&made, "SELECT matched_messages FROM trace_total", STEPS);
+    assert_figure(&made, "SELECT unseen_ends FROM trace_total", STEPS);
+    assert_figure(&made, "SELECT count(*) FROM unmatched", 0);
+}
+
+// Rank 1 can only start when rank 0 has done, and the message takes 200 ns.
+TEST(replays_a_pipeline_without_its_transfer)
+{
+    AUTO_MADE_TRACE struct made_trace made;
+    made_trace_init(&made, 2, 1, 1000);
+    store_run(made.run, "UPDATE trace_thread SET to_ns = 401 WHERE position = 0", NULL);
+    send(&made, 0, 1, 400, 8);
+    receive(&made, 1, 0, 0, 600, 8);
+    made_trace_analyse(&made);
+    assert_figure(&made, "SELECT round(ideal_s * 1e9) FROM ideal_run", 800);
+    assert_figure(&made, "SELECT round(most_useful_s * 1e9) FROM ideal_run", 400);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(counts_past_what_was_sent_during_a_pause),
+        cmocka_unit_test(gives_a_message_to_the_thread_that_really_got_it),
+        cmocka_unit_test(tells_racing_sends_apart_by_their_size),
+        cmocka_unit_test(lists_what_a_deadlock_left_and_whom_each_waited_for),
+        cmocka_unit_test(keeps_nothing_of_messages_that_are_over_or_cannot_be_matched),
+        cmocka_unit_test(replays_a_pipeline_without_its_transfer),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
