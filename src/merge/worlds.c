@@ -93,6 +93,11 @@ static uint32_t choose_world(struct worlds *worlds, const struct crew *crew, dou
     for (uint32_t n = is_whole ? 0 : worlds->all.count; n--;)
         if (has_room(worlds, n, crew, skew_s))
             return n;
+    // Another node's clock may be further off than its agent could tell.
+    for (uint32_t n = is_whole ? 0 : worlds->all.count; n--;)
+        if (strcmp(worlds->all.items[n].first->host, first->host) != 0 &&
+            has_room(worlds, n, crew, INFINITY))
+            return n;
     VECTOR_ADD(&worlds->all)->first = first;
     return worlds->all.count - 1;
 }
