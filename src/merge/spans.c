@@ -24,7 +24,9 @@ const char *span_cause_of_haste(const struct job *job, const struct process *pro
 {
     if (process->ending == ENDING_RUNNING)
         return "running";
-    return process_is_cut_off(job, process) ? "lost_node" : NULL;
+    // A job's only node falls silent when the whole job is killed, and then nothing runs on.
+    bool may_be_lost = job->hosts.count > 1 || job->cause == RAW_CAUSE_NODE_FAILURE;
+    return may_be_lost && process_is_cut_off(job, process) ? "lost_node" : NULL;
 }
 
 // A stop that no start follows closes the window too: what was sent in it was never counted.

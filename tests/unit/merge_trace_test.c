@@ -208,7 +208,16 @@ TEST(a_node_that_fell_silent_has_cut_spans_and_no_damage)
     struct draft agent = draft_agent(3);
     draft_write(&agent, "agent.raw");
     write_outcome(60, 0, 0);
-    AUTO_STORE struct store *run = merged_trace();
+    AUTO_STORE struct store *run = merged((struct merge_options){0});
+    assert_rows(run, "SELECT count(cut_by) FROM trace_thread", "0"); // It was the only one.
+    store_release(&run);
+
+    agent = draft_agent(60);
+    agent.agent->is_finished = true;
+    agent.agent->host[0] = 'm';
+    raw_seal(agent.agent, RAW_AGENT_FIXED);
+    draft_write(&agent, "other.raw");
+    run = merged_trace();
     assert_rows(run, "SELECT cut_by FROM trace_thread WHERE cut_by NOT NULL",
                 "lost_node; lost_node");
     assert_rows(run, "SELECT message FROM note WHERE message LIKE '%damaged%'", "");
