@@ -90,6 +90,7 @@ class EveryMpi:
     def test_messages_that_cross_are_matched(self):
         self.assert_is_whole(self.build_crossing(), ranks=3)
         self.assert_ledger_is_matched()
+        self.assertEqual(self.of_type(FREED), [])
         broadcasts = [
             (part.rank, part.peer) for part in self.of_type(COLLECTIVE) if part.shape == 2
         ]

@@ -66,13 +66,13 @@ static inline word mpi_handle_at(word array, size_t index)
     return ((const uint32_t *)array)[index];
 }
 
-// Whether the handle is one that MPI gives out for many requests at once, since they were complete
-// when they began. MPICH's are its built-in ones, under either of its ABIs.
+// Whether the handle is known as one that MPI gives out for many requests at once, since they were
+// complete when they began. MPICH's are its built-in ones.
 static inline bool mpi_request_is_shared(word handle)
 {
     if (mpi.abi.id == RAW_MPI_OPEN_MPI)
         return handle == mpi.abi.request_empty.value;
-    return (uint64_t)handle >> 26 == 0x6c000000 >> 26;
+    return mpi.abi.id == RAW_MPI_MPICH && handle >> 26 == 0x6c000000 >> 26;
 }
 
 static inline int mpi_error_class(int code)

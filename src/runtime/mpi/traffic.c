@@ -21,8 +21,11 @@ HOT int forward_and_measure(struct mpi_visit *visit, struct mpi_traffic *traffic
         visit->row->rule(visit, traffic);
         mpi_frees_allow();
     }
-    if (visit->measured)
-        *visit->measured = *traffic;
+    if (visit->measured) { // Only what a trace needs: to load the flags together would stall.
+        visit->measured->in_bytes = traffic->in_bytes;
+        visit->measured->out_bytes = traffic->out_bytes;
+        visit->measured->awaits = traffic->awaits;
+    }
     return result;
 }
 

@@ -26,16 +26,16 @@ HOT uint32_t communicator_at(const struct mpi_visit *visit, int position)
     return mpi_communicator_id(mpi_communicator_find(visit->arguments[position]), visit);
 }
 
-HOT struct mpi_start start_of(const struct mpi_visit *visit, struct layout layout)
+// In place, since a copy of what was just stored in smaller pieces would stall.
+HOT void describe(struct mpi_start *start, const struct mpi_visit *visit, struct layout layout)
 {
-    struct mpi_start start = {0};
-    start.sends = layout.destination && is_somebody_at(visit, layout.destination);
-    start.receives = layout.source && is_somebody_at(visit, layout.source);
-    if (start.sends)
-        start.to = envelope_at(visit, layout.destination);
-    if (start.receives)
-        start.from = envelope_at(visit, layout.source);
-    return start;
+    *start = (struct mpi_start){0};
+    start->sends = layout.destination && is_somebody_at(visit, layout.destination);
+    start->receives = layout.source && is_somebody_at(visit, layout.source);
+    if (start->sends)
+        start->to = envelope_at(visit, layout.destination);
+    if (start->receives)
+        start->from = envelope_at(visit, layout.source);
 }
 
 static int exchange(struct mpi_visit *visit, struct mpi_start *start)
@@ -62,7 +62,8 @@ static int exchange(struct mpi_visit *visit, struct mpi_start *start)
 
 HOT int transfer(struct mpi_visit *visit, struct layout layout, uint8_t flags)
 {
-    struct mpi_start start = start_of(visit, layout);
+    struct mpi_start start;
+    describe(&start, visit, layout);
     start.communicator = communicator_at(visit, layout.comm);
     start.detail = flags;
     return exchange(visit, &start);
@@ -101,7 +102,8 @@ int trace_sendrecv_replace(struct mpi_visit *visit)
 // MPI pairs partitioned requests once and for all, in the order in which they were made.
 static int partition(struct mpi_visit *visit, struct layout layout)
 {
-    struct mpi_start start = start_of(visit, layout);
+    struct mpi_start start;
+    describe(&start, visit, layout);
     const struct mpi_communicator *parent = mpi_communicator_find(visit->arguments[layout.comm]);
     if (parent) {
         struct envelope envelope = envelope_at(visit, 4);

@@ -174,9 +174,14 @@ void start_take(struct taken_start *taken, word handle)
     note->request = 0;
 }
 
-void start_keep(const struct mpi_visit *visit, const struct mpi_start *start, word handle)
+HOT struct mpi_start *note_of(word handle)
 {
-    struct mpi_start *note = notes_get(&starts, handle, recording.id, sizeof *note);
+    return notes_get(&starts, handle, recording.id, sizeof(struct mpi_start));
+}
+
+HOT void keep_in(const struct mpi_visit *visit, const struct mpi_start *start,
+                 struct mpi_start *note)
+{
     if (UNLIKELY(!note)) {
         start_abandon(visit, start);
         return;
@@ -184,6 +189,26 @@ void start_keep(const struct mpi_visit *visit, const struct mpi_start *start, wo
     if (UNLIKELY(note->request)) // The handle's last use has ended unseen.
         start_abandon(visit, note);
     *note = *start;
+}
+
+void start_keep(const struct mpi_visit *visit, const struct mpi_start *start, word handle)
+{
+    keep_in(visit, start, note_of(handle));
+}
+
+// Some shared handles have no name, as with Open MPI over UCX or with the standard ABI. One shows
+// when two sends have it at once.
+HOT bool turns_out_shared(const struct mpi_visit *visit, const struct mpi_start *start,
+                          struct mpi_start *note)
+{
+    if (!note || start->is_collective || start->receives || start->is_persistent)
+        return false;
+    if (UNLIKELY(note->request) && note->sends && !note->receives) {
+        uint64_t request = __atomic_exchange_n(&note->request, 0, __ATOMIC_RELAXED);
+        end_plainly(visit, note, PART_DONE, request);
+        note->is_shared = true;
+    }
+    return note->is_shared;
 }
 
 static uint64_t next_request(const struct mpi_start *start)
@@ -199,6 +224,8 @@ static uint64_t next_request(const struct mpi_start *start)
 void start_begin(const struct mpi_visit *visit, struct mpi_start *start, word handle)
 {
     bool is_complete = mpi_request_is_shared(handle);
+    struct mpi_start *note = is_complete ? NULL : note_of(handle);
+    is_complete = is_complete || turns_out_shared(visit, start, note);
     if (is_complete && start->sends && !start->detail)
         start->detail = PART_IS_BUFFERED;
     if (is_something(start))
@@ -207,7 +234,7 @@ void start_begin(const struct mpi_visit *visit, struct mpi_start *start, word ha
     if (is_complete)
         start_end(visit, start, NULL);
     else
-        start_keep(visit, start, handle);
+        keep_in(visit, start, note);
 }
 
 void start_report(const struct mpi_visit *visit, struct mpi_start *start, const void *status)

@@ -20,6 +20,7 @@ struct mpi_start {
     bool has_no_status; // None that tells what it received.
     bool is_cancelling; // MPI_Cancel was called for it.
     bool is_persistent; // The rest is kept for the next MPI_Start.
+    bool is_shared;     // Of a note: its handle has been given for two sends at once.
     struct envelope to; // `peer` is the root of a collective.
     struct envelope from;
     uint64_t in_bytes;
