@@ -6,8 +6,9 @@ set(versions ${CMAKE_CURRENT_SOURCE_DIR}/arch/x86_64/versions.map)
 
 # It is always optimised, since it must use little of the program's stack and time. It leaves the
 # floating-point registers alone, and has unwind tables for the exceptions that pass through it.
+# It runs on any x86-64, but the generic tuning would clear each small struct with a slow `rep stos`.
 add_compile_options(
-  -O2 -fPIC -fvisibility=hidden -mgeneral-regs-only -ftls-model=initial-exec
+  -O2 -mtune=skylake -fPIC -fvisibility=hidden -mgeneral-regs-only -ftls-model=initial-exec
   -fasynchronous-unwind-tables -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE
   -fno-delete-null-pointer-checks -Wno-strict-prototypes)
 

@@ -25,6 +25,7 @@ enum {
     // The file is sparse. It runs this far ahead, which is enough for most programs, even one that
     // then lowers its file-size limit or gives up its rights to the folder.
     AHEAD_BYTES = 2 << 20,
+    MANY_PAGES = 64,
 };
 
 struct recording recording;
@@ -41,14 +42,14 @@ static struct {
 
 // These give 0 or -errno.
 
-static long lengthen(void)
+static long lengthen(uint64_t least_bytes)
 {
     struct rlimit limit = {0};
     SYS(getrlimit, RLIMIT_FSIZE, &limit); // To pass it would raise SIGXFSZ.
-    uint64_t bytes = file.used_bytes + AHEAD_BYTES;
+    uint64_t bytes = file.used_bytes + (least_bytes > AHEAD_BYTES ? least_bytes : AHEAD_BYTES);
     if (bytes > limit.rlim_cur)
         bytes = limit.rlim_cur & -(uint64_t)RAW_PAGE_BYTES;
-    long result = bytes > file.used_bytes ? SYS(truncate, file.path, bytes) : -EFBIG;
+    long result = bytes > file.file_bytes ? SYS(truncate, file.path, bytes) : -EFBIG;
     if (result == 0)
         file.file_bytes = bytes;
     return result;
@@ -58,10 +59,8 @@ static long use_segment(long mapped, size_t skipped_bytes)
 {
     if (mapped < 0)
         return mapped;
-    // In most records reading ahead would only make zeros resident. A long trace goes on to use
-    // them, and gets its pages at less than half the price.
-    bool is_filling = skipped_bytes && recording.process->trace.bytes;
-    SYS(madvise, mapped, SEGMENT_BYTES, is_filling ? MADV_NORMAL : MADV_RANDOM);
+    // Reading ahead would only make zeros resident.
+    SYS(madvise, mapped, SEGMENT_BYTES, MADV_RANDOM);
     segments_move_to((char *)mapped, file.next_page);
     if (skipped_bytes)
         segments_let_go((char *)mapped);
@@ -95,6 +94,8 @@ static long reserve_pages(uint32_t count)
 {
     char *first = file.next_page + (size_t)file.ready_count * RAW_PAGE_BYTES;
     size_t bytes = (size_t)(count - file.ready_count) * RAW_PAGE_BYTES;
+    if (count >= MANY_PAGES) // More will follow, and reading ahead halves their price.
+        SYS(madvise, file.segment_end - SEGMENT_BYTES, SEGMENT_BYTES, MADV_NORMAL);
     if (bytes > RAW_PAGE_BYTES && SYS(madvise, first, bytes, MADV_POPULATE_WRITE) == 0)
         file.ready_count = count;
     for (; file.ready_count < count; file.ready_count++, first += RAW_PAGE_BYTES)
@@ -108,8 +109,13 @@ static long make_room(uint32_t count)
     size_t bytes = (size_t)count * RAW_PAGE_BYTES;
     if (file.ready_count >= count)
         return 0;
-    long result = file.used_bytes + bytes <= file.file_bytes ? 0 : lengthen();
-    if (result == 0 && file.used_bytes + bytes > file.file_bytes)
+    // The kernel reads ahead only within the file.
+    size_t wanted_bytes = count >= MANY_PAGES ? AHEAD_BYTES : bytes;
+    long result =
+        file.used_bytes + wanted_bytes <= file.file_bytes ? 0 : lengthen(2 * wanted_bytes);
+    if (file.used_bytes + bytes <= file.file_bytes)
+        result = 0;
+    else if (result == 0)
         result = -EFBIG;
     if (result == 0 && file.next_page + bytes > file.segment_end)
         result = map_more();
