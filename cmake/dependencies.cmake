@@ -21,6 +21,7 @@ target_link_libraries(elfutils INTERFACE libelf)
 assay_require(iberty LIBRARIES iberty PACKAGE libiberty-dev)
 assay_require(sqlite HEADER sqlite3.h LIBRARIES sqlite3 PACKAGE libsqlite3-dev)
 assay_require(zstd HEADER zstd.h LIBRARIES zstd PACKAGE libzstd-dev)
+assay_require(zlib HEADER zlib.h LIBRARIES z PACKAGE zlib1g-dev)
 assay_require(jansson HEADER jansson.h LIBRARIES jansson PACKAGE libjansson-dev)
 
 # Makes the target NAME, which is empty unless the library is found and the option ASSAY_KEY is on.
@@ -44,3 +45,14 @@ assay_optional(libpfm LIBPFM HEADER perfmon/pfmlib_perf_event.h LIBRARIES pfm PA
                FOR "each CPU's own event names")
 # Version 3 does not have this header.
 assay_optional(zydis ZYDIS HEADER Zydis/Encoder.h LIBRARIES Zydis PACKAGE libzydis-dev FOR "loops")
+# Version 2 has the same headers, but no inter-communicators or non-blocking collectives.
+find_path(otf2_INCLUDE otf2/otf2.h)
+if(otf2_INCLUDE)
+  file(STRINGS ${otf2_INCLUDE}/otf2/OTF2_GeneralDefinitions.h otf2_is_old
+       REGEX "define OTF2_VERSION_MAJOR +[12]$")
+endif()
+if(otf2_is_old)
+  set(ASSAY_OTF2 OFF CACHE BOOL "" FORCE)
+endif()
+assay_optional(otf2 OTF2 HEADER otf2/otf2.h LIBRARIES otf2 open-trace-format2
+               PACKAGE libotf2-trace-dev FOR "the export to OTF2")

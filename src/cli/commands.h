@@ -10,6 +10,7 @@ int command_merge(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_show(int argc, char **argv);
+int command_export(int argc, char **argv);
 int command_view(int argc, char **argv);
 
 // For the runtime alone.

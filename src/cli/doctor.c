@@ -11,6 +11,7 @@
 #include "cli/commands.h"
 #include "cli/event_names.h"
 #include "cli/messages.h"
+#include "formats/formats.h"
 #include "launch/command.h"
 #include "launch/preload.h"
 #include "record/settings.h"
@@ -278,6 +279,15 @@ static enum verdict check_decoder(struct text *out)
                  "(libzydis-dev), and build assay again");
 }
 
+static enum verdict check_otf2(struct text *out)
+{
+    if (otf2_is_built_in)
+        return found(out, FINE, "traces can be exported, with libotf2");
+    return found(out, LIMITED,
+                 "traces cannot be exported to it: this assay was built without libotf2 3. Install "
+                 "it (libotf2-trace-dev), and build assay again");
+}
+
 static const struct {
     const char *subject;
     enum verdict (*run)(struct text *out);
@@ -291,6 +301,7 @@ static const struct {
     {"energy", check_energy},
     {"clock", check_clock},
     {"loops", check_decoder},
+    {"OTF2", check_otf2},
     {"this folder", check_folder},
     {"launchers", check_launchers},
     {"/proc", check_proc},

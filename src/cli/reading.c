@@ -1,5 +1,6 @@
 #include "cli/reading.h"
 
+#include "base/units.h"
 #include "cli/messages.h"
 
 #include <stdio.h>
@@ -15,6 +16,20 @@ struct error *top_parse(const char *words, size_t *top)
     return NULL;
 }
 
+struct error *selection_parse(int option, const char *words, struct selection *selection)
+{
+    selection->has_window |= option == 'f' || option == 't';
+    if (option == 'r')
+        return error_wrap(number_set_parse(words, &selection->ranks), "--ranks");
+    if (option == 'f')
+        return error_wrap(seconds_parse(words, &selection->from_s), "--from");
+    if (option == 't')
+        return error_wrap(seconds_parse(words, &selection->to_s), "--to");
+    if (option == -1 && selection->from_s >= selection->to_s)
+        return error_new("the window of time is empty: --to must come after --from");
+    return NULL;
+}
+
 struct error *expect_run(int argc, char **argv, int most)
 {
     if (optind == argc)
@@ -26,7 +41,7 @@ struct error *expect_run(int argc, char **argv, int most)
     return NULL;
 }
 
-static bool is_same_file(const char *one, const char *other)
+bool is_same_file(const char *one, const char *other)
 {
     struct stat a, b;
     return !stat(one, &a) && !stat(other, &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;

@@ -1,10 +1,17 @@
 // What the commands that read a run have in common.
 #pragma once
 
+#include "analysis/profile.h"
 #include "report/report.h"
 
 // The value of --top.
 struct error *top_parse(const char *words, size_t *top);
+
+// Takes the value of --ranks, --from or --to, whose letters are r, f and t, and passes over other
+// options. The selection starts with INFINITY for `to_s`. After the last option, -1, it is checked.
+struct error *selection_parse(int option, const char *words, struct selection *selection);
+
+bool is_same_file(const char *one, const char *other);
 
 // Refuses a command line that has no word at `optind`, or more than `most` from there on.
 struct error *expect_run(int argc, char **argv, int most);

@@ -33,13 +33,19 @@ static int by_key(const void *left, const void *right)
 void sweep_init(struct sweep *sweep, const struct trace *trace, struct store *store,
                 bool wants_samples)
 {
+    sweep_init_threads(sweep, trace, store, wants_samples, 0, trace->threads.count);
+}
+
+void sweep_init_threads(struct sweep *sweep, const struct trace *trace, struct store *store,
+                        bool wants_samples, uint32_t first, size_t count)
+{
     size_t track_count = wants_samples ? TRACK_COUNT : 1;
-    *sweep = (struct sweep){.tape_count = trace->threads.count * track_count};
+    *sweep = (struct sweep){.tape_count = count * track_count};
     sweep->end_ns = trace_end_ns(trace);
     sweep->tapes = memory_zeroed(sweep->tape_count, sizeof *sweep->tapes);
     for (size_t n = 0; n < sweep->tape_count; n++) {
         struct sweep_tape *tape = &sweep->tapes[n];
-        tape->reader = tape_reader_at(trace, store, n / track_count, n % track_count, 0);
+        tape->reader = tape_reader_at(trace, store, first + n / track_count, n % track_count, 0);
         if (tape_next(&tape->reader, &tape->event))
             *VECTOR_ADD(&sweep->heap) = (struct sweep_turn){2 * tape->event.enter_ns, n};
     }

@@ -41,6 +41,9 @@ struct sweep {
 // The tapes lie in `store`. Those of samples are left out unless they are wanted.
 void sweep_init(struct sweep *sweep, const struct trace *trace, struct store *store,
                 bool wants_samples);
+// The same for `count` threads that follow one another.
+void sweep_init_threads(struct sweep *sweep, const struct trace *trace, struct store *store,
+                        bool wants_samples, uint32_t first, size_t count);
 void sweep_deinit(struct sweep *sweep);
 bool sweep_next(struct sweep *sweep, struct edge *edge);
 
