@@ -79,8 +79,8 @@ HOT int handle_timed(struct mpi_visit *visit)
 {
     struct call call = visit->call;
     uint64_t before_ns = call.cost->time_ns;
-    bool is_traced = call.lane->tracer.is_wanted && visit->row->tracing;
-    int result = (is_traced ? visit->row->tracing : visit->row->handler)(visit);
+    bool is_traced = UNLIKELY(call.lane->tracer.is_wanted) && visit->row->tracing;
+    int result = is_traced ? visit->row->tracing(visit) : visit->row->handler(visit);
     open_call_end(call, result != 0);
     uint64_t spent_ns = call.cost->time_ns - before_ns;
     if (UNLIKELY(spent_ns >= RAW_QUICK_CALL_NS) && call.lane == lane_if_live(this_thread.lane) &&
