@@ -12,7 +12,7 @@ static const struct option options[] = {
     {0},
 };
 
-// It holds some 80 million calls, and fits in a temporary folder even if that is in memory.
+// It holds some 60 million calls, and fits in a temporary folder even if that is in memory.
 enum { DEFAULT_MAX_BYTES = 1 << 30 };
 
 static struct error *apply_option(struct launch_request *request, int option, const char *value)
