@@ -96,7 +96,8 @@ static struct outcome outcome_of(struct outcomes *outcomes, const struct event *
 void outcomes_apply(struct outcomes *outcomes, struct event *event)
 {
     EVENT_EACH_PART (part, event) {
-        if (part->type != PART_SEND && part->type != PART_POST)
+        if ((part->type != PART_SEND && part->type != PART_POST) ||
+            !(outcomes->buckets || part->flags & PART_IS_WILD))
             continue;
         struct outcome outcome = outcome_of(outcomes, event, part);
         if (outcome.type == PART_CANCELLED) {

@@ -10,7 +10,7 @@ import unittest
 from pathlib import Path
 
 from clusters import BOUND_S, MINE, PROFILE, ClusterTest, forms, kill_at_once
-from harness import ASSAY, MPIS, WORKLOADS
+from harness import ASSAY, MPIS, TESTS, WORKLOADS
 from hosts import HOME, LOGIN, SSH, Hosts, require
 from slurm import wait_until
 
@@ -55,6 +55,17 @@ class Recording(HostsTest):
                 self.assertEqual(self.query(used), [(2,)])
                 self.assertEqual(self.hosts_of_ranks(), self.hosts.nodes)
                 self.assert_clean()
+
+    def test_a_trace_has_a_clock_for_each_host_and_loses_no_event_in_the_copying(self):
+        program = self.build("mpi_steps.c", f"-I{TESTS.parent}/include", mpi="mpich")
+        job = [*self.hosts.mpirun("mpich"), program, 20, "finish"]
+        self.hosts.run(LOGIN, ASSAY, "trace", "-q", "-o", "run", "--record-on-node", *job)
+        threads = "SELECT DISTINCT clock, cut_by FROM trace_thread ORDER BY position"
+        self.assertEqual(self.query(threads), [(0, None), (1, None)])
+        self.assertEqual(self.query("SELECT matched_messages FROM trace_total"), [(40,)])
+        # The monotonic clocks are a day apart, but the time of day is the same.
+        self.assertEqual(self.query("SELECT * FROM trace_clock WHERE abs(offset_s) > 0.1"), [])
+        self.assert_clean()
 
     def test_64_ranks_with_the_launcher_on_one_of_their_hosts(self):
         command = [*PROFILE, *self.hosts.mpirun("openmpi", 32), self.known_split("openmpi"), 1]
