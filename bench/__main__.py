@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import advice, benchmarks, examples, heap, table
+from . import advice, benchmarks, examples, heap, table, trace
 from .tools import REPOSITORY, BenchError, Toolbox
 
 # Each with the rounds that make the whole take about twenty minutes.
@@ -24,6 +24,10 @@ BENCHMARKS: dict[str, tuple[Callable[[Toolbox, int], list[table.Row]], int]] = {
     "heap-size": (heap.result_size, 1),
     "heap-compiler": (heap.compiler, 1),
     "heap-memory": (heap.own_memory, 1),
+    "trace-mpi": (trace.added_per_call, 7),
+    "trace-lammps": (trace.lammps_slowdown, 15),
+    "trace-size": (trace.result_size, 1),
+    "trace-merge": (trace.merge, 3),
 }
 
 

@@ -80,24 +80,24 @@ def share_of(added: dict[str, list[float]], peer: Tool) -> dict[str, list[float]
     return {"assay": [100 * ours / theirs if theirs > 0 else math.inf for ours, theirs in pairs]}
 
 
-def call_rows(title: str, added: dict[str, list[float]]) -> list[Row]:
+def call_rows(title: str, added: dict[str, list[float]], limit: float) -> list[Row]:
     return [
         Row(f"{title}: added", "ns", added),
-        Row(f"{title}: of what EZTrace adds", "%", share_of(added, EZTRACE), limit=25),
+        Row(f"{title}: of what EZTrace adds", "%", share_of(added, EZTRACE), limit=limit),
     ]
 
 
-def mpi_calls(toolbox: Toolbox, count: int) -> list[Row]:
+def mpi_calls(toolbox: Toolbox, count: int, mode: str = "profile", limit: float = 25) -> list[Row]:
     with tempfile.TemporaryDirectory(prefix="assay-bench-") as folder:
         calls = Job([build(MPICC, REPOSITORY / "bench/mpi_calls.c", folder)], ranks=1)
         pingpong = Job([build(MPICC, WORKLOADS / "pingpong.c", folder), "100000"], ranks=2)
-        tools = [BASELINE, CONTROL, *toolbox.assay_and([EZTRACE], calls)]
+        tools = [BASELINE, CONTROL, *toolbox.assay_and([EZTRACE], calls, mode)]
         alone, paired = Rounds(tools, calls, count), Rounds(tools, pingpong, count)
     rows = []
     for pattern in CALL_PATTERNS:
-        rows += call_rows(pattern, alone.against_baseline(printed_after(pattern), sub))
+        rows += call_rows(pattern, alone.against_baseline(printed_after(pattern), sub), limit)
     trips = paired.against_baseline(printed_after("one-way"), sub)
-    return rows + call_rows("Ping-pong, one way", trips)
+    return rows + call_rows("Ping-pong, one way", trips, limit)
 
 
 def openmp(toolbox: Toolbox, count: int) -> list[Row]:

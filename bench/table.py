@@ -58,6 +58,8 @@ def cells(row: Row, tools: list[str]) -> list[str]:
     if row.limit is not None:
         target = f"{row.floor:g} to" if math.isfinite(row.floor) else "<="
         judged = [f"{target} {row.limit:g}", verdict(row.values[row.judged], row.limit, row.floor)]
+    elif math.isfinite(row.floor):
+        judged = [f">= {row.floor:g}", verdict(row.values[row.judged], math.inf, row.floor)]
     return [f"{row.title} ({row.unit})", *figures, *judged]
 
 
