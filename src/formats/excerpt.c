@@ -119,10 +119,10 @@ uint32_t excerpt_chosen_before(const struct excerpt *excerpt, uint32_t communica
     return before[position] - before[0];
 }
 
-static struct pending_key key_of(const struct part *part)
+// Messages are numbered in the whole trace, and collectives within their communicator.
+static uint32_t series_of(const struct part *part)
 {
-    return (struct pending_key){part->type == PART_COLLECTIVE ? part->communicator : 0,
-                                part->number};
+    return part->type == PART_COLLECTIVE ? part->communicator : 0;
 }
 
 static bool may_be_whole(const struct excerpt *excerpt, const struct part *part)
@@ -136,7 +136,8 @@ static bool may_be_whole(const struct excerpt *excerpt, const struct part *part)
 
 bool excerpt_has_whole(const struct excerpt *excerpt, const struct part *part)
 {
-    return may_be_whole(excerpt, part) && !pending_find(&excerpt->loose_ends, key_of(part));
+    return may_be_whole(excerpt, part) &&
+           !pair_map_get(&excerpt->loose_ends, series_of(part), part->number);
 }
 
 static void count_end(struct excerpt *excerpt, const struct part *part)
@@ -147,10 +148,11 @@ static void count_end(struct excerpt *excerpt, const struct part *part)
         return;
     uint32_t size = excerpt->trace.communicators.items[part->communicator].size;
     uint32_t all = is_message ? 2 : excerpt_chosen_before(excerpt, part->communicator, size);
-    uint32_t *seen = pending_add(&excerpt->loose_ends, key_of(part));
-    if (++*seen < all)
+    uint64_t seen = pair_map_remove(&excerpt->loose_ends, series_of(part), part->number) + 1;
+    if (seen < all) {
+        pair_map_set(&excerpt->loose_ends, series_of(part), part->number, seen);
         return;
-    pending_remove(&excerpt->loose_ends, key_of(part));
+    }
     excerpt->whole_messages += is_message;
     excerpt->loose_messages -= is_message ? 2 : 0;
 }
@@ -159,7 +161,6 @@ static void count_end(struct excerpt *excerpt, const struct part *part)
 static void find_loose_ends(struct excerpt *excerpt)
 {
     const struct trace *trace = &excerpt->trace;
-    excerpt->loose_ends.value_bytes = sizeof(uint32_t);
     AUTO_SWEEP struct sweep sweep;
     sweep_init(&sweep, trace, trace->store, false);
     for (struct edge edge; sweep_next(&sweep, &edge) && edge.at_ns <= excerpt->to_ns;) {
@@ -206,7 +207,7 @@ void excerpt_deinit(struct excerpt *excerpt)
     free(excerpt->sites.items);
     free(excerpt->branches.items);
     free(excerpt->chosen_before);
-    pending_deinit(&excerpt->loose_ends);
+    pair_map_deinit(&excerpt->loose_ends);
     profile_deinit(&excerpt->profile);
     trace_deinit(&excerpt->trace);
 }

@@ -1,8 +1,8 @@
 // The part of a trace that is to be exported, with the names of what its events refer to.
 #pragma once
 
+#include "base/pair_map.h"
 #include "formats/formats.h"
-#include "formats/pending.h"
 #include "trace/trace.h"
 
 #define AUTO_EXCERPT AUTO(excerpt_deinit)
@@ -39,7 +39,7 @@ struct excerpt {
     VECTOR(struct excerpt_site) sites;
     VECTOR(struct branch) branches;
     uint32_t *chosen_before; // For each of the trace's members, and one more: how many came before.
-    struct pending loose_ends;
+    struct pair_map loose_ends; // How many ends were seen of what lacks some.
     uint64_t whole_messages;
     uint64_t loose_messages;
 };

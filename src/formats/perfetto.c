@@ -6,6 +6,8 @@
 #include "formats/output.h"
 #include "formats/timeline.h"
 
+#include <float.h>
+#include <inttypes.h>
 #include <jansson.h>
 #include <sys/param.h>
 
@@ -180,6 +182,17 @@ static void put_wait(struct perfetto *perfetto, const struct wait *wait)
                    ",\"waited_for_rank\":", trace_rank_of(&perfetto->excerpt->trace, wait->cause));
 }
 
+// Readers keep a number as a double, and take a string for hexadecimal.
+static void put_id(struct output *out, uint64_t id)
+{
+    if (id < UINT64_C(1) << DBL_MANT_DIG) {
+        put_number(out, ",\"id\":", id);
+    } else {
+        char text[32];
+        output_bytes(out, text, snprintf(text, sizeof text, ",\"id\":\"%" PRIx64 "\"", id));
+    }
+}
+
 // An end of a flow belongs to the slice around it, and a slice does not hold its last moment.
 static void put_flows(struct perfetto *perfetto, const struct slice *slice, bool are_sent)
 {
@@ -194,7 +207,7 @@ static void put_flows(struct perfetto *perfetto, const struct slice *slice, bool
             continue;
         open_event(perfetto, are_sent ? "s" : "f", "\"name\":\"message\",\"cat\":\"message\"",
                    slice->thread, at_ns);
-        put_number(perfetto->out, ",\"id\":", part->number);
+        put_id(perfetto->out, part->number);
         output_text(perfetto->out, are_sent ? "}" : ",\"bp\":\"e\"}");
     }
 }

@@ -1,6 +1,7 @@
 // The events of one process. Functions are entered and left like calls: OTF2 forbids a mix with
 // calling contexts, and Scalasca and most other readers know only Enter and Leave.
 #ifdef HAVE_OTF2
+#include "base/recycler.h"
 #include "formats/otf2/teams.h"
 
 // A request whose start was written. Any thread of the process may complete it.
@@ -15,7 +16,8 @@ struct recorder {
     uint32_t first_thread;
     OTF2_EvtWriter **threads;
     OTF2_AttributeList *attributes; // Writing an event empties it.
-    struct pending requests;
+    RECYCLER(struct request) requests;
+    struct pair_map request_indices;
     struct otf2_teams *teams;
     uint64_t transfer_count;
     // Of the edge that is being written:
@@ -23,11 +25,6 @@ struct recorder {
     OTF2_EvtWriter *out;
     OTF2_TimeStamp now;
 };
-
-static struct pending_key key_of(const struct part *part)
-{
-    return (struct pending_key){.number = part->request};
-}
 
 // A persistent collective is started by a call whose name does not say which it is.
 static OTF2_CollectiveOp collective_of(struct recorder *recorder, const struct part *part)
@@ -45,8 +42,9 @@ static OTF2_CollectiveOp collective_of(struct recorder *recorder, const struct p
 
 static void start_request(struct recorder *recorder, const struct part *part)
 {
-    *(struct request *)pending_add(&recorder->requests, key_of(part)) =
-        (struct request){*part, collective_of(recorder, part)};
+    uint32_t index = RECYCLER_TAKE(&recorder->requests);
+    pair_map_set(&recorder->request_indices, 0, part->request, index);
+    recorder->requests.all.items[index] = (struct request){*part, collective_of(recorder, part)};
     if (part->type == PART_SEND)
         OTF2_EvtWriter_MpiIsend(recorder->out, NULL, recorder->now,
                                 otf2_peer(recorder->writer, part), otf2_communicator(part),
@@ -114,12 +112,13 @@ static void end_part(struct recorder *recorder, const struct part *part)
     if (part->type != PART_RECEIVE && part->type != PART_DONE && part->type != PART_CANCELLED &&
         part->type != PART_FREED)
         return;
-    const struct request *request = pending_find(&recorder->requests, key_of(part));
+    uint32_t index = pair_map_remove(&recorder->request_indices, 0, part->request);
     if (part->type == PART_RECEIVE)
-        receive(recorder, part, request != NULL);
-    else if (request)
-        complete(recorder, part, request);
-    pending_remove(&recorder->requests, key_of(part));
+        receive(recorder, part, index != 0);
+    else if (index)
+        complete(recorder, part, &recorder->requests.all.items[index]);
+    if (index)
+        RECYCLER_GIVE_BACK(&recorder->requests, index);
 }
 
 static bool is_transfer(const struct recorder *recorder, const struct part *part)
@@ -268,13 +267,10 @@ void otf2_write_process(struct otf2_writer *writer, uint32_t process)
     const struct trace_process *cast = &writer->excerpt->trace.processes.items[process];
     AUTO_FREE OTF2_EvtWriter **threads = memory_zeroed(cast->thread_count, sizeof(void *));
     AUTO_OTF2_TEAMS struct otf2_teams teams = {writer, .process = cast};
-    struct recorder recorder = {writer,
-                                process,
-                                cast->first_thread,
-                                threads,
-                                OTF2_AttributeList_New(),
-                                {.value_bytes = sizeof(struct request)},
-                                .teams = &teams};
+    struct recorder recorder = {
+        writer,         process, cast->first_thread, threads, OTF2_AttributeList_New(),
+
+        .teams = &teams};
     otf2_define_process(writer, process);
     for (uint32_t n = 0; n < cast->thread_count; n++)
         threads[n] = OTF2_Archive_GetEvtWriter(writer->archive,
@@ -285,6 +281,7 @@ void otf2_write_process(struct otf2_writer *writer, uint32_t process)
     for (uint32_t n = 0; n < cast->thread_count && !writer->error; n++)
         close_thread(writer, cast->first_thread + n, threads[n]);
     OTF2_AttributeList_Delete(recorder.attributes);
-    pending_deinit(&recorder.requests);
+    RECYCLER_DEINIT(&recorder.requests);
+    pair_map_deinit(&recorder.request_indices);
 }
 #endif
