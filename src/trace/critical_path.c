@@ -20,14 +20,17 @@ struct walk {
     void *context;
 };
 
-// For each thread, when it reached MPI_Finalize or else ended.
+// For each thread, when it reached MPI_Finalize or else ended. Only the tapes and `trace_thread`
+// have had their clocks corrected.
 static int64_t *load_ends(const struct trace *trace)
 {
     int64_t *ends_ns = memory_zeroed(trace->threads.count, sizeof *ends_ns);
     AUTO_QUERY struct query *row = store_query(
         trace->store,
-        "SELECT min(to_ns, coalesce(round(mpi_ending_s * 1e9), to_ns)) FROM trace_thread"
-        " JOIN thread ON thread.id = thread JOIN process ON process.id = process ORDER BY position",
+        "SELECT min(to_ns, ifnull(round(1e9 * (mpi_ending_s"
+        " - ifnull(offset_s + drift_ppm * mpi_ending_s / 1e6, 0))), to_ns)) FROM trace_thread"
+        " JOIN thread ON thread.id = thread JOIN process ON process.id = process"
+        " LEFT JOIN trace_clock USING(clock) ORDER BY position",
         NULL);
     for (size_t n = 0; n < trace->threads.count && query_next(row); n++)
         ends_ns[n] = MIN(query_integer(row, 0), LATEST_NS);

@@ -282,6 +282,16 @@ TEST(a_program_goes_back_to_the_one_before_it)
     ASSERT_PATH(&made, {1, 450, 1000}, {0, 0, 400});
 }
 
+TEST(a_clock_that_is_ahead_does_not_make_its_rank_the_last)
+{
+    AUTO_MADE_TRACE struct made_trace made;
+    init_linked(&made, 2, 1, 1000);
+    change(&made, "UPDATE trace_thread SET clock = position");
+    change(&made, "INSERT INTO trace_clock VALUES(0, 1, 0, 0, 0, 0), (1, 1, 2, 0, 0, 0)");
+    change(&made, "UPDATE process SET mpi_ending_s = iif(rank = 0, 900e-9, 2 + 800e-9)");
+    ASSERT_PATH(&made, {0, 0, 900});
+}
+
 TEST(a_pause_is_a_hole)
 {
     AUTO_MADE_TRACE struct made_trace made;
@@ -379,6 +389,7 @@ int main(void)
         cmocka_unit_test(polls_amid_work_hold_nothing_up),
         cmocka_unit_test(a_member_goes_back_to_its_leader_and_that_to_the_main_thread),
         cmocka_unit_test(a_program_goes_back_to_the_one_before_it),
+        cmocka_unit_test(a_clock_that_is_ahead_does_not_make_its_rank_the_last),
         cmocka_unit_test(a_pause_is_a_hole),
         cmocka_unit_test(it_ends_where_the_first_rank_was_cut_off),
         cmocka_unit_test(a_call_that_waited_in_vain_is_on_the_path_of_a_killed_job),
