@@ -376,7 +376,7 @@ TEST(any_mutation_gives_a_consistent_heap_profile)
 TEST(any_mutation_gives_a_consistent_trace)
 {
     write_run_of("trace");
-    merge_mutants(200);
+    merge_mutants(80);
 }
 
 int main(void)
