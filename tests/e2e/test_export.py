@@ -93,7 +93,7 @@ class ExportTest(AssayTest):
         self.assertIn("earlier export", self.export("otf2", "mine.otf2", status=125).stderr)
         self.assertIn("the run itself", self.export("perfetto", "run.assay", status=125).stderr)
         for form, path in ("otf2", "out"), ("otf2", "new"), ("perfetto", "out.json.gz"):
-            # libotf2 does not free a writer whose file it failed to close.
+            # After a failed write libotf2 is abandoned, with its memory.
             env = {"ASAN_OPTIONS": "detect_leaks=0"} if form == "otf2" else {}
             failed = self.export(form, path, status=125, preexec_fn=limit_files, env=env)
             self.assertIn("cannot write", failed.stderr)

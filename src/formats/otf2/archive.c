@@ -23,16 +23,19 @@ struct error *otf2_write(struct export_job *job)
 
 const bool otf2_is_built_in = true;
 
-// libotf2 tells this of each failure, and so its results are not checked one by one.
+// libotf2 tells this of each failure, and so its results are not checked one by one. After a failed
+// write it goes on to use a buffer that it has freed, so it is never returned to, and what it and
+// the walk had allocated is given up.
 static OTF2_ErrorCode note_failure(void *context, const char *file, uint64_t line,
                                    const char *function, OTF2_ErrorCode code, const char *format,
                                    va_list arguments)
 {
     (void)file, (void)line, (void)function, (void)format, (void)arguments;
     struct otf2_writer *writer = context;
-    if (!writer->error && code > OTF2_SUCCESS)
-        writer->error = error_new("%s", OTF2_Error_GetDescription(code));
-    return code;
+    if (code <= OTF2_SUCCESS)
+        return code;
+    writer->error = error_new("%s", OTF2_Error_GetDescription(code));
+    longjmp(writer->on_failure, 1);
 }
 
 static OTF2_FlushType always_flush(void *context, OTF2_FileType type, OTF2_LocationRef location,
@@ -101,11 +104,24 @@ static void write_processes(struct otf2_writer *writer)
             *VECTOR_ADD(&turns) = (struct turn){!excerpt->processes.items[n].is_mpi,
                                                 excerpt->trace.processes.items[n].rank, n};
     VECTOR_SORT(&turns, by_turn);
-    for (uint32_t n = 0; n < turns.count && !writer->error; n++) {
+    for (uint32_t n = 0; n < turns.count; n++) {
         writer->groups[turns.items[n].process] = n;
         writer->mpi_group_count += !turns.items[n].is_outside_mpi;
         otf2_write_process(writer, turns.items[n].process);
     }
+}
+
+static void write_until_failure(struct otf2_writer *writer, const struct otf2_place *place)
+{
+    if (setjmp(writer->on_failure))
+        return;
+    open_archive(writer, place);
+    otf2_define_run(writer);
+    write_processes(writer);
+    otf2_define_communicators(writer);
+    OTF2_Archive_CloseEvtFiles(writer->archive);
+    OTF2_Archive_CloseDefFiles(writer->archive);
+    OTF2_Archive_Close(writer->archive);
 }
 
 static void writer_deinit(struct otf2_writer *writer)
@@ -132,17 +148,7 @@ static struct error *write_archive(const struct excerpt *excerpt, const struct o
         .function_tops = memory_zeroed(function_count, sizeof(void *)),
         .groups = memory_zeroed(excerpt->processes.count, sizeof *writer.groups)};
     OTF2_Error_RegisterCallback(note_failure, &writer);
-    open_archive(&writer, place);
-    if (!writer.error) {
-        otf2_define_run(&writer);
-        write_processes(&writer);
-    }
-    if (!writer.error) {
-        otf2_define_communicators(&writer);
-        OTF2_Archive_CloseEvtFiles(writer.archive);
-        OTF2_Archive_CloseDefFiles(writer.archive);
-    }
-    OTF2_Archive_Close(writer.archive);
+    write_until_failure(&writer, place);
     OTF2_Error_RegisterCallback(NULL, NULL);
     return error_wrap(writer.error, "cannot write %s", place->anchor);
 }

@@ -275,10 +275,9 @@ void otf2_write_process(struct otf2_writer *writer, uint32_t process)
     for (uint32_t n = 0; n < cast->thread_count; n++)
         threads[n] = OTF2_Archive_GetEvtWriter(writer->archive,
                                                otf2_location(writer, cast->first_thread + n));
-    if (!writer->error)
-        timeline_walk(writer->excerpt, process,
-                      &(struct timeline_view){enter, leave, &recorder, &writer->error});
-    for (uint32_t n = 0; n < cast->thread_count && !writer->error; n++)
+    timeline_walk(writer->excerpt, process,
+                  &(struct timeline_view){enter, leave, &recorder, &writer->error});
+    for (uint32_t n = 0; n < cast->thread_count; n++)
         close_thread(writer, cast->first_thread + n, threads[n]);
     OTF2_AttributeList_Delete(recorder.attributes);
     RECYCLER_DEINIT(&recorder.requests);

@@ -5,6 +5,7 @@
 #include "formats/timeline.h"
 
 #include <otf2/otf2.h>
+#include <setjmp.h>
 
 // Those of the patterns of waiting follow, from ATTRIBUTE_WAITS + 1.
 enum { ATTRIBUTE_LINE, ATTRIBUTE_POLLS, ATTRIBUTE_SPAN, ATTRIBUTE_WAITS = ATTRIBUTE_SPAN };
@@ -19,6 +20,7 @@ struct otf2_site {
 struct otf2_writer {
     const struct excerpt *excerpt;
     struct error *error; // The first that libotf2 told of.
+    jmp_buf on_failure;
     OTF2_Archive *archive;
     OTF2_GlobalDefWriter *definitions;
     struct numbering strings;
