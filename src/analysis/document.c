@@ -14,6 +14,7 @@ void document_deinit(struct document *document)
     free(document->sections.items);
     free(document->findings.items);
     free(document->answers.items);
+    free(document->cards.items);
     *document = (struct document){0};
 }
 
@@ -30,6 +31,13 @@ const char *document_format(struct document *document, const char *format, ...)
     text_addv(&text, format, arguments);
     va_end(arguments);
     return document_own(document, text_take(&text));
+}
+
+void card_add(struct card *card, struct card_line line)
+{
+    assert(card->line_count < MOST_CARD_LINES);
+    if (line.words)
+        card->lines[card->line_count++] = line;
 }
 
 static bool comes_before(const struct finding *a, const struct finding *b)

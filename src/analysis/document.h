@@ -156,6 +156,7 @@ struct finding {
     const char *change;
     const struct frame *culprit; // The frame of the stack to name, or NULL.
     const char *code;            // The text of its line, or NULL.
+    bool is_told;                // A card tells people the same.
 };
 
 // A plain answer to a question about the job as a whole.
@@ -167,11 +168,34 @@ struct answer {
     bool is_worrying;
 };
 
+enum { MOST_CARD_LINES = 10 };
+
+struct card_line {
+    const char *label;
+    const char *words;
+    const struct frame *stack; // Or NULL.
+    bool is_code;
+};
+
+// What a trace found of who waits for whom, told at the head of a report.
+struct card {
+    const char *title;
+    const char *amount;   // Such as "31% of the ranks' time", or NULL,
+    double share;         // and the same to be drawn.
+    const char *sentence; // The whole in short, for a verdict or a summary,
+    const char *aside;    // and another that a summary may add; or NULL.
+    struct card_line lines[MOST_CARD_LINES];
+    size_t line_count;
+};
+
 // A zeroed document is empty.
 struct document {
     bool is_for_people_alone; // Long lists that only programs read may be left out.
     const char *subject;      // The program's name.
     const char *verdict;
+    const char *stall;     // A clause for the verdict if ranks were blocked for good; else NULL.
+    const char *next_step; // A sentence on another command that would tell more; or NULL.
+    VECTOR(struct card) cards;
     VECTOR(struct answer) answers;
     double wall_s;
     const char *ranks;               // Those that were recorded; empty if nothing was measured.
@@ -184,6 +208,9 @@ void document_deinit(struct document *document);
 // Takes over a block from malloc, and gives it back to be used in cells.
 void *document_own(struct document *document, void *block);
 PRINTF_LIKE(2) const char *document_format(struct document *document, const char *format, ...);
+
+// Adds nothing if the line has no words.
+void card_add(struct card *card, struct card_line line);
 
 void document_add_finding(struct document *document, struct finding finding);
 // Without its full stop.

@@ -163,3 +163,12 @@ char *name_of_caller(const struct frame *stack)
     AUTO_FREE char *place = name_of_place(caller);
     return string_format("%s (%s)", function, place);
 }
+
+char *name_of_work(const struct frame *stack, enum activity activity)
+{
+    AUTO_FREE char *caller = name_of_caller(stack);
+    AUTO_FREE char *function = name_of_function(stack);
+    if (activity != ACTIVITY_COMPUTE && *caller)
+        return string_format("%s from %s", function, caller);
+    return stack->answering ? TAKE(caller) : TAKE(function);
+}

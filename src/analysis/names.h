@@ -20,5 +20,7 @@ char *name_of_function(const struct frame *frame);
 char *name_of_place(const struct frame *frame);
 // Who made the stack's innermost call: "solve (solver.c:12)", or "solve"; "" if nobody did.
 char *name_of_caller(const struct frame *stack);
+// Where time goes: "solve (solver.c:12)" for compute, else "write from save (io.c:7)".
+char *name_of_work(const struct frame *stack, enum activity activity);
 // Such as "rank 3", "ranks 0-3,7" or "500 ranks".
 char *name_of_ranks(const struct number_set *ranks);

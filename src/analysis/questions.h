@@ -17,7 +17,10 @@ enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP, NEEDS_EVENTS };
     QUESTION(overhead, MODE_PROFILE, NEEDS_PROCESS)                                          \
     QUESTION(split, MODE_PROFILE, NEEDS_PROCESS)                                             \
     QUESTION(timeline, MODE_PROFILE, NEEDS_PROCESS)                                          \
+    QUESTION(unmatched, MODE_TRACE, NEEDS_EVENTS)                                            \
+    QUESTION(stories, MODE_TRACE, NEEDS_EVENTS)                                              \
     QUESTION(waits, MODE_TRACE, NEEDS_EVENTS)                                                \
+    QUESTION(critical_path, MODE_TRACE, NEEDS_EVENTS)                                        \
     QUESTION(functions, MODE_PROFILE, NEEDS_PROCESS)                                         \
     QUESTION(lines, MODE_PROFILE, NEEDS_PROCESS)                                             \
     QUESTION(excerpts, MODE_PROFILE, NEEDS_PROCESS)                                          \
@@ -54,6 +57,7 @@ enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP, NEEDS_EVENTS };
     QUESTION(energy, MODE_PROFILE, NEEDS_PROCESS)                                            \
     QUESTION(nodes, EVERY_MODE, NEEDS_PROCESS)                                               \
     QUESTION(ranks, MODE_PROFILE, NEEDS_PROCESS)                                             \
+    QUESTION(trace, MODE_TRACE, NEEDS_PROCESS)                                               \
     QUESTION(heap_ranks, MODE_HEAP, NEEDS_HEAP)                                              \
     QUESTION(verdict, MODE_PROFILE, NEEDS_NOTHING) /* Last, since they read the findings. */ \
     QUESTION(machine, MODE_PROFILE, NEEDS_PROCESS)                                           \

@@ -40,3 +40,15 @@ struct number_set sums_ranks(const struct sums *sums, double least_share)
             number_set_add(&ranks, (int)sum->key);
     return ranks;
 }
+
+static int longest_first(const void *left, const void *right)
+{
+    const struct sum *a = left, *b = right;
+    int order = COMPARE(b->time_s, a->time_s);
+    return order ? order : COMPARE(a->key, b->key);
+}
+
+void sums_sort(struct sums *sums)
+{
+    VECTOR_SORT(&sums->rows, longest_first);
+}

@@ -25,3 +25,5 @@ double sums_of(const struct sums *sums, int64_t key);
 struct sum sums_top(const struct sums *sums);
 // The keys, which must be ranks, that have at least this share of the longest's time.
 struct number_set sums_ranks(const struct sums *sums, double least_share);
+// Puts the longest first, after which no key can be added or looked up.
+void sums_sort(struct sums *sums);

@@ -141,6 +141,29 @@ static void read_leftovers(struct loader *loader, struct waits *waits)
             };
 }
 
+// A wait needs both its ends, so the rank whose events stopped first sets the limit.
+static double read_covered_share(const struct profile *profile)
+{
+    static const double least_share = 1e-6;
+    AUTO_QUERY struct query *query = store_query(
+        profile->store,
+        "SELECT min((to_ns - from_ns) / 1e9 / (compute_s + mpi_s + mpi_setup_s + io_s + sync_s"
+        " + sleep_s + cpu_wait_s + other_s)) FROM trace_thread JOIN thread ON thread.id = thread"
+        " WHERE cut_by != 'window' AND role != 'helper'",
+        NULL);
+    return query_next(query) ? fmax(least_share, fmin(1, query_measure(query, 0))) : 1;
+}
+
+static void link_delays(struct wait_site *site)
+{
+    if (!site->delays.count)
+        VECTOR_EACH (rank, &site->by_rank.rows)
+            *VECTOR_ADD(&site->delays) = (struct delay){
+                .rank = (int)rank->key, .cause_rank = NO_RANK, .time_s = rank->time_s};
+    VECTOR_EACH (delay, &site->delays)
+        delay->site = site;
+}
+
 static int longest_first(const void *left, const void *right)
 {
     const struct wait_site *a = left, *b = right;
@@ -162,8 +185,8 @@ void loader_read_waits(struct loader *loader)
     numbering_deinit(&reader.site_keys);
     VECTOR_SORT(&waits->sites, longest_first);
     VECTOR_EACH (site, &waits->sites)
-        VECTOR_EACH (delay, &site->delays)
-            delay->site = site;
+        link_delays(site);
+    waits->covered_share = read_covered_share(loader->profile);
     read_critical_path(loader, waits);
     read_leftovers(loader, waits);
 }
@@ -187,4 +210,22 @@ struct number_set waits_main_ranks(const struct sums *by_rank)
     // Even the rank that holds the others up waits now and then.
     static const double least_share = 0.1;
     return sums_ranks(by_rank, least_share);
+}
+
+double waits_covered_s(const struct profile *profile)
+{
+    return profile->waits->covered_share * split_total(&profile->split);
+}
+
+bool waits_cover_all(const struct waits *waits)
+{
+    return waits->covered_share > 0.98;
+}
+
+bool waits_are_possible(const struct profile *profile)
+{
+    VECTOR_EACH (site, &profile->sites)
+        if (site->operation->activity == ACTIVITY_MPI)
+            return true;
+    return profile->waits->sites.count;
 }

@@ -51,6 +51,7 @@ struct leftover {
 };
 
 struct waits {
+    double covered_share; // Of the ranks' recorded time; less than 1 if events stopped early.
     VECTOR(struct wait_site) sites; // The longest first.
     double time_s[PARTIES_COUNT];
     double party_count[PARTIES_COUNT]; // The ranks or threads that take part.
@@ -63,3 +64,8 @@ void waits_destroy(struct waits *waits);
 
 // The ranks that have a part worth naming in some waiting.
 struct number_set waits_main_ranks(const struct sums *by_rank);
+// The time of a rank that the events cover.
+double waits_covered_s(const struct profile *profile);
+bool waits_cover_all(const struct waits *waits);
+// Whether the job did anything in which a trace could find a wait.
+bool waits_are_possible(const struct profile *profile);

@@ -4,6 +4,7 @@
 #include "analysis/lookups.h"
 #include "analysis/names.h"
 #include "analysis/questions.h"
+#include "analysis/waits.h"
 #include "base/units.h"
 #include "cli/choosing.h"
 #include "cli/commands.h"
@@ -153,6 +154,10 @@ static const struct table {
      MODE_PROFILE},
     {"waiting", "", "where threads sleep, or wait for locks, threads and children", answer_waiting,
      NULL, false, MODE_PROFILE},
+    {"waits", "", "of a trace: who waits for whom, which code is to blame, and unmatched messages",
+     look_up_waits, NULL, false, MODE_TRACE},
+    {"critical", "", "of a trace: the critical path, by function and by rank", answer_critical_path,
+     NULL, false, MODE_TRACE},
 };
 
 static struct error *print_help(void)
@@ -271,9 +276,32 @@ static void describe_left_out(const struct profile *profile, struct text *out)
                       : "this table is empty.\nThe totals are in ranks, mpi, files and waiting");
 }
 
+static struct error *check_trace(const struct profile *profile, const struct table *table)
+{
+    if (!(profile->mode & MODE_TRACE))
+        return error_new("only a trace has the table '%s'. Run the job under `assay trace`",
+                         table->name);
+    if (profile->selection->has_window)
+        return error_new(
+            "'%s' has its figures for the whole trace, so --from and --to cannot narrow "
+            "them. Show 'mpi' for that window, or trace it alone with --start-after "
+            "and --stop-after",
+            table->name);
+    return profile->waits ? NULL : error_new("the run has no events. `assay report` says why");
+}
+
+static void describe_coverage(const struct profile *profile, struct text *out)
+{
+    if (!waits_cover_all(profile->waits))
+        text_addf(out, "Events stopped early, so this is of the first %.0f%% of the run.\n",
+                  100 * profile->waits->covered_share);
+}
+
 static struct error *check_mode(const struct profile *profile, const struct table *table,
                                 const struct request *request)
 {
+    if (table->modes == MODE_TRACE)
+        TRY(check_trace(profile, table));
     if (request->selection.has_window &&
         (table->answer == look_up_loops || table->answer == answer_openmp ||
          table->answer == look_up_threads))
@@ -282,7 +310,8 @@ static struct error *check_mode(const struct profile *profile, const struct tabl
                          table->name);
     if (profile->mode & MODE_PROFILE)
         return request->has_measure ? error_new("--by is for runs of `assay heap`, and this is one "
-                                                "of `assay profile`. Leave it out")
+                                                "of `assay %s`. Leave it out",
+                                                profile->mode & MODE_TRACE ? "trace" : "profile")
                                     : NULL;
     if (!(table->modes & profile->mode))
         return error_new(
@@ -307,6 +336,8 @@ static struct error *show_table(struct store *store, const struct table *table,
     TRY(profile_load(store, &request->selection, &profile));
     TRY(check_mode(&profile, table, request));
     TRY(describe_selection(&profile, &out));
+    if (table->modes == MODE_TRACE)
+        describe_coverage(&profile, &out);
     if (table->needs_call_paths)
         describe_left_out(&profile, &out);
     if (table->needs_call_paths && !detail_count(&profile))
@@ -321,7 +352,8 @@ static struct error *show_table(struct store *store, const struct table *table,
     if (out.length == before)
         text_addf(&out,
                   profile.heap ? "There is nothing to list in '%s' by that figure.\n"
-                               : "Nothing was measured for '%s'.\n",
+                  : table->answer == look_up_waits ? "The trace found no %s.\n"
+                                                   : "Nothing was measured for '%s'.\n",
                   table->name);
     return print(out.bytes);
 }

@@ -245,6 +245,7 @@ char *finding_format(const struct document *document, const struct finding *find
     return unicode_printable(text_string(&out));
 }
 
+const char cards_heading[] = "Who waits for whom";
 const char advice_heading[] = "What to change";
 
 const char *advice_caption(const struct document *document)

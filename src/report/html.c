@@ -159,7 +159,10 @@ static void add_lead(struct text *out, const struct document *document)
             add_facts(out, *section);
     text_add(out, "</dl>\n");
     html_findings(out, document, SEVERITY_ERROR);
+    html_cards(out, document);
     html_answers(out, document);
+    if (document->next_step)
+        html_element(out, "p class=caption", document->next_step);
     html_advice(out, document);
     html_findings(out, document, SEVERITY_NOTE);
 }

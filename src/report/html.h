@@ -21,6 +21,7 @@ void html_table(struct text *out, const struct section *section, size_t top);
 
 // What leads the page. Each adds nothing if the document has none.
 void html_findings(struct text *out, const struct document *document, enum severity severity);
+void html_cards(struct text *out, const struct document *document);
 void html_answers(struct text *out, const struct document *document);
 void html_advice(struct text *out, const struct document *document);
 

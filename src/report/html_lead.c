@@ -9,7 +9,7 @@ void html_findings(struct text *out, const struct document *document, enum sever
 {
     AUTO_TEXT struct text items = {0};
     VECTOR_EACH (finding, &document->findings) {
-        if (finding->severity != severity)
+        if (finding->severity != severity || finding->is_told)
             continue;
         AUTO_FREE char *message = finding_format(document, finding);
         text_addf(&items, "<li class=%s><b>%s</b><div>", severity_keys[severity],
@@ -39,45 +39,67 @@ void html_answers(struct text *out, const struct document *document)
     text_add(out, "</dl>\n");
 }
 
-static void add_heading(struct text *out, const struct document *document,
-                        const struct finding *advice)
+// `amount` is assay's own words, or NULL.
+static void add_heading(struct text *out, const char *title, const char *amount, double share,
+                        bool is_bound)
+{
+    text_add(out, "<div class=heading>");
+    html_element(out, "h3", title);
+    if (amount)
+        text_addf(
+            out, "<div class=\"gain%s\"><b>%s</b><span><i style=\"width:%.1f%%\"></i></span></div>",
+            is_bound ? " bound" : "", amount, 100 * fmin(1, share));
+    text_add(out, "</div>\n");
+}
+
+static void add_line(struct text *out, struct card_line line)
+{
+    if (!line.words || !*line.words)
+        return;
+    html_element(out, "dt", line.label);
+    text_add(out, line.is_code ? "<dd><code>" : "<dd>");
+    if (line.is_code)
+        html_shortened(out, UNIT_CODE, TEXT(line.words), LONGEST_CODE);
+    else if (line.stack)
+        html_named_stack(out, line.words, line.stack);
+    else
+        html_escape(out, line.words);
+    text_add(out, line.is_code ? "</code></dd>\n" : "</dd>\n");
+}
+
+void html_cards(struct text *out, const struct document *document)
+{
+    if (!document->cards.count)
+        return;
+    html_element(out, "h2", cards_heading);
+    text_add(out, "\n<ol class=\"advice cards\">\n");
+    VECTOR_EACH (card, &document->cards) {
+        text_add(out, "<li>");
+        add_heading(out, card->title, card->amount, card->share, false);
+        text_add(out, "<dl>");
+        for (size_t i = 0; i < card->line_count; i++)
+            add_line(out, card->lines[i]);
+        text_add(out, "</dl></li>\n");
+    }
+    text_add(out, "</ol>\n");
+}
+
+static void add_advice(struct text *out, const struct document *document,
+                       const struct finding *advice)
 {
     AUTO_FREE char *title = advice_title(advice);
     AUTO_FREE char *gain = advice_gain(document, advice);
-    text_add(out, "<div class=heading>");
-    html_element(out, "h3", title);
-    text_addf(out,
-              "<div class=\"gain%s\"><b>%s</b><span><i style=\"width:%.1f%%\"></i></span></div>"
-              "</div>\n",
-              advice->gain_is_bound ? " bound" : "", gain,
-              100 * fmin(1, share_of(advice->gain_s, document->wall_s)));
-}
-
-static void add_place(struct text *out, const struct document *document,
-                      const struct finding *advice)
-{
     AUTO_FREE char *place = advice_place(document, advice);
-    if (!*place)
-        return;
-    text_add(out, "<dt>Where</dt><dd>");
-    if (advice->stack)
-        html_named_stack(out, place, advice->stack);
-    else
-        html_escape(out, place);
-    text_add(out, "</dd>\n");
-    if (!advice->code)
-        return;
-    text_add(out, "<dt>Source</dt><dd><code>");
-    html_shortened(out, UNIT_CODE, TEXT(advice->code), LONGEST_CODE);
-    text_add(out, "</code></dd>\n");
-}
-
-static void add_labelled(struct text *out, const char *label, const char *words)
-{
-    if (!words || !*words)
-        return;
-    html_element(out, "dt", label);
-    html_element(out, "dd", words);
+    text_add(out, "<li>");
+    add_heading(out, title, gain, share_of(advice->gain_s, document->wall_s),
+                advice->gain_is_bound);
+    text_add(out, "<dl>");
+    add_line(out, (struct card_line){"Where", place, .stack = advice->stack});
+    add_line(out, (struct card_line){"Source", *place ? advice->code : NULL, .is_code = true});
+    add_line(out, (struct card_line){"Why", .words = advice->evidence ? advice->evidence
+                                                                      : advice->message});
+    add_line(out, (struct card_line){"Try", .words = advice->change});
+    text_add(out, "</dl></li>\n");
 }
 
 void html_advice(struct text *out, const struct document *document)
@@ -87,16 +109,8 @@ void html_advice(struct text *out, const struct document *document)
     html_element(out, "h2 id=advice", advice_heading);
     html_element(out, "p class=caption", advice_caption(document));
     text_add(out, "\n<ol class=advice>\n");
-    VECTOR_EACH (advice, &document->findings) {
-        if (advice->severity != SEVERITY_ADVICE)
-            continue;
-        text_add(out, "<li>");
-        add_heading(out, document, advice);
-        text_add(out, "<dl>");
-        add_place(out, document, advice);
-        add_labelled(out, "Why", advice->evidence ? advice->evidence : advice->message);
-        add_labelled(out, "Try", advice->change);
-        text_add(out, "</dl></li>\n");
-    }
+    VECTOR_EACH (advice, &document->findings)
+        if (advice->severity == SEVERITY_ADVICE)
+            add_advice(out, document, advice);
     text_add(out, "</ol>\n");
 }

@@ -107,6 +107,21 @@ static void add_answers(const struct terminal *terminal, const struct document *
     terminal_paragraph(terminal, text_string(&line), 0, 2);
 }
 
+// The verdict may have told the first already.
+static void add_cards(const struct terminal *terminal, const struct document *document,
+                      const struct budget *budget)
+{
+    VECTOR_EACH (card, &document->cards) {
+        size_t number = card - document->cards.items;
+        if (number >= budget->advice)
+            return;
+        if (card->sentence != document->verdict)
+            terminal_paragraph(terminal, card->sentence, 2, 4);
+        if (card->aside && !number)
+            terminal_paragraph(terminal, card->aside, 2, 1);
+    }
+}
+
 static void add_first_sentence(const struct terminal *terminal, const char *words)
 {
     if (!words || !*words)
@@ -155,14 +170,15 @@ static size_t add_advice(const struct terminal *terminal, const struct document 
 static size_t add_findings(const struct terminal *terminal, const struct document *document,
                            const struct budget *budget)
 {
-    size_t shown = 0;
+    size_t shown = 0, told = 0;
     VECTOR_EACH (finding, &document->findings) {
-        if (finding->severity == SEVERITY_ADVICE || shown == budget->findings)
+        told += finding->is_told;
+        if (finding->severity == SEVERITY_ADVICE || finding->is_told || shown == budget->findings)
             continue;
         text_add(terminal->out, shown++ ? "" : "\n");
         terminal_finding(terminal, document, finding, budget->lines_per_finding);
     }
-    return shown;
+    return shown + told;
 }
 
 static void add_rest(const struct terminal *terminal, size_t count, const char *run_path)
@@ -179,6 +195,7 @@ static char *summary_within(const struct document *document, const struct report
     size_t rows = budget->rows < options->top ? budget->rows : options->top;
     const struct terminal terminal = {&out, SUMMARY_WIDTH, rows, true};
     terminal_paragraph(&terminal, document->verdict, 0, 4);
+    add_cards(&terminal, document, budget);
     add_facts(&terminal, document);
     double life_s = 0;
     VECTOR_EACH (section, &document->sections) {
@@ -188,6 +205,8 @@ static char *summary_within(const struct document *document, const struct report
         }
     }
     add_answers(&terminal, document);
+    if (document->next_step)
+        terminal_paragraph(&terminal, document->next_step, 2, 1);
     size_t shown = add_advice(&terminal, document, budget);
     text_add(&out, shown && rows && !budget->has_space ? "\n" : "");
     VECTOR_EACH (section, &document->sections)

@@ -50,7 +50,7 @@ static void add_findings(const struct terminal *terminal, const struct document 
 {
     const char *space = terminal->out->length ? "\n" : "";
     VECTOR_EACH (finding, &document->findings) {
-        if (finding->severity != severity)
+        if (finding->severity != severity || finding->is_told)
             continue;
         text_add(terminal->out, space);
         terminal_finding(terminal, document, finding, SIZE_MAX);
@@ -75,6 +75,19 @@ static void add_labelled(const struct terminal *terminal, const char *label, con
         return;
     AUTO_FREE char *line = string_format("   %-*s%s", ADVICE_INDENT - 3, label, words);
     terminal_paragraph(terminal, line, ADVICE_INDENT, most_lines);
+}
+
+static void add_cards(const struct terminal *terminal, const struct document *document)
+{
+    if (document->cards.count)
+        text_addf(terminal->out, "%s%s\n", terminal->out->length ? "\n" : "", cards_heading);
+    VECTOR_EACH (card, &document->cards) {
+        text_addf(terminal->out, "\n%td. %s%s%s\n", card - document->cards.items + 1, card->title,
+                  card->amount ? ": " : "", card->amount ? card->amount : "");
+        for (const struct card_line *line = card->lines; line < card->lines + card->line_count;
+             line++)
+            add_labelled(terminal, line->label, line->words, line->is_code ? 2 : SIZE_MAX);
+    }
 }
 
 static void add_advice(const struct terminal *terminal, const struct document *document)
@@ -107,7 +120,10 @@ void render_text(const struct document *document, const struct report_options *o
     if (document->verdict)
         terminal_paragraph(&terminal, document->verdict, 0, SIZE_MAX);
     add_findings(&terminal, document, SEVERITY_ERROR);
+    add_cards(&terminal, document);
     add_answers(&terminal, document);
+    if (document->next_step)
+        terminal_paragraph(&terminal, document->next_step, 2, SIZE_MAX);
     add_advice(&terminal, document);
     add_findings(&terminal, document, SEVERITY_NOTE);
     VECTOR_EACH (section, &document->sections)

@@ -6,6 +6,7 @@
 #include "analysis/pace.h"
 #include "analysis/questions.h"
 #include "analysis/tally.h"
+#include "analysis/traced_imbalance.h"
 #include "base/units.h"
 
 static const char kind[] = "load_imbalance";
@@ -82,12 +83,8 @@ static void add_place(const struct frame *stack, enum activity activity, struct 
 {
     if (!stack)
         return;
-    AUTO_FREE char *caller = name_of_caller(stack);
-    AUTO_FREE char *function = name_of_function(stack);
-    if (activity != ACTIVITY_COMPUTE && *caller)
-        text_addf(out, " in %s from %s", function, caller);
-    else
-        text_addf(out, " in %s", stack->answering ? caller : function);
+    AUTO_FREE char *work = name_of_work(stack, activity);
+    text_addf(out, " in %s", work);
 }
 
 static void add_evidence(const struct imbalance *imbalance, const struct frame *work,
@@ -202,18 +199,36 @@ static struct advice advise_on_work(const struct profile *profile,
                            .gain_s = imbalance->gain_s - fmax(0, idle_s)};
 }
 
+// A profile can only infer that ranks take turns, from the durations of calls. A trace sees it.
+static bool is_refuted(const struct profile *profile, const struct imbalance *imbalance)
+{
+    return profile->waits && waits_cover_all(profile->waits) &&
+           imbalance->pattern == IMBALANCE_BY_STEP &&
+           profile->waits->time_s[AMONG_RANKS] / profile->ranks.count < imbalance->gain_s / 2;
+}
+
 void answer_load_imbalance(const struct profile *profile, struct document *document)
 {
     AUTO_IMBALANCE struct imbalance imbalance = imbalance_of(profile);
-    if (!imbalance.excess_s || !imbalance.is_clear || is_explained(document, imbalance.gain_s))
+    AUTO_STORIES struct stories stories = stories_of(profile);
+    const struct story *story = traced_imbalance_find(&stories);
+    bool is_seen = imbalance.excess_s && imbalance.is_clear;
+    if (story && !(is_seen && traced_imbalance_agrees(story, &imbalance))) {
+        struct advice advice = traced_imbalance_advise(profile, story, document);
+        advice.kind = kind;
+        if (!is_explained(document, advice.gain_s))
+            advice_give(profile, document, advice);
         return;
-    uint32_t work = find_work(profile, &imbalance);
+    }
+    if (!is_seen || is_explained(document, imbalance.gain_s) || is_refuted(profile, &imbalance))
+        return;
+    uint32_t work = story ? story->cause.path : find_work(profile, &imbalance);
     AUTO_FREE bool *is_idle = find_idle_paths(profile, &imbalance);
     AUTO_TEXT struct text evidence = {0};
     struct advice advice = is_idle[work]
                                ? advise_on_idling(profile, &imbalance, work, &evidence)
                                : advise_on_work(profile, &imbalance, work, is_idle, &evidence);
-    uint32_t wait = imbalance_wait_after(profile, &imbalance, work);
+    uint32_t wait = story ? story->site->path : imbalance_wait_after(profile, &imbalance, work);
     if (wait) {
         text_add(&evidence, " The others wait");
         add_place(profile_stack(profile, wait), ACTIVITY_MPI, &evidence);

@@ -10,11 +10,16 @@ static const double least_main_share = 0.9, negligible_share = 0.01;
 // A rank that was stopped for longer than another would seem to have had less to do.
 static const double most_uneven_share = 0.05;
 
+// The replay is of the same time as the other metrics if it differs by no more than this.
+static const double most_replay_error = 0.05;
+
 // clang-format off
 #define EFFICIENCY_COLUMNS(flags)                                \
     COLUMNS({"load_balance", "Load balance", UNIT_SHARE, flags}, \
             {"communication", "Communication", UNIT_SHARE, 0},   \
-            {"parallel", "Parallel", UNIT_SHARE, 0})
+            {"parallel", "Parallel", UNIT_SHARE, 0},             \
+            {"serialisation", "Serialisation", UNIT_SHARE, 0},   \
+            {"transfer", "Transfer", UNIT_SHARE, 0})
 // clang-format on
 
 static const struct column *const poor_columns = EFFICIENCY_COLUMNS(IN_SUMMARY);
@@ -67,6 +72,18 @@ static void note_uneven_stops(struct document *document)
         (struct finding){.severity = SEVERITY_NOTE, .kind = "not_measured", .message = message});
 }
 
+// The share of the span that an ideal network would leave; NAN unless a trace covers that span.
+static double read_transfer(const struct profile *profile, double most_s, double span_s)
+{
+    AUTO_QUERY struct query *query =
+        store_query(profile->store, "SELECT to_s - from_s, ideal_s FROM ideal_run", NULL);
+    if (!query_next(query) || fabs(query_amount(query, 0) - span_s) > most_replay_error * span_s)
+        return NAN;
+    double transfer = share_of(query_amount(query, 1), query_amount(query, 0));
+    // No network can make the run shorter than its busiest rank's work.
+    return transfer > 0 ? fmin(1, fmax(transfer, most_s / span_s)) : NAN;
+}
+
 void answer_efficiency(const struct profile *profile, struct document *document)
 {
     AUTO_QUERY struct query *query = store_query(profile->store, useful_time_sql, NULL);
@@ -86,6 +103,15 @@ void answer_efficiency(const struct profile *profile, struct document *document)
     struct section *section = document_add_section(document, &efficiency_form);
     if (mean_s < poor_balance * most_s)
         section->form.columns = poor_columns;
-    SECTION_ADD_ROW(section, NUMBER(share_of(mean_s, most_s)), NUMBER(share_of(most_s, span_s)),
-                    NUMBER(share_of(mean_s, span_s)));
+    double communication = share_of(most_s, span_s),
+           transfer = read_transfer(profile, most_s, span_s);
+    if (!isnan(transfer))
+        section->form.caption = document_format(
+            document,
+            "%s Communication is in turn the product of serialisation, which is lost as ranks wait "
+            "for one another in turn, and transfer, which an ideal network would make 100%%.",
+            section->form.caption);
+    SECTION_ADD_ROW(section, NUMBER(share_of(mean_s, most_s)), NUMBER(communication),
+                    NUMBER(share_of(mean_s, span_s)), NUMBER(communication / transfer),
+                    NUMBER(transfer));
 }

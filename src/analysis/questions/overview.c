@@ -141,14 +141,20 @@ static double add_io_share(struct text *out, const struct profile *profile)
     return most;
 }
 
-// Even the busiest rank spends this in MPI. It may be moving data, or waiting for its turn.
+// Even the busiest rank spends this in MPI. It may be moving data, or waiting for its turn,
+// which only a trace can tell apart.
 static double add_communication(struct text *out, const struct profile *profile,
                                 const struct hosts *hosts, const struct document *document)
 {
     double share = 1 - efficiency_of(document, "communication");
+    double replayed = 1 - efficiency_of(document, "transfer");
+    const char *where = hosts->all.count > 1 ? "" : ", within one node, so over no network";
+    if (!isnan(replayed)) {
+        text_addf(out, " Passing messages takes %.0f%%%s.", 100 * replayed, where);
+        return replayed;
+    }
     if (!isnan(share))
-        text_addf(out, " Passing messages takes at most %.0f%%%s.", ceil(100 * share),
-                  hosts->all.count > 1 ? "" : ", within one node, so over no network");
+        text_addf(out, " Passing messages takes at most %.0f%%%s.", ceil(100 * share), where);
     else if (communicates(profile))
         text_add(out, " The time to pass messages was not told from waiting.");
     else
@@ -167,6 +173,7 @@ static void answer_delay(const struct profile *profile, struct document *documen
     double communication = add_communication(&reason, profile, &hosts, document);
     bool is_proven = document_find_advice(document, "small_messages");
     text_add(&reason, is_proven ? " Many are small, and cost latency." : "");
+    is_proven |= hosts.all.count > 1 && !isnan(efficiency_of(document, "transfer"));
     bool is_blurred = answers_weigh_in(document, "oversubscription");
     enum judgement judgement = answers_judge(
         fmax(io_share, is_proven && !is_blurred ? communication : 0), heavy_delay, slight_delay);
@@ -209,9 +216,17 @@ static void answer_change(struct document *document)
                     NUMBER(first ? first->gain_is_bound : NAN));
 }
 
+static void suggest_trace(const struct profile *profile, struct document *document)
+{
+    double in_mpi = share_of(profile->split.seconds[ACTIVITY_MPI], split_total(&profile->split));
+    if (!(profile->mode & MODE_TRACE) && profile->ranks.count > 1 && in_mpi >= heavy_delay)
+        document->next_step = "`assay trace` tells who waits for whom in MPI, and why.";
+}
+
 void answer_overview(const struct profile *profile, struct document *document)
 {
     answer_rank_count(profile, document);
     answer_delay(profile, document);
     answer_change(document);
+    suggest_trace(profile, document);
 }

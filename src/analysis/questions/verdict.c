@@ -3,6 +3,7 @@
 #include "analysis/detail.h"
 #include "analysis/names.h"
 #include "analysis/questions.h"
+#include "analysis/stories.h"
 #include "analysis/tally.h"
 #include "base/unicode.h"
 #include "base/units.h"
@@ -271,16 +272,40 @@ static void add_account(struct text *out, const struct profile *profile,
         add_place(out, profile, focus, document);
 }
 
+static void add_calm(struct text *out, const struct profile *profile)
+{
+    if (!profile->waits || !waits_are_possible(profile))
+        return;
+    double percent = 100 * stories_waiting_share(profile);
+    text_addf(out, "no waiting is worth mending (%.*f%% of the time%s); ", percent < 1 ? 1 : 0,
+              percent, waits_cover_all(profile->waits) ? "" : " that events cover");
+}
+
+// That of a trace which found something: its first card that tells of waiting.
+static const char *find_story(const struct document *document)
+{
+    VECTOR_EACH (card, &document->cards)
+        if (card->amount)
+            return card->sentence;
+    return NULL;
+}
+
 void answer_verdict(const struct profile *profile, struct document *document)
 {
     struct text out = {0};
     const struct finding *worst = document->findings.items;
     const struct finding *failure = worst && worst->severity == SEVERITY_ERROR ? worst : NULL;
+    if (!failure && !document->stall && (document->verdict = find_story(document)))
+        return;
     if (failure) {
         finding_add_first_sentence(failure, &out);
         text_add(&out, "; ");
+    } else if (!document->stall) {
+        add_calm(&out, profile);
     }
-    if (split_total(&profile->split) > 0)
+    if (document->stall)
+        text_add(&out, document->stall);
+    else if (split_total(&profile->split) > 0)
         add_account(&out, profile, failure, document);
     else
         text_add(&out, "nothing was measured");

@@ -1,7 +1,10 @@
 // Where do ranks and threads wait for one another, and whose work is the cause?
 #include "analysis/causes.h"
+#include "analysis/lookups.h"
 #include "analysis/places.h"
 #include "analysis/questions.h"
+
+enum { MOST_CAUSES = 20 };
 
 static const char chapter[] = "Waits";
 
@@ -27,6 +30,36 @@ static const struct form people_form = {
                        {NULL, "On", UNIT_TEXT, 0}, {NULL, "Part", UNIT_SHARE, 0}),
 };
 
+static const struct form causes_form = {
+    .key = "trace.causes",
+    .chapter = chapter,
+    .title = "Causes of waiting",
+    .caption = "The same waits, summed by the function in which the late ranks spent longer. "
+               "Indirect is the part that came through others that were only waiting.",
+    .activity = ACTIVITY_MPI,
+    .columns = COLUMNS({"stack", "Cause", UNIT_STACK, KEEPS_NULL}, {"ranks", "On", UNIT_TEXT, 0},
+                       {"waiting_ranks", "Holds up", UNIT_TEXT, 0}, {NULL, "Share", UNIT_SHARE, 0},
+                       {"time_s", "Waiting", UNIT_SECONDS, 0},
+                       {"indirect_s", "Indirect", UNIT_SECONDS, 0}),
+};
+
+static const struct form ranks_form = {
+    .key = "trace.ranks",
+    .chapter = chapter,
+    .title = "Waits by rank",
+    .caption = "How long each rank waits for other ranks, and how long it makes them wait in all.",
+    .activity = ACTIVITY_MPI,
+    .columns = COLUMNS({"rank", "Rank", UNIT_INDEX, 0}, {"wait_s", "Waits", UNIT_SECONDS, 0},
+                       {"caused_s", "Makes others wait", UNIT_SECONDS, 0},
+                       {NULL, "Of the blame", UNIT_SHARE, 0}),
+};
+
+static const struct frame *stack_of_cause(const struct profile *profile, const struct cause *cause,
+                                          struct document *document)
+{
+    return cause->path ? places_stack(&profile->paths.items[cause->path], document) : NULL;
+}
+
 static void add_site(const struct profile *profile, const struct wait_site *site,
                      struct section *data, struct section *people, struct document *document)
 {
@@ -36,8 +69,7 @@ static void add_site(const struct profile *profile, const struct wait_site *site
     const char *late =
         cause.time_s ? document_own(document, number_set_format(&cause.ranks)) : NULL;
     const struct frame *stack = profile_stack(profile, site->path);
-    const struct frame *work =
-        cause.path ? places_stack(&profile->paths.items[cause.path], document) : NULL;
+    const struct frame *work = stack_of_cause(profile, &cause, document);
     double time_s = site->by_rank.time_s, caused_s = late ? cause.time_s : NAN;
     SECTION_ADD_ROW(data, TEXT(site->pattern->key), NUMBER(time_s), NUMBER(site->count),
                     TEXT(ranks), NUMBER(sums_top(&site->by_rank).time_s), STACK(stack), TEXT(late),
@@ -47,10 +79,85 @@ static void add_site(const struct profile *profile, const struct wait_site *site
                     NUMBER(share_of(caused_s, fmax(time_s, caused_s))));
 }
 
+static void add_cause(const struct profile *profile, const struct cause *cause, double all_s,
+                      struct section *section, struct document *document)
+{
+    AUTO_SUMS struct sums by_rank = {0};
+    VECTOR_EACH (delay, &cause->delays.all)
+        sums_add(&by_rank, (*delay)->rank, (*delay)->time_s);
+    AUTO_NUMBER_SET struct number_set waiters = waits_main_ranks(&by_rank);
+    SECTION_ADD_ROW(section, STACK(stack_of_cause(profile, cause, document)),
+                    TEXT(document_own(document, number_set_format(&cause->ranks))),
+                    TEXT(document_own(document, number_set_format(&waiters))),
+                    NUMBER(share_of(cause->time_s, all_s)), NUMBER(cause->time_s),
+                    NUMBER(cause->indirect_s));
+}
+
+static int worst_first(const void *left, const void *right)
+{
+    const struct cause *a = left, *b = right;
+    int order = COMPARE(b->time_s, a->time_s);
+    return order ? order : COMPARE(a->path, b->path);
+}
+
+static void add_causes(const struct profile *profile, struct document *document)
+{
+    AUTO_VECTOR struct delays delays = {0};
+    double all_s = 0;
+    VECTOR_EACH (site, &profile->waits->sites)
+        VECTOR_EACH (delay, &site->delays) {
+            *VECTOR_ADD(&delays.all) = delay;
+            all_s += delay->time_s;
+        }
+    AUTO_VECTOR VECTOR(struct cause) causes = {0};
+    while (causes.count < MOST_CAUSES && delays.all.count)
+        *VECTOR_ADD(&causes) = cause_take(profile, &delays);
+    VECTOR_SORT(&causes, worst_first);
+    struct section *section = document_add_section(document, &causes_form);
+    VECTOR_EACH (cause, &causes) {
+        if (cause->time_s > 0)
+            add_cause(profile, cause, all_s, section, document);
+        cause_deinit(cause);
+    }
+}
+
+static void add_ranks(const struct profile *profile, struct document *document)
+{
+    AUTO_SUMS struct sums waited = {0};
+    AUTO_SUMS struct sums caused = {0};
+    VECTOR_EACH (site, &profile->waits->sites) {
+        if (site->pattern->parties != AMONG_RANKS)
+            continue;
+        VECTOR_EACH (rank, &site->by_rank.rows) {
+            sums_add(&waited, rank->key, rank->time_s);
+            sums_add(&caused, rank->key, 0);
+        }
+        VECTOR_EACH (delay, &site->delays)
+            if (delay->cause_rank != NO_RANK)
+                sums_add(&caused, delay->cause_rank, delay->time_s);
+    }
+    sums_sort(&caused);
+    struct section *section = document_add_section(document, &ranks_form);
+    VECTOR_EACH (rank, &caused.rows)
+        SECTION_ADD_ROW(
+            section, NUMBER(rank->key),
+            NUMBER(profile_rank(profile, rank->key) ? sums_of(&waited, rank->key) : NAN),
+            NUMBER(rank->time_s), NUMBER(share_of(rank->time_s, caused.time_s)));
+}
+
 void answer_waits(const struct profile *profile, struct document *document)
 {
     struct section *data = document_add_section(document, &data_form);
     struct section *people = document_add_section(document, &people_form);
     VECTOR_EACH (site, &profile->waits->sites)
         add_site(profile, site, data, people, document);
+    add_causes(profile, document);
+    add_ranks(profile, document);
+}
+
+void look_up_waits(const struct profile *profile, struct document *document)
+{
+    answer_unmatched(profile, document);
+    answer_stories(profile, document);
+    answer_waits(profile, document);
 }

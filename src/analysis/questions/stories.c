@@ -1,0 +1,103 @@
+// In a few sentences: who waits for whom, and why?
+#include "analysis/stories.h"
+
+#include "analysis/names.h"
+#include "analysis/places.h"
+#include "analysis/questions.h"
+#include "analysis/source.h"
+#include "base/units.h"
+
+enum { MOST_CARDS = 4 };
+
+static const double notable_indirect_share = 0.1;
+
+static const char *cure_of(const struct story *story)
+{
+    enum parties parties = story->site->pattern->parties;
+    if (!story->cause.path)
+        return "See whether the late ones lack a core, and sample more often with --rate 1000.";
+    if (parties == FOR_LOCK)
+        return "Do less while the lock is held.";
+    switch (story->cause.activity) {
+    case ACTIVITY_IO:
+        return "Share that I/O out, or do it while others need nothing of it.";
+    case ACTIVITY_SLEEP:
+        return "Take that sleep out, or even out the work that it stands for.";
+    case ACTIVITY_MPI:
+    case ACTIVITY_MPI_SETUP:
+        return "Even out what the ranks send and receive in that call.";
+    default:
+        return parties == WITHIN_TEAM
+                   ? "Even out that work, as with schedule(dynamic), or make it faster."
+                   : "Even out that work, or make it faster.";
+    }
+}
+
+static const char *explain(const struct story *story, struct document *document)
+{
+    double indirect = share_of(story->cause.indirect_s, story->cause.time_s);
+    if (!(indirect >= notable_indirect_share))
+        return story->site->pattern->meaning;
+    return document_format(document,
+                           "%s Of the delay, %.0f%% came through others that were only waiting "
+                           "themselves.",
+                           story->site->pattern->meaning, 100 * indirect);
+}
+
+static void add_cause(const struct profile *profile, const struct story *story, struct card *card,
+                      struct document *document)
+{
+    const struct path *path = &profile->paths.items[story->cause.path];
+    struct text cause = {0};
+    story_add_cause(profile, story, &cause);
+    card_add(card, (struct card_line){"Because", document_own(document, text_take(&cause)),
+                                      .stack = profile_stack(profile, story->cause.path)});
+    if (path->frame.answering)
+        card_add(card,
+                 (struct card_line){
+                     "Source",
+                     source_of_path(profile, &profile->paths.items[path->line_path], document),
+                     .is_code = true});
+}
+
+static void add_card(const struct profile *profile, const struct story *story,
+                     struct document *document)
+{
+    const struct wait_pattern *pattern = story->site->pattern;
+    double share = fmin(1, story->cost_s / waits_covered_s(profile));
+    struct card card = {
+        .title = pattern->title,
+        .amount = document_format(document, "%.0f%% of the %s' time", 100 * share,
+                                  pattern->parties == AMONG_RANKS ? "ranks" : "threads"),
+        .share = share,
+        .sentence = document_own(document, story_sentence(profile, story)),
+    };
+    struct text loss = {0};
+    story_add_loss(profile, story, &loss);
+    card_add(&card, (struct card_line){"Wait", document_own(document, text_take(&loss)),
+                                       .stack = profile_stack(profile, story->site->path)});
+    bool has_cause = story->cause.ranks.ranges.count;
+    if (has_cause)
+        add_cause(profile, story, &card, document);
+    card_add(&card, (struct card_line){"Meaning", .words = explain(story, document)});
+    card_add(&card, (struct card_line){
+                        "Try", .words = document_format(
+                                   document, "%s %s",
+                                   has_cause ? cure_of(story)
+                                             : "Look through the causes in `assay show RUN waits`.",
+                                   pattern->remedy)});
+    if (story->cause.indirect_s >= notable_indirect_share * story->cause.time_s)
+        card.aside =
+            document_format(document, "%.0f%% of that comes through other ranks that wait.",
+                            100 * share_of(story->cause.indirect_s, story->cause.time_s));
+    *VECTOR_ADD(&document->cards) = card;
+}
+
+void answer_stories(const struct profile *profile, struct document *document)
+{
+    AUTO_STORIES struct stories stories = stories_of(profile);
+    VECTOR_EACH (story, &stories.all)
+        if (story - stories.all.items < MOST_CARDS &&
+            (story->cause.ranks.ranges.count || !document->stall))
+            add_card(profile, story, document);
+}
