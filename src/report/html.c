@@ -1,9 +1,10 @@
-// One page that needs nothing else: no script, and no reference to anything outside it.
+// One page that refers to nothing outside it. The report in it is whole without its script.
 #include "report/html.h"
 
 #include "base/embed.h"
 #include "base/quote.h"
 #include "base/unicode.h"
+#include "explorer/explorer.h"
 #include "report/cells.h"
 #include "report/renderers.h"
 
@@ -176,16 +177,22 @@ void render_html(const struct document *document, const struct report_options *o
     AUTO_FREE char *run = quote_for_shell(options->run_path ? options->run_path : "RUN");
     text_add(out, "<!DOCTYPE html>\n<html lang=en>\n<head>\n<meta charset=utf-8>\n"
                   "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
-                  "<meta http-equiv=Content-Security-Policy"
-                  " content=\"default-src 'none'; style-src 'unsafe-inline'\">\n");
+                  "<meta http-equiv=Content-Security-Policy content=\"default-src 'none';"
+                  " style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n");
     html_element(out, "title", title);
-    text_addf(out, "\n<style>\n%s</style>\n</head>\n<body>\n<header><b>assay</b>", page_css);
+    text_addf(out, "\n<style>\n%s%s</style>\n</head>\n<body>\n<header><b>assay</b>", page_css,
+              explorer_style);
     html_element(out, "span", document->subject);
-    text_addf(out, "<nav>%s</nav></header>\n<main>\n", text_string(&links));
+    text_addf(out, "<nav>%s</nav></header>\n<div id=explorer></div>\n<main>\n",
+              text_string(&links));
     add_lead(out, document);
     text_addf(
         out, "%s</main>\n<footer>For callers, annotated source and chosen ranks: <code>assay show ",
         text_string(&chapters));
     html_escape(out, run);
-    text_add(out, " --help</code></footer>\n</body>\n</html>\n");
+    text_add(out, " --help</code></footer>\n");
+    if (*explorer_script && *text_string(options->explorer_data))
+        text_addf(out, "<script id=run-data type=text/plain>%s</script>\n<script>%s</script>\n",
+                  text_string(options->explorer_data), explorer_script);
+    text_add(out, "</body>\n</html>\n");
 }

@@ -2,6 +2,8 @@
 
 #include "analysis/questions.h"
 #include "base/file.h"
+#include "base/quote.h"
+#include "explorer/explorer.h"
 #include "report/renderers.h"
 
 #include <strings.h>
@@ -46,6 +48,11 @@ void report_render(const struct report *report, const struct report_options *opt
 {
     struct report_options settled = *options;
     settled.top = options->top ? options->top : formats[options->format].usual_top;
+    AUTO_TEXT struct text data = {0};
+    AUTO_FREE char *word = quote_for_shell(options->run_path ? options->run_path : "RUN");
+    if (options->format == REPORT_HTML && *explorer_script)
+        explorer_add_data(&report->profile, &report->document, word, &data);
+    settled.explorer_data = &data;
     formats[options->format].render(&report->document, &settled, out);
 }
 

@@ -20,6 +20,7 @@ struct report_options {
     // If set, it may be called at any time to take away the start of a long report, all of `text`.
     void (*drain)(const struct text *text, void *context);
     void *context;
+    const struct text *explorer_data; // report_render sets it, for the page.
 };
 
 // A run's answers, ready to be rendered in any number of formats. The store must outlive it.

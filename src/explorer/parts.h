@@ -1,0 +1,23 @@
+// The parts of a page's data, each made in the file of its name. viewer/src/model has their types.
+#pragma once
+
+#include "analysis/profile.h"
+#include "explorer/pack.h"
+
+struct page {
+    const struct profile *profile; // Of the ranks and the span that the page is of.
+    const struct document *document;
+    const char *run_word;
+    struct pack pack;
+};
+
+// In the order in which they are made.
+#define PAGE_PARTS(PART) \
+    PART(run)            \
+    PART(paths)
+
+// Gives NULL if the run has nothing of the kind.
+typedef json_t *part_maker(struct page *page);
+
+#define DECLARE_PART(name) part_maker page_##name;
+PAGE_PARTS(DECLARE_PART)

@@ -1,0 +1,126 @@
+// The part of a run that is selected, and its sums. Each is worked out when it is first asked for.
+import type { Metric, Moments } from "./data";
+import { parseSet } from "./number-set";
+import type { Selection } from "./place";
+import type { Run } from "./run";
+
+/** A metric's amounts in a slice. */
+export interface Tally {
+  metric: Metric;
+  /** By path: in itself, and with all that it calls. `total[0]` is the whole. */
+  self: Float64Array;
+  total: Float64Array;
+  /** For each activity, `self` of that alone; undefined if there is none. */
+  selfByActivity: (Float64Array | undefined)[];
+  /** A span is selected, but the metric knows nothing of time: these are the whole run's. */
+  ignoresSpan: boolean;
+  /** The part of the whole that comes from cells which the selection cuts through. */
+  coarseShare: number;
+}
+
+type Cells = Pick<Metric, "path" | "activity" | "first" | "count" | "value">;
+
+/** Ones and zeros, and how many ones lie before each. */
+export class Choice {
+  private readonly before: Uint32Array;
+  readonly count: number;
+
+  constructor(readonly has: Uint8Array) {
+    this.before = new Uint32Array(has.length + 1);
+    has.forEach((isChosen, n) => (this.before[n + 1] = this.before[n] + isChosen));
+    this.count = this.before[has.length];
+  }
+
+  /** How much of a range is chosen, from 0 to 1. */
+  share(first: number, count: number): number {
+    return (this.before[first + count] - this.before[first]) / count;
+  }
+}
+
+export class Slice {
+  /** By index, not by number. */
+  readonly ranks: Choice;
+  readonly threads: Choice;
+  private readonly threadsOfRanks: Choice;
+  private readonly tallies = new Map<Metric, Tally>();
+
+  constructor(
+    readonly run: Run,
+    readonly selection: Selection,
+  ) {
+    const { threads } = run.data;
+    const hasRank = parseSet(selection.ranks) ?? (() => true);
+    const hasThread = parseSet(selection.threads) ?? (() => true);
+    this.ranks = new Choice(Uint8Array.from(threads.ranks, (rank) => +hasRank(rank)));
+    const ofRanks = Uint8Array.from(threads.rank, (rank) => this.ranks.has[rank]);
+    this.threadsOfRanks = new Choice(ofRanks);
+    this.threads = new Choice(ofRanks.map((has, n) => has && +hasThread(threads.number[n])));
+  }
+
+  /** How much of each bin lies in the span, from 0 to 1. */
+  binShares(edgesS: Float64Array): Float64Array {
+    const { fromS, toS } = this.selection.span ?? { fromS: -Infinity, toS: Infinity };
+    return edgesS.slice(1).map((endS, bin) => {
+      const withinS = Math.min(endS, toS) - Math.max(edgesS[bin], fromS);
+      return withinS > 0 ? withinS / (endS - edgesS[bin]) : 0;
+    });
+  }
+
+  tally(metric: Metric): Tally {
+    let tally = this.tallies.get(metric);
+    if (!tally) this.tallies.set(metric, (tally = this.makeTally(metric)));
+    return tally;
+  }
+
+  private sum(cells: Cells, owners: Choice, moments?: Moments) {
+    const byActivity: (Float64Array | undefined)[] = [];
+    const binShares = moments && this.binShares(moments.edgesS);
+    const { path, activity, first, count, value } = cells;
+    let coarse = 0;
+    for (let n = 0; n < value.length; n++) {
+      const inSpan = binShares ? binShares[moments.bin[n]] : 1;
+      const share = inSpan && owners.share(first[n], count[n]);
+      if (!share) continue;
+      const amount = value[n] * share * inSpan;
+      (byActivity[activity[n]] ??= new Float64Array(this.run.pathCount))[path[n]] += amount;
+      if (share < 1) coarse += amount;
+    }
+    return { byActivity, coarse };
+  }
+
+  /** Moments know ranks but not threads, so those get the share that they have of the whole run. */
+  private sumInSpan(metric: Metric, moments: Moments) {
+    const sums = this.sum(moments, this.ranks, moments);
+    if (this.threads.count === this.threadsOfRanks.count) return sums;
+    const chosen = this.sum(metric, this.threads).byActivity;
+    const all = this.sum(metric, this.threadsOfRanks).byActivity;
+    sums.byActivity.forEach((amounts, activity) =>
+      amounts?.forEach((_, path) => {
+        amounts[path] *= (chosen[activity]?.[path] ?? 0) / (all[activity]?.[path] || 1);
+      }),
+    );
+    return sums;
+  }
+
+  private makeTally(metric: Metric): Tally {
+    const { span } = this.selection;
+    const { byActivity, coarse } =
+      span && metric.moments
+        ? this.sumInSpan(metric, metric.moments)
+        : this.sum(metric, this.threads);
+    const self = new Float64Array(this.run.pathCount);
+    for (const amounts of byActivity)
+      for (let path = 0; amounts && path < self.length; path++) self[path] += amounts[path];
+    const total = self.slice();
+    const { parent } = this.run.data.paths;
+    for (let path = total.length - 1; path > 0; path--) total[parent[path]] += total[path];
+    return {
+      metric,
+      self,
+      total,
+      selfByActivity: byActivity,
+      ignoresSpan: !!span && !metric.moments,
+      coarseShare: Math.min(1, coarse / (total[0] || 1)),
+    };
+  }
+}

@@ -1,0 +1,89 @@
+import type { ComponentChildren, JSX } from "preact";
+import { format } from "../model/format";
+import type { Tally } from "../model/slice";
+import type { ViewProps } from "../views/view";
+
+/** The row of a view's own controls. */
+export function Toolbar({ children }: { children: ComponentChildren }): JSX.Element {
+  return <div class="toolbar">{children}</div>;
+}
+
+interface ChoicesProps {
+  label: string;
+  /** Keys and titles. */
+  choices: [string, string][];
+  chosen: string;
+  choose(key: string): void;
+}
+
+/** A few buttons, of which one is down. */
+export function Choices({ label, choices, chosen, choose }: ChoicesProps): JSX.Element {
+  return (
+    <div class="choices" role="group" aria-label={label}>
+      {choices.map(([key, title]) => (
+        <button key={key} aria-pressed={key === chosen} onClick={() => choose(key)}>
+          {title}
+        </button>
+      ))}
+    </div>
+  );
+}
+
+export function MetricChooser({ run, place, go }: ViewProps): JSX.Element {
+  const { key, meaning } = run.metric(place.metric);
+  return (
+    <label title={meaning}>
+      Metric
+      <select value={key} onChange={(event) => go({ metric: event.currentTarget.value })}>
+        {run.data.metrics.map((metric) => (
+          <option key={metric.key} value={metric.key}>
+            {metric.title}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
+/** A quiet line on what the figures are not. */
+export function Caveat({ children }: { children: ComponentChildren }): JSX.Element {
+  return (
+    <p class="caveat" role="note">
+      {children}
+    </p>
+  );
+}
+
+/** The command that makes a page of the selection alone, in full detail. */
+export function DetailCommand({ run, slice }: Pick<ViewProps, "run" | "slice">): JSX.Element {
+  const { ranks, span } = slice.selection;
+  const chosenRanks = /^[\d,-]+$/.test(ranks) ? ` --ranks ${ranks}` : "";
+  const chosenSpan = span ? ` --from ${span.fromS} --to ${span.toS}` : "";
+  return <code>{`assay report ${run.data.run.word}${chosenRanks}${chosenSpan} -o part.html`}</code>;
+}
+
+/** Says where a tally is less than exact. */
+export function TallyCaveats({
+  run,
+  slice,
+  tally,
+}: Pick<ViewProps, "run" | "slice"> & { tally: Tally }): JSX.Element {
+  return (
+    <>
+      {tally.ignoresSpan && (
+        <Caveat>
+          {tally.metric.title} is not kept over time: these figures are of the whole run.
+        </Caveat>
+      )}
+      {slice.selection.span && !tally.ignoresSpan && (
+        <Caveat>Within a span of time, figures are estimates from samples.</Caveat>
+      )}
+      {tally.coarseShare >= 0.001 && (
+        <Caveat>
+          To keep the page small, {format(tally.coarseShare, "share")} of this is a mean over more
+          ranks than are selected. For full detail: <DetailCommand run={run} slice={slice} />
+        </Caveat>
+      )}
+    </>
+  );
+}
