@@ -15,7 +15,8 @@
     SCRIPT(counters, 2)   \
     SCRIPT(regions, 2)    \
     SCRIPT(trace, 3)      \
-    SCRIPT(waits, 3)
+    SCRIPT(waits, 3)      \
+    SCRIPT(trace_views, 3)
 
 #define EMBED_SCRIPT(name, version) EMBED(name##_sql, "store/sql/" #name ".sql");
 #define LIST_SCRIPT(name, version) {name##_sql, version},

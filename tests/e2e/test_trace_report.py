@@ -78,6 +78,102 @@ class TraceReportTest(AssayTest):
         report = self.make("UPDATE wait_cause SET cause_rank = NULL, cause_path = NULL")
         self.assertNotIn("cause", report["waits"][0])
 
+    def test_equally_slow_ranks_are_one_cause(self):
+        report = self.make("UPDATE wait_cause SET cause_rank = 2 WHERE cause_path = 4")
+        self.assertEqual(report["waits"][0]["cause"]["ranks"], "2-3")
+
+    def test_work_that_is_spread_out_is_blamed_on_its_caller(self):
+        report = self.make(
+            "DELETE FROM wait_cause; INSERT INTO wait_cause SELECT r, 6, 'late_sender', 3,"
+            " column1, 1, 8, 4.0 / 3, 0 FROM r, (VALUES(9), (10), (11)) WHERE r < 3"
+        )
+        self.assertEqual(report["waits"][0]["cause"]["stack"][0]["function"], "chemistry")
+
+    def test_every_report_leads_with_the_answer(self):
+        answer = (
+            "Ranks 0-2 lose 4.00 s each in MPI_Recv at halo.c:88 because rank 3 spends longer in "
+            "chemistry (chem.f90:120)."
+        )
+        self.assertEqual(self.make()["verdict"], answer)
+        self.assertIn(answer + " 67% of that comes", self.text("report", "--format", "summary"))
+        self.assertIn("Late sender: 30% of the ranks' time", self.text("report"))
+        self.assertIn("<h3>Late sender</h3>", self.text("report", "--format", "html"))
+
+    def test_trifles_are_not_told(self):
+        report = self.make(
+            "UPDATE wait SET time_s = time_s / 100; UPDATE wait_cause SET time_s = time_s / 100"
+        )
+        self.assertRegex(report["verdict"], r"^No waiting is worth mending \(0.3% of the time")
+
+    def test_efficiency_and_the_critical_path(self):
+        report = self.make()
+        efficiency = report["efficiency"]
+        self.assertAlmostEqual(efficiency["transfer"], 0.95)
+        self.assertAlmostEqual(efficiency["serialisation"] * 0.95, efficiency["communication"])
+        self.assertEqual(named(report["critical_path"]["functions"], "chemistry")["excess_s"], 3)
+        self.assertEqual(named(report["findings"], "load_imbalance", "kind")["gain_s"], 3)
+
+    def test_imbalance_that_moves_is_advised_on(self):
+        report = self.make(
+            "UPDATE thread SET compute_s = 6, mpi_s = 4; UPDATE wait SET time_s = 3;"
+            "DELETE FROM wait_cause; INSERT INTO wait_cause"
+            " SELECT r, 6, 'late_sender', (r + 1) % 4, 3, 1, 8, 3, 0 FROM r"
+        )
+        self.assertIn("ranks 0-3 take turns", report["verdict"])
+        advice = named(report["findings"], "load_imbalance", "kind")
+        self.assertEqual((advice["gain_s"], advice["gain_is_bound"]), (3, True))
+
+    def test_a_cut_trace_says_what_it_covers(self):
+        report = self.make(
+            "UPDATE trace_thread SET to_ns = 2e9, cut_by = 'max_size' WHERE position = 1;"
+            "UPDATE ideal_run SET to_s = 2, ideal_s = 1.9"
+        )
+        self.assertRegex(
+            messages(report, "not_measured"), "after 2.00 s on rank 1.* 20% .*--max-size 8M"
+        )
+        self.assertNotIn("transfer", report["efficiency"])
+        self.assertNotIn("excess_s", report["critical_path"]["functions"][0])
+
+    def test_an_untied_clock_is_noted(self):
+        report = self.make("INSERT INTO trace_clock VALUES(1, 1, -2, 0, NULL, 0)")
+        self.assertIn("No message ties the clock of node1", messages(report, "not_measured"))
+        self.assertEqual(report["trace"]["clocks"][0]["offset_s"], -2)
+
+    def test_blocked_ranks_are_in_the_summary(self):
+        report = self.make(
+            "INSERT INTO unmatched VALUES('receive', 1, 6, 1, '1', 7, NULL, 1, 2, 1)"
+        )
+        self.assertEqual(report["trace"]["unmatched"][0]["peers"], "1")
+        self.assertIn(
+            "rank 0 is in MPI_Recv at halo.c:88 from rank 1, tag 7",
+            self.text("report", "--format", "summary"),
+        )
+
+    def test_show_takes_ranks_but_no_window(self):
+        self.make()
+        self.assertIn("rank 1 loses 4.00 s", self.text("show", "waits", "--ranks", "1"))
+        self.assertIn("chemistry chem.f90:120 40.0%", self.text("show", "critical"))
+        refusal = self.assay("show", "run", "waits", "--to", "1", status=125).stderr
+        self.assertIn("whole trace", refusal)
+
+    def test_the_views(self):
+        self.make()
+        self.assertEqual(
+            self.query(
+                "SELECT cause_rank, cause_function, total(time_s) FROM wait_causes"
+                " WHERE line = 88 AND rank < 3 GROUP BY 1, 2"
+            ),
+            [(3, "chemistry", 12)],
+        )
+        self.assertEqual(self.query("SELECT sum(count) FROM waits"), [(40,)])
+        self.assertEqual(self.query("SELECT total(time_s) FROM critical_path"), [(10,)])
+
+    def test_a_profile_has_none_of_it_and_suggests_a_trace(self):
+        make_run(self.folder / "run.assay")
+        self.assertFalse({"waits", "trace", "critical_path"} & self.report().keys())
+        self.assertIn("`assay trace`", self.text("report", "--format", "summary"))
+        self.assertIn("only a trace", self.assay("show", "run", "waits", status=125).stderr)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -86,9 +86,9 @@ static void add_card(const struct profile *profile, const struct story *story,
                                    has_cause ? cure_of(story)
                                              : "Look through the causes in `assay show RUN waits`.",
                                    pattern->remedy)});
-    if (story->cause.indirect_s >= notable_indirect_share * story->cause.time_s)
+    if (story->cause.indirect_s > notable_indirect_share * story->cause.time_s)
         card.aside =
-            document_format(document, "%.0f%% of that comes through other ranks that wait.",
+            document_format(document, "%.0f%% of that comes through others that are only waiting.",
                             100 * share_of(story->cause.indirect_s, story->cause.time_s));
     *VECTOR_ADD(&document->cards) = card;
 }

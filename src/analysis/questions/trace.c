@@ -221,8 +221,7 @@ void answer_trace(const struct profile *profile, struct document *document)
 {
     AUTO_QUERY struct query *query = store_query(profile->store, totals_sql, NULL);
     if (!profile->waits || !query_next(query)) {
-        note(document, NULL,
-             "The run has no events, so no waits were found. Its profile is whole.");
+        note(document, NULL, "The run has no events, so no waits were found.");
         return;
     }
     double totals[TOTALS];

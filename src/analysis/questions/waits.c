@@ -1,6 +1,7 @@
 // Where do ranks and threads wait for one another, and whose work is the cause?
 #include "analysis/causes.h"
 #include "analysis/lookups.h"
+#include "analysis/names.h"
 #include "analysis/places.h"
 #include "analysis/questions.h"
 
@@ -24,10 +25,10 @@ static const struct form people_form = {
     .caption = "Summed over ranks and threads. The main cause is the code in which the late ranks "
                "spent longer, and Part is how much of the wait it accounts for.",
     .activity = ACTIVITY_MPI,
-    .columns = COLUMNS({NULL, "Pattern", UNIT_TEXT, 0}, {NULL, "Call", UNIT_FUNCTION, 0},
-                       {NULL, "From", UNIT_STACK, 0}, {NULL, "Ranks", UNIT_TEXT, 0},
-                       {NULL, "Time", UNIT_SECONDS, 0}, {NULL, "Main cause", UNIT_STACK, 0},
-                       {NULL, "On", UNIT_TEXT, 0}, {NULL, "Part", UNIT_SHARE, 0}),
+    .columns = COLUMNS({NULL, "Pattern", UNIT_TEXT, 0}, {NULL, "Call", UNIT_SITE, 0},
+                       {NULL, "Ranks", UNIT_TEXT, 0}, {NULL, "Time", UNIT_SECONDS, 0},
+                       {NULL, "Main cause", UNIT_SITE, 0}, {NULL, "On", UNIT_TEXT, 0},
+                       {NULL, "Part", UNIT_SHARE, 0}),
 };
 
 static const struct form causes_form = {
@@ -37,9 +38,9 @@ static const struct form causes_form = {
     .caption = "The same waits, summed by the function in which the late ranks spent longer. "
                "Indirect is the part that came through others that were only waiting.",
     .activity = ACTIVITY_MPI,
-    .columns = COLUMNS({"stack", "Cause", UNIT_STACK, KEEPS_NULL}, {"ranks", "On", UNIT_TEXT, 0},
-                       {"waiting_ranks", "Holds up", UNIT_TEXT, 0}, {NULL, "Share", UNIT_SHARE, 0},
-                       {"time_s", "Waiting", UNIT_SECONDS, 0},
+    .columns = COLUMNS({"stack", NULL, UNIT_STACK, KEEPS_NULL}, {NULL, "Cause", UNIT_SITE, 0},
+                       {"ranks", "On", UNIT_TEXT, 0}, {"waiting_ranks", "Holds up", UNIT_TEXT, 0},
+                       {NULL, "Share", UNIT_SHARE, 0}, {"time_s", "Waiting", UNIT_SECONDS, 0},
                        {"indirect_s", "Indirect", UNIT_SECONDS, 0}),
 };
 
@@ -60,6 +61,27 @@ static const struct frame *stack_of_cause(const struct profile *profile, const s
     return cause->path ? places_stack(&profile->paths.items[cause->path], document) : NULL;
 }
 
+static union cell cell_of_call(const struct frame *stack, struct document *document)
+{
+    if (!stack)
+        return TEXT(NULL);
+    AUTO_FREE char *call = name_of_function(stack);
+    AUTO_FREE char *place =
+        stack->answering ? name_of_place(stack->answering) : name_of_caller(stack);
+    return SITE(document_format(document, *place ? "%s (%s)" : "%s", call, place), stack);
+}
+
+static union cell cell_of_cause(const struct profile *profile, const struct cause *cause,
+                                struct document *document)
+{
+    const struct frame *stack = profile_stack(profile, cause->path);
+    if (!stack)
+        return SITE(cause->time_s ? "[code not known]" : NULL, NULL);
+    if (cause->activity != ACTIVITY_COMPUTE)
+        return cell_of_call(stack, document);
+    return SITE(document_own(document, name_of_work(stack, ACTIVITY_COMPUTE)), stack);
+}
+
 static void add_site(const struct profile *profile, const struct wait_site *site,
                      struct section *data, struct section *people, struct document *document)
 {
@@ -74,8 +96,8 @@ static void add_site(const struct profile *profile, const struct wait_site *site
     SECTION_ADD_ROW(data, TEXT(site->pattern->key), NUMBER(time_s), NUMBER(site->count),
                     TEXT(ranks), NUMBER(sums_top(&site->by_rank).time_s), STACK(stack), TEXT(late),
                     NUMBER(caused_s), NUMBER(late ? cause.indirect_s : NAN), STACK(work));
-    SECTION_ADD_ROW(people, TEXT(site->pattern->title), TEXT(stack ? stack->function : NULL),
-                    STACK(stack), TEXT(ranks), NUMBER(time_s), STACK(work), TEXT(late),
+    SECTION_ADD_ROW(people, TEXT(site->pattern->title), cell_of_call(stack, document), TEXT(ranks),
+                    NUMBER(time_s), cell_of_cause(profile, &cause, document), TEXT(late),
                     NUMBER(share_of(caused_s, fmax(time_s, caused_s))));
 }
 
@@ -87,6 +109,7 @@ static void add_cause(const struct profile *profile, const struct cause *cause, 
         sums_add(&by_rank, (*delay)->rank, (*delay)->time_s);
     AUTO_NUMBER_SET struct number_set waiters = waits_main_ranks(&by_rank);
     SECTION_ADD_ROW(section, STACK(stack_of_cause(profile, cause, document)),
+                    cell_of_cause(profile, cause, document),
                     TEXT(document_own(document, number_set_format(&cause->ranks))),
                     TEXT(document_own(document, number_set_format(&waiters))),
                     NUMBER(share_of(cause->time_s, all_s)), NUMBER(cause->time_s),
