@@ -84,8 +84,7 @@ static int64_t known_until_ns(struct collectives *collectives, uint32_t id)
         uint32_t process = trace_member(trace, id, (int32_t)n);
         if (process == NO_PROCESS)
             return *known_ns = -1;
-        if (trace->processes.items[process].is_cut)
-            *known_ns = MIN(*known_ns, trace->processes.items[process].to_ns);
+        *known_ns = MIN(*known_ns, trace_known_until_ns(trace, process));
     }
     return *known_ns;
 }
@@ -293,9 +292,10 @@ void collectives_end(struct collectives *collectives, uint32_t thread, const str
     int32_t position = position_of(collectives, thread, collective->communicator);
     struct awaited awaited = awaited_by(collectives, collective, position);
     bool is_unfinished = event->flags & EVENT_UNFINISHED;
-    if (is_unfinished && !awaited.have_come && !collective->is_partial &&
-        event->leave_ns <= known_until_ns(collectives, collective->communicator))
-        needs_add(needs, awaited.pattern, arrival_never(event), part->request);
+    if (is_unfinished && !awaited.have_come && !collective->is_partial)
+        needs_add(needs, awaited.pattern,
+                  arrival_never(event, known_until_ns(collectives, collective->communicator)),
+                  part->request);
     else if (awaited.latest.thread != NO_THREAD && part->type != PART_FREED)
         needs_add(needs, awaited.pattern, awaited.latest, part->request);
     if (is_unfinished) {
@@ -333,10 +333,14 @@ static char *absent_ranks(const struct trace *trace, const struct collective *co
     return number_set_format(&ranks);
 }
 
-static bool is_left_over(struct collectives *collectives, const struct collective *collective)
+static bool is_left_over(struct collectives *collectives, const struct collective *collective,
+                         bool has_blocked)
 {
+    int64_t needed_ns = has_blocked ? MAX(collective->first.at_ns, MAX(collective->latest[0].at_ns,
+                                                                       collective->latest[1].at_ns))
+                                    : LATEST_NS;
     return collective->communicator && !is_whole(collective) && !collective->is_partial &&
-           known_until_ns(collectives, collective->communicator) == LATEST_NS &&
+           known_until_ns(collectives, collective->communicator) >= needed_ns &&
            (collective->open_count || !collectives->has_paused);
 }
 
@@ -356,7 +360,7 @@ void collectives_finish(struct collectives *collectives)
         while (next < collectives->blocked.count &&
                collectives->blocked.items[next].collective == index)
             next++;
-        if (!is_left_over(collectives, collective))
+        if (!is_left_over(collectives, collective, next > first))
             continue;
         collectives->leftovers->counts[LEFTOVER_COLLECTIVE]++;
         AUTO_FREE char *absent = absent_ranks(collectives->trace, collective);

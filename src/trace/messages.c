@@ -216,7 +216,7 @@ static uint32_t place(struct messages *messages, struct envelope envelope, int s
     uint32_t partner = first_lacking(messages, channel, side);
     if (!partner) {
         index = add_unpaired(messages, channel, envelope);
-        if (trace_is_cut_by(messages->trace, other, now_ns)) {
+        if (trace_known_until_ns(messages->trace, other) < now_ns) {
             take_from_channel(messages, index);
             message_at(messages, index)->sides[!side].state = UNSEEN;
         }
@@ -384,9 +384,10 @@ static void add_need(const struct messages *messages, const struct message *mess
     if (own->flags & PART_IS_BUFFERED)
         return;
     if (!is_seen(other)) {
-        if (event->flags & EVENT_UNFINISHED && other->state == ABSENT &&
-            !trace_is_cut_by(messages->trace, message->envelope.processes[!which], event->leave_ns))
-            needs_add(needs, pattern, arrival_never(event), own->request);
+        int64_t known_ns =
+            trace_known_until_ns(messages->trace, message->envelope.processes[!which]);
+        if (event->flags & EVENT_UNFINISHED && other->state == ABSENT)
+            needs_add(needs, pattern, arrival_never(event, known_ns), own->request);
     } else if (which == RECEIVER || own->flags & PART_IS_SYNCHRONOUS ||
                other->arrival.at_ns > event->enter_ns) {
         needs_add(needs, pattern, other->arrival, own->request);
@@ -486,11 +487,10 @@ static void leave_over(struct messages *messages, const struct message *message,
 {
     const struct side *side = &message->sides[which];
     uint32_t other = message->envelope.processes[!which];
-    // A receive that ended did have a send. And the other end may lie past the end of its record.
-    bool is_received = which == RECEIVER && side->state == DONE;
-    if (trace_is_cut_by(messages->trace, other, LATEST_NS) ||
-        (is_received &&
-         messages->trace->processes.items[message->envelope.processes[which]].is_cut)) {
+    // The other end may lie past the end of its record. But a call that was still waiting, as in a
+    // job that hangs now, is worth listing if the other process was seen not to answer it.
+    int64_t needed_ns = side->state == BLOCKED ? side->arrival.at_ns : LATEST_NS;
+    if (trace_known_until_ns(messages->trace, other) < needed_ns) {
         messages->leftovers->unseen_ends++;
         return;
     }

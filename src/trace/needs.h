@@ -37,10 +37,11 @@ static inline void needs_add(struct needs *needs, enum pattern pattern, struct a
         needs->ideal_ns = arrival.ideal_ns;
 }
 
-// Stands for whoever had not come when an unfinished call's record ends.
-static inline struct arrival arrival_never(const struct event *event)
+// Stands for whoever had not come when an unfinished call's record ends, or else their own.
+static inline struct arrival arrival_never(const struct event *event, int64_t known_ns)
 {
-    return (struct arrival){NO_THREAD, .at_ns = event->leave_ns};
+    return (struct arrival){NO_THREAD,
+                            .at_ns = known_ns < event->leave_ns ? known_ns : event->leave_ns};
 }
 
 // Told that an arrival came before the end of another thread's call. `was_blocked` says that the

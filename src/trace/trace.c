@@ -43,13 +43,15 @@ static bool load_threads(struct trace *trace, struct numbering *process_ids)
     return true;
 }
 
-static enum site_role role_of(const char *call)
+static enum site_role role_of(const char *call, const char *activity)
 {
     static const char *const binding[] = {
         "MPI_Barrier",  "MPI_Allreduce",  "MPI_Allgather",  "MPI_Alltoall",
         "MPI_Bcast",    "MPI_Scatter",    "MPI_Reduce",     "MPI_Gather",
         "MPI_Ibarrier", "MPI_Iallreduce", "MPI_Iallgather", "MPI_Ialltoall",
         "MPI_Ibcast",   "MPI_Iscatter",   "MPI_Ireduce",    "MPI_Igather"};
+    if (!strcmp(activity, "sleep"))
+        return SITE_SLEEPS;
     for (size_t n = 0; n < COUNT_OF(binding); n++)
         if (!strcmp(call, binding[n]))
             return SITE_BINDS;
@@ -63,15 +65,19 @@ static bool load_sites(struct trace *trace)
     VECTOR_ADD(&trace->sites);
     AUTO_QUERY struct query *row =
         store_query(trace->store,
-                    "SELECT trace_site.id, path, operation, file, region, activity = 'mpi', name"
+                    "SELECT trace_site.id, path, operation, file, region, activity, name"
                     " FROM trace_site LEFT JOIN operation ON operation.id = operation ORDER BY 1",
                     NULL);
     while (query_next(row)) {
         if ((uint64_t)query_integer(row, 0) != trace->sites.count)
             return false;
-        *VECTOR_ADD(&trace->sites) = (struct trace_site){
-            query_integer(row, 1), query_integer(row, 2), query_integer(row, 3),
-            query_integer(row, 4), query_integer(row, 5), role_of(query_text(row, 6))};
+        *VECTOR_ADD(&trace->sites) =
+            (struct trace_site){query_integer(row, 1),
+                                query_integer(row, 2),
+                                query_integer(row, 3),
+                                query_integer(row, 4),
+                                !strcmp(query_text(row, 5), "mpi"),
+                                role_of(query_text(row, 6), query_text(row, 5))};
     }
     return true;
 }

@@ -34,6 +34,7 @@ enum site_role {
     SITE_PLAIN,
     SITE_STARTS_MPI,
     SITE_ENDS_MPI,
+    SITE_SLEEPS,
     SITE_BINDS, // A collective in which, if there is data at all, every member has some.
 };
 
@@ -89,11 +90,12 @@ static inline int trace_rank_of(const struct trace *trace, uint32_t thread)
     return trace->processes.items[trace->threads.items[thread].process].rank;
 }
 
-// Whether the process ran on unrecorded at that time. Accepts NO_PROCESS.
-static inline bool trace_is_cut_by(const struct trace *trace, uint32_t process, int64_t at_ns)
+// When the process began to run on unrecorded; INT64_MAX if it never did, and for NO_PROCESS.
+static inline int64_t trace_known_until_ns(const struct trace *trace, uint32_t process)
 {
-    return process != NO_PROCESS && trace->processes.items[process].is_cut &&
-           trace->processes.items[process].to_ns < at_ns;
+    return process != NO_PROCESS && trace->processes.items[process].is_cut
+               ? trace->processes.items[process].to_ns
+               : INT64_MAX;
 }
 
 // Gives each process the end that its threads have.

@@ -37,6 +37,22 @@ static struct wait wait_for(const struct need *need, const struct event *event, 
     return need->pattern && wait.lost_ns > 0 ? wait : (struct wait){0};
 }
 
+// A loop of polls may nap between them.
+static void extend_polls(struct polls *polls, const struct event *event,
+                         const struct trace_site *site)
+{
+    bool is_nap = polls->leave_ns && site->role == SITE_SLEEPS;
+    if (event->type != EVENT_POLLS && !is_nap) {
+        *polls = (struct polls){0};
+        return;
+    }
+    if (!polls->leave_ns)
+        polls->enter_ns = event->enter_ns;
+    polls->leave_ns = event->leave_ns;
+    polls->inside_ns +=
+        MIN(is_nap ? INT64_MAX : event->inside_ns, event->leave_ns - event->enter_ns);
+}
+
 void waits_find(struct waits *waits, const struct edge *edge, const struct needs *needs)
 {
     struct event *event = edge->event;
@@ -49,9 +65,7 @@ void waits_find(struct waits *waits, const struct edge *edge, const struct needs
         if (wait.lost_ns > event->wait.lost_ns + event->wait.lost_ns / 10)
             event->wait = wait;
     }
-    *polls = event->type == EVENT_POLLS
-                 ? (struct polls){event->enter_ns, event->leave_ns, event->inside_ns}
-                 : (struct polls){0};
+    extend_polls(polls, event, &waits->trace->sites.items[event->site]);
 }
 
 void waits_count(struct waits *waits, const struct edge *edge)

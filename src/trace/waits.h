@@ -7,7 +7,7 @@
 
 struct waits {
     const struct trace *trace;
-    struct polls { // For each thread, its last event if that was EVENT_POLLS; else zeros.
+    struct polls { // For each thread, the polls and naps that it has just been in; or zeros.
         int64_t enter_ns;
         int64_t leave_ns;
         int64_t inside_ns;

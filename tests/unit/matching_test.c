@@ -103,6 +103,39 @@ TEST(lists_what_a_deadlock_left_and_whom_each_waited_for)
     assert_figure(&made, WAITED_NS, 4 * 900);
 }
 
+TEST(lists_who_is_blocked_in_a_job_that_still_runs)
+{
+    AUTO_MADE_TRACE struct made_trace made;
+    made_trace_init(&made, 2, 1, 1000);
+    store_run(made.run, "UPDATE trace_thread SET cut_by = 'running'", NULL);
+    send(&made, 1, 0, 10, 24);
+    hang(&made, 0, "main;MPI_Recv", (struct part){PART_POST, .peer = 1, .tag = 7});
+    hang(&made, 1, "main;MPI_Barrier", (struct part){PART_COLLECTIVE, .peer = PART_ANY});
+    made_trace_analyse(&made);
+    assert_figure(&made, "SELECT count(*) FROM unmatched", 2);
+    assert_figure(&made, "SELECT sum(is_blocked) FROM unmatched", 2);
+    assert_figure(&made, WAITED_NS, 2 * 900);
+}
+
+TEST(counts_the_naps_between_polls_as_waiting)
+{
+    AUTO_MADE_TRACE struct made_trace made;
+    made_trace_init(&made, 2, 1, 2000);
+    uint32_t probe = made_site(&made, "main;MPI_Iprobe", "mpi_point_to_point");
+    uint32_t nap = made_site(&made, "main;usleep", "sleep");
+    made_event(&made, 0, (struct event){EVENT_CALL, .site = nap, .leave_ns = 100});
+    for (int64_t at_ns = 100; at_ns < 1100; at_ns += 100) {
+        made_event(&made, 0,
+                   (struct event){EVENT_POLLS, 0, probe, at_ns, at_ns + 10, 1, .inside_ns = 10});
+        made_event(&made, 0,
+                   (struct event){EVENT_CALL, 0, nap, at_ns + 10, .leave_ns = at_ns + 100});
+    }
+    MADE_CALL(&made, 0, probe, 1100, 1110, {PART_PROBE, .communicator = WORLD, .peer = 1});
+    send(&made, 1, 0, 1050, 8);
+    made_trace_analyse(&made);
+    assert_figure(&made, WAITED_NS, 950);
+}
+
 // Each step has a tag of its own, and half-way rank 1's events stop.
 TEST(keeps_nothing_of_messages_that_are_over_or_cannot_be_matched)
 {
@@ -162,6 +195,8 @@ int main(void)
         cmocka_unit_test(gives_a_message_to_the_thread_that_really_got_it),
         cmocka_unit_test(tells_racing_sends_apart_by_their_size),
         cmocka_unit_test(lists_what_a_deadlock_left_and_whom_each_waited_for),
+        cmocka_unit_test(lists_who_is_blocked_in_a_job_that_still_runs),
+        cmocka_unit_test(counts_the_naps_between_polls_as_waiting),
         cmocka_unit_test(keeps_nothing_of_messages_that_are_over_or_cannot_be_matched),
         cmocka_unit_test(replays_a_pipeline_without_its_transfer),
     };
