@@ -1,4 +1,5 @@
-# Every test carries one label: unit, e2e, package or guest. `ctest -j N` may run them side by side.
+# Every test carries one label: unit, e2e, package, guest or viewer. `ctest -j N` may run them side
+# by side.
 assay_require(cmocka HEADER cmocka.h LIBRARIES cmocka PACKAGE libcmocka-dev)
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 
@@ -68,3 +69,9 @@ foreach(source ${guests})
     set_tests_properties(guest.${name} PROPERTIES PROCESSORS 2)
   endif()
 endforeach()
+
+# The viewer's tests share one browser and a few runs, and so are one test. They need Chromium,
+# Node 20 or later, and `npm ci` in viewer/.
+add_test(NAME viewer.pages COMMAND node ${PROJECT_SOURCE_DIR}/viewer/tests/all.js)
+set_tests_properties(viewer.pages PROPERTIES
+  LABELS viewer TIMEOUT 600 COST 1000 PROCESSORS 2 ENVIRONMENT "ASSAY=$<TARGET_FILE:assay>")

@@ -34,7 +34,7 @@ export function App({ run }: { run: Run }): JSX.Element {
   }, [view]);
   return (
     <>
-      <div role="tablist">
+      <div role="tablist" aria-label="Views">
         {[{ key: "", title: "Report" }, ...views].map(({ key, title }) => (
           <button
             key={key}
