@@ -19,5 +19,6 @@ void explorer_add_data(const struct profile *profile, const struct document *doc
         if (part)
             json_object_set_new(root, parts[n].key, part);
     }
+    page_threads_deinit(&page.threads);
     pack_finish(&page.pack, root, out);
 }

@@ -3,18 +3,23 @@
 
 #include "analysis/profile.h"
 #include "explorer/pack.h"
+#include "explorer/threads.h"
 
 struct page {
     const struct profile *profile; // Of the ranks and the span that the page is of.
     const struct document *document;
     const char *run_word;
     struct pack pack;
+    struct page_threads threads; // For the parts that come after `threads`.
 };
 
 // In the order in which they are made.
 #define PAGE_PARTS(PART) \
     PART(run)            \
-    PART(paths)
+    PART(paths)          \
+    PART(threads)        \
+    PART(metrics)        \
+    PART(time)
 
 // Gives NULL if the run has nothing of the kind.
 typedef json_t *part_maker(struct page *page);

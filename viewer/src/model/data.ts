@@ -58,7 +58,8 @@ export type Amounts = Float32Array | Float64Array;
 
 /**
  * An amount by call path and thread. A cell's value is the sum over `count` threads from `first`
- * on. Where that is more than one, detail was left out to keep the page small.
+ * on. Where that is more than one, detail was left out to keep the page small, or is known only
+ * by rank. Cells are in order of activity, path and thread, and so are moments.
  */
 export interface Metric {
   key: string;
@@ -70,6 +71,12 @@ export interface Metric {
   first: Uint32Array;
   count: Uint32Array;
   value: Amounts;
+  /** Only where threads share cells: the most by which two of them differ in one. */
+  leeway?: number;
+  /** The amounts are scaled up from a sample. */
+  isEstimate?: boolean;
+  /** It is this one activity of the first metric, time, whose columns it shares. */
+  onlyActivity?: number;
   /** Only if it is known when the amounts fell. */
   moments?: Moments;
 }
@@ -79,6 +86,8 @@ export interface Moments {
   /** One more than there are bins. */
   edgesS: Float64Array;
   bin: Uint32Array;
+  /** The bins from `bin` on over which the value is spread; more than one only in large runs. */
+  binCount: Uint32Array;
   path: Uint32Array;
   activity: Uint8Array;
   first: Uint32Array;

@@ -1,5 +1,5 @@
 // Reads what src/explorer/pack.h writes.
-import type { RunData } from "./data";
+import type { Metric, RunData } from "./data";
 
 const COLUMN_TYPES = { u8: Uint8Array, u32: Uint32Array, f32: Float32Array, f64: Float64Array };
 
@@ -36,11 +36,35 @@ function withColumns(value: unknown, buffer: ArrayBuffer): unknown {
   return value;
 }
 
+/** The cells of one activity, which lie together, without a copy. */
+function ofActivity<Cells extends Pick<Metric, "activity" | "value">>(
+  cells: Cells,
+  wanted: number,
+) {
+  const from = Math.max(0, cells.activity.indexOf(wanted));
+  const to = cells.activity.lastIndexOf(wanted) + 1;
+  const members = Object.entries(cells).map(([key, member]: [string, unknown]) => [
+    key,
+    ArrayBuffer.isView(member) && key !== "edgesS"
+      ? (member as Uint8Array).subarray(from, to)
+      : member,
+  ]);
+  return Object.fromEntries(members) as Cells;
+}
+
+function withCells(metric: Metric, _: number, [time]: Metric[]): Metric {
+  const { onlyActivity } = metric;
+  if (onlyActivity === undefined) return metric;
+  const moments = time.moments && ofActivity(time.moments, onlyActivity);
+  return { ...ofActivity(time, onlyActivity), ...metric, moments };
+}
+
 export async function unpack(base64: string): Promise<RunData> {
   const buffer = await inflate(base64);
   const jsonAt = new DataView(buffer).getUint32(buffer.byteLength - 4, true);
   const json = new TextDecoder().decode(
     new Uint8Array(buffer, jsonAt, buffer.byteLength - 4 - jsonAt),
   );
-  return withColumns(JSON.parse(json), buffer) as RunData;
+  const data = withColumns(JSON.parse(json), buffer) as RunData;
+  return { ...data, metrics: data.metrics.map(withCells) };
 }
