@@ -2,6 +2,19 @@
 // server's core. The figures are rough, so a loop between the two gets no verdict.
 #include "analysis/loops.h"
 
+const struct limit_name limit_names[LIMIT_COUNT] = {
+    [LIMIT_STREAMING] = {"memory_streaming", "memory: streaming"},
+    [LIMIT_STRIDES] = {"memory_strides", "memory: strides"},
+    [LIMIT_INDIRECTION] = {"memory_indirection", "memory: indirection"},
+    [LIMIT_UNOPTIMISED] = {"unoptimised", "no optimisation"},
+    [LIMIT_MATH_CALLS] = {"scalar_math_calls", "scalar calls of libm"},
+    [LIMIT_REDUCTION] = {"scalar_reduction", "scalar reduction"},
+    [LIMIT_SCALAR] = {"scalar_arithmetic", "scalar arithmetic"},
+    [LIMIT_RECURRENCE] = {"recurrence", "recurrence"},
+    [LIMIT_NARROW_VECTORS] = {"narrow_vectors", "narrow vectors"},
+    [LIMIT_SUBNORMALS] = {"subnormals", "subnormal numbers"},
+};
+
 static const double instructions_per_cycle = 4, arithmetic_per_cycle = 2;
 static const double divide_cycles = 5, math_call_cycles = 20;
 static const double memory_bytes_per_cycle = 5, last_cache_bytes_per_cycle = 16;

@@ -58,6 +58,12 @@ enum limit {
     LIMIT_COUNT,
 };
 
+struct limit_name {
+    const char *key, *words; // Both are NULL for LIMIT_UNCLEAR.
+};
+
+extern const struct limit_name limit_names[LIMIT_COUNT];
+
 // What one thread did in one machine loop; the rest is as in the table `loop_walk`.
 struct walk {
     bool is_known, is_repeated, lingers;

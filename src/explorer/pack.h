@@ -25,6 +25,14 @@ struct pack {
                          : "f64"),         \
                 items, count, sizeof *(items))
 #define PACK_VECTOR(pack, vector) PACK_COLUMN(pack, (vector)->items, (vector)->count)
+// Packs an expression of each item of a vector, to which `item` points.
+#define PACK_EACH(pack, type, item, vector, expression) \
+    ({                                                  \
+        AUTO_VECTOR VECTOR(type) column = {0};          \
+        VECTOR_EACH (item, vector)                      \
+            *VECTOR_ADD(&column) = (expression);        \
+        PACK_VECTOR(pack, &column);                     \
+    })
 json_t *pack_column(struct pack *pack, const char *type, const void *items, size_t count,
                     size_t width);
 

@@ -19,6 +19,8 @@ struct page {
     PART(paths)          \
     PART(threads)        \
     PART(metrics)        \
+    PART(source)         \
+    PART(loops)          \
     PART(time)
 
 // Gives NULL if the run has nothing of the kind.

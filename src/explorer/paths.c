@@ -5,13 +5,8 @@
 enum { IS_OWN = 1, IS_START_UP = 2, IS_RECURSIVE = 4 };
 
 // Packs one field of every path, which the expression calls `path`.
-#define PACK_FIELD(page, type, expression)          \
-    ({                                              \
-        AUTO_VECTOR VECTOR(type) column = {0};      \
-        VECTOR_EACH (path, &(page)->profile->paths) \
-            *VECTOR_ADD(&column) = (expression);    \
-        PACK_VECTOR(&(page)->pack, &column);        \
-    })
+#define PACK_FIELD(page, type, expression) \
+    PACK_EACH(&(page)->pack, type, path, &(page)->profile->paths, expression)
 
 static void add_functions(struct page *page, json_t *part)
 {

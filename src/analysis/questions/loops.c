@@ -6,21 +6,6 @@
 #include "base/file.h"
 #include "base/numbering.h"
 
-static const struct {
-    const char *key, *words;
-} limits[LIMIT_COUNT] = {
-    [LIMIT_STREAMING] = {"memory_streaming", "memory: streaming"},
-    [LIMIT_STRIDES] = {"memory_strides", "memory: strides"},
-    [LIMIT_INDIRECTION] = {"memory_indirection", "memory: indirection"},
-    [LIMIT_UNOPTIMISED] = {"unoptimised", "no optimisation"},
-    [LIMIT_MATH_CALLS] = {"scalar_math_calls", "scalar calls of libm"},
-    [LIMIT_REDUCTION] = {"scalar_reduction", "scalar reduction"},
-    [LIMIT_SCALAR] = {"scalar_arithmetic", "scalar arithmetic"},
-    [LIMIT_RECURRENCE] = {"recurrence", "recurrence"},
-    [LIMIT_NARROW_VECTORS] = {"narrow_vectors", "narrow vectors"},
-    [LIMIT_SUBNORMALS] = {"subnormals", "subnormal numbers"},
-};
-
 static const struct form data_form = {
     .key = "loops",
     .columns = COLUMNS(
@@ -82,12 +67,12 @@ static void add_loop(const struct loop *loop, struct section *data, struct secti
         NUMBER(times->all_s), NUMBER(loop->vector_share), scalar, vector, memory,
         NUMBER(if_known(bits)), NUMBER(if_known(cpu_bits)), footprint,
         NUMBER(if_known(share_of(fmin(times->subnormal_s, times->all_s), times->all_s))),
-        TEXT(limits[loop->limit].key));
+        TEXT(limit_names[loop->limit].key));
     SECTION_ADD_ROW(
         shown, SITE(loop_name(loop, document), loop->stack), NUMBER(times->all_s), scalar, vector,
         memory,
         TEXT(bits && cpu_bits ? document_format(document, "%.0f/%.0f", bits, cpu_bits) : NULL),
-        footprint, TEXT(limits[loop->limit].words));
+        footprint, TEXT(limit_names[loop->limit].words));
 }
 
 static void add_loops(const struct profile *profile, const struct loops *loops,

@@ -1,4 +1,5 @@
 // What a page holds of a run. Each part is written by the file of its name in src/explorer.
+import type { LoopsPart, SourceFile } from "./code";
 
 /** Lists of the same length are the columns of a table, and all numbers that refer count from 0. */
 export interface RunData {
@@ -7,6 +8,8 @@ export interface RunData {
   threads: ThreadsPart;
   metrics: Metric[];
   time?: TimePart;
+  source: SourceFile[];
+  loops?: LoopsPart;
 }
 
 export interface RunPart {

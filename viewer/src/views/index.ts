@@ -1,4 +1,10 @@
+import { flameView } from "./code/flame";
+import { functionsView } from "./code/functions";
+import { loopsView } from "./code/loops";
+import { sourceView } from "./code/source";
+import { treeView } from "./code/tree";
+import { time } from "./time";
 import type { View } from "./view";
 
 /** In the order of their tabs, after the one-page report. */
-export const VIEWS: View[] = [];
+export const VIEWS: View[] = [time];
