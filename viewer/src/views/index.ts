@@ -7,4 +7,4 @@ import { time } from "./time";
 import type { View } from "./view";
 
 /** In the order of their tabs, after the one-page report. */
-export const VIEWS: View[] = [time];
+export const VIEWS: View[] = [time, sourceView, flameView, treeView, functionsView, loopsView];
