@@ -11,6 +11,7 @@
 
 #include <math.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #define AUTO_DOCUMENT AUTO(document_deinit)
 
@@ -23,6 +24,7 @@ struct frame {
     const char *label; // For people, where the folded name is another function's too; else NULL.
     const char *file;  // NULL if the line is not known.
     int line;
+    uint32_t path; // Its place among the profile's paths; 0 if it has none.
 };
 
 enum unit {
@@ -130,6 +132,7 @@ struct form {
     enum layout layout;
     enum activity activity; // Gives bars and curves their colour.
     const struct column *columns;
+    const char *metric; // The explorer's key for what its stacks are ranked by; NULL for time.
 };
 
 #define COLUMNS(...) ((const struct column[]){__VA_ARGS__, {0}})

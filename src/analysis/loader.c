@@ -158,6 +158,7 @@ static void read_paths(struct loader *loader)
     while (query_next(query))
         read_path(loader, query);
     VECTOR_EACH (path, &profile->paths) {
+        path->frame.path = path - profile->paths.items;
         path->frame.caller = profile_stack(profile, path->parent);
         path->frame.answering = line_to_show(profile, path);
         path->frame.function = profile->functions.items[path->function].name;

@@ -168,6 +168,17 @@ static void add_lead(struct text *out, const struct document *document)
     html_findings(out, document, SEVERITY_NOTE);
 }
 
+static void add_footer(struct text *out, const char *run_path)
+{
+    AUTO_FREE char *run = quote_for_shell(run_path ? run_path : "RUN");
+    text_add(out, "<footer>For callers, annotated source and chosen ranks: <code>assay show ");
+    html_escape(out, run);
+    text_addf(out, " --help</code>%s</footer>\n",
+              *explorer_script ? ""
+                               : "<p>This assay was built without its interactive views, which "
+                                 "need Node to build.</p>");
+}
+
 void render_html(const struct document *document, const struct report_options *options,
                  struct text *out)
 {
@@ -177,23 +188,21 @@ void render_html(const struct document *document, const struct report_options *o
         text_add(&links, "<a href=\"#advice\">Advice</a>");
     add_chapters(&chapters, &links, document, options->top);
     AUTO_FREE char *title = string_format("%s - assay", document->subject);
-    AUTO_FREE char *run = quote_for_shell(options->run_path ? options->run_path : "RUN");
     text_add(out, "<!DOCTYPE html>\n<html lang=en>\n<head>\n<meta charset=utf-8>\n"
                   "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
                   "<meta http-equiv=Content-Security-Policy content=\"default-src 'none';"
                   " style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n");
     html_element(out, "title", title);
-    text_addf(out, "\n<style>\n%s%s</style>\n</head>\n<body>\n<header><b>assay</b>", page_css,
-              explorer_style);
+    text_addf(
+        out,
+        "\n<style>\n%s</style>\n<style id=viewer>%s</style>\n</head>\n<body>\n<header><b>assay</b>",
+        page_css, explorer_style);
     html_element(out, "span", document->subject);
     text_addf(out, "<nav>%s</nav></header>\n<div id=explorer></div>\n<main>\n",
               text_string(&links));
     add_lead(out, document);
-    text_addf(
-        out, "%s</main>\n<footer>For callers, annotated source and chosen ranks: <code>assay show ",
-        text_string(&chapters));
-    html_escape(out, run);
-    text_add(out, " --help</code></footer>\n");
+    text_addf(out, "%s</main>\n", text_string(&chapters));
+    add_footer(out, options->run_path);
     if (*explorer_script && *text_string(options->explorer_data))
         text_addf(out, "<script id=run-data type=text/plain>%s</script>\n<script>%s</script>\n",
                   text_string(options->explorer_data), explorer_script);

@@ -13,6 +13,8 @@ void html_number(struct text *out, enum unit unit, double number);
 // A cell as people read it, in `width` letters at most.
 void html_shortened(struct text *out, enum unit unit, union cell cell, size_t width);
 
+// An attribute by which the viewer links to a stack's evidence. The stack may be NULL.
+void html_path(struct text *out, const struct frame *stack);
 // The stack's caller, which opens to show every frame.
 void html_stack(struct text *out, const struct frame *stack);
 // The same under another name.

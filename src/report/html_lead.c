@@ -5,6 +5,27 @@
 
 enum { LONGEST_CODE = 240 };
 
+// The viewer links the item to its evidence by these attributes.
+static void open_item(struct text *out, const struct finding *finding)
+{
+    text_addf(out, "<li%s data-kind=\"", finding->severity == SEVERITY_ERROR ? " class=error" : "");
+    html_escape(out, finding->kind);
+    text_add(out, "\" data-ranks=\"");
+    html_escape(out, finding->ranks ? finding->ranks : "");
+    text_add(out, "\"");
+    html_path(out, finding->culprit ? finding->culprit : finding->stack);
+    text_add(out, ">");
+}
+
+// The last stack of a card is that of the cause, where one is known.
+static struct finding finding_of_card(const struct card *card)
+{
+    struct finding finding = {.severity = SEVERITY_NOTE, .kind = "wait"};
+    for (size_t i = 0; i < card->line_count; i++)
+        finding.stack = card->lines[i].stack ? card->lines[i].stack : finding.stack;
+    return finding;
+}
+
 void html_findings(struct text *out, const struct document *document, enum severity severity)
 {
     AUTO_TEXT struct text items = {0};
@@ -12,8 +33,8 @@ void html_findings(struct text *out, const struct document *document, enum sever
         if (finding->severity != severity || finding->is_told)
             continue;
         AUTO_FREE char *message = finding_format(document, finding);
-        text_addf(&items, "<li class=%s><b>%s</b><div>", severity_keys[severity],
-                  severity_titles[severity]);
+        open_item(&items, finding);
+        text_addf(&items, "<b>%s</b><div>", severity_titles[severity]);
         html_escape(&items, message);
         if (finding->stack)
             html_stack(&items, finding->stack);
@@ -74,7 +95,8 @@ void html_cards(struct text *out, const struct document *document)
     html_element(out, "h2", cards_heading);
     text_add(out, "\n<ol class=\"advice cards\">\n");
     VECTOR_EACH (card, &document->cards) {
-        text_add(out, "<li>");
+        const struct finding finding = finding_of_card(card);
+        open_item(out, &finding);
         add_heading(out, card->title, card->amount, card->share, false);
         text_add(out, "<dl>");
         for (size_t i = 0; i < card->line_count; i++)
@@ -90,7 +112,7 @@ static void add_advice(struct text *out, const struct document *document,
     AUTO_FREE char *title = advice_title(advice);
     AUTO_FREE char *gain = advice_gain(document, advice);
     AUTO_FREE char *place = advice_place(document, advice);
-    text_add(out, "<li>");
+    open_item(out, advice);
     add_heading(out, title, gain, share_of(advice->gain_s, document->wall_s),
                 advice->gain_is_bound);
     text_add(out, "<dl>");

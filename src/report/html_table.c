@@ -13,6 +13,12 @@ void html_shortened(struct text *out, enum unit unit, union cell cell, size_t wi
     html_escape(out, shorter);
 }
 
+void html_path(struct text *out, const struct frame *stack)
+{
+    if (stack && stack->path)
+        text_addf(out, " data-path=%u", stack->path);
+}
+
 // Ends a <summary>.
 static void add_frames(struct text *out, const struct frame *stack)
 {
@@ -86,14 +92,23 @@ struct shown_columns {
     VECTOR(struct shown_column) columns;
 };
 
+static const struct frame *stack_of(enum unit unit, union cell cell)
+{
+    return unit == UNIT_SITE                          ? cell.site_stack
+           : unit == UNIT_STACK || unit == UNIT_PLACE ? cell.stack
+                                                      : NULL;
+}
+
 static void add_cell(struct text *out, const struct shown_column *column, union cell cell)
 {
     enum unit unit = column->unit;
+    text_add(out, "<td");
+    html_path(out, stack_of(unit, cell));
     if (!cell_is_known(unit, cell)) {
-        text_add(out, "<td></td>");
+        text_add(out, "></td>");
         return;
     }
-    text_addf(out, "<td class=%s", class_of(unit));
+    text_addf(out, " class=%s", class_of(unit));
     add_tooltip(out, unit, cell);
     text_add(out, ">");
     if (unit == UNIT_SPLIT)
@@ -125,8 +140,11 @@ static void add_row(struct text *out, const struct section *section,
 void html_table(struct text *out, const struct section *section, size_t top)
 {
     AUTO_VECTOR struct shown_columns shown = {0};
-    text_addf(out, "<div class=table><table%s>\n<thead><tr>",
+    text_addf(out, "<div class=table><table%s",
               section->form.layout == LAYOUT_LISTING ? " class=listing" : "");
+    if (section->form.metric)
+        text_addf(out, " data-metric=%s", section->form.metric);
+    text_add(out, ">\n<thead><tr>");
     for (size_t i = 0; i < section->column_count; i++) {
         const struct column *column = &section->form.columns[i];
         if (column_is_shown(section, i)) {

@@ -5,6 +5,7 @@ One file runs alone as: ASSAY=build/bin/assay python3 tests/e2e/test_NAME.py
 
 import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -43,6 +44,12 @@ def named(rows, name, key="name"):
 
 def messages(report, kind):
     return " ".join(row["message"] for row in report["findings"] if row["kind"] == kind)
+
+
+def without_viewer(page):
+    """A page without the viewer's style, data and script. Any other text is left as it is."""
+    page = re.sub(r"(?s)<style id=viewer>.*?</style>", "", page, count=1)
+    return re.sub(r"(?s)(?<=</footer>\n)<script id=run-data .*</script>", "", page)
 
 
 class AssayTest(unittest.TestCase):

@@ -3,7 +3,7 @@
 import os
 import unittest
 
-from harness import ASSAY, AssayTest, named
+from harness import ASSAY, AssayTest, named, without_viewer
 from hosts import LOGIN, Hosts
 from made_run import make_run
 
@@ -54,7 +54,7 @@ class MadeNodes(AssayTest):
         self.assertIn(evidence, found["message"])
 
     def text(self, form):
-        return self.assay("report", "run", "--format", form).stdout
+        return without_viewer(self.assay("report", "run", "--format", form).stdout)
 
     def test_the_table_is_the_same_everywhere(self):
         self.advice([rank(5), rank(7)], [rank(4, io=1)] * 3)

@@ -12,7 +12,7 @@ import unittest
 from contextlib import closing
 from html.parser import HTMLParser
 
-from harness import TESTS, AssayTest, messages, named
+from harness import TESTS, AssayTest, messages, named, without_viewer
 from made_run import make_run, many_ranks
 
 FORMATS = ("summary", "text", "json", "csv", "html")
@@ -53,7 +53,7 @@ class MadeRunTest(AssayTest):
     def rendered(self, form, *flags):
         """Through a file, so that bytes which are not UTF-8 fail here."""
         self.assay("report", "run", "--format", form, "-o", "out", *flags)
-        return (self.folder / "out").read_bytes().decode()
+        return without_viewer((self.folder / "out").read_bytes().decode())
 
     def refusal(self, *arguments):
         done = self.assay(*arguments, status=125)

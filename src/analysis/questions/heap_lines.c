@@ -38,6 +38,12 @@ static const struct table tables[HEAP_MEASURE_COUNT] = {
                                 "the program would yet have freed is not known."},
 };
 
+static const char *const metrics[HEAP_MEASURE_COUNT] = {
+    [HEAP_PEAK] = "peak",           [HEAP_ALLOCATIONS] = "allocations", [HEAP_BYTES] = "allocated",
+    [HEAP_TEMPORARY] = "temporary", [HEAP_LEAKED] = "unfreed",          [HEAP_KEPT] = "unfreed",
+    [HEAP_HELD] = "unfreed",
+};
+
 static const char mapped_caption[] = "Anonymous mmap, which is no part of the heap's figures. A "
                                      "page takes memory only once it is touched.";
 
@@ -129,8 +135,11 @@ static void add_table(const struct profile *profile, const struct heap_space *sp
     struct column *columns = document_copy_columns(document, line_columns, COLUMN_COUNT);
     columns[AMOUNT_COLUMN].unit = heap_measures[measure].unit;
     columns[AMOUNT_COLUMN].title = columns[AMOUNT_COLUMN].unit == UNIT_BYTES ? "Bytes" : "Count";
-    const struct form form = {
-        .chapter = "Lines", .title = table.title, .caption = table.caption, .columns = columns};
+    const struct form form = {.chapter = "Lines",
+                              .title = table.title,
+                              .caption = table.caption,
+                              .columns = columns,
+                              .metric = is_mapped ? "mapped_peak" : metrics[measure]};
     const struct table_writer writer = {profile, space, measure, document,
                                         heap_add_section(space, &form, document)};
     add_lines(&writer, audience != FOR_LOOKUP);

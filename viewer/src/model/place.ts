@@ -1,8 +1,15 @@
 // Where the reader is: the view, the selection and each view's own choices. The URL holds it all.
 
+import { parseSet } from "./number-set";
+
+export interface Span {
+  fromS: number;
+  toS: number;
+}
+
 /** What narrows every view. */
 export interface Selection {
-  span?: { fromS: number; toS: number };
+  span?: Span;
   /** Such as "0-3,7"; empty for all. */
   ranks: string;
   /** The same, of the threads' numbers within their rank. */
@@ -25,11 +32,19 @@ export function hashOf(place: Place): string {
   return `#${new URLSearchParams(pairs)}`;
 }
 
+/** What makes no sense selects everything. */
 export function selectionOf(place: Place): Selection {
   const [fromS, toS] = [Number(place.from), Number(place.to)];
+  const setOf = (text = "") => (parseSet(text) ? text.trim() : "");
   return {
-    span: toS > fromS ? { fromS, toS } : undefined,
-    ranks: place.ranks ?? "",
-    threads: place.threads ?? "",
+    span: toS > fromS && Number.isFinite(toS - fromS) ? { fromS, toS } : undefined,
+    ranks: setOf(place.ranks),
+    threads: setOf(place.threads),
   };
+}
+
+export const WHOLE_RUN: Place = { from: "", to: "", ranks: "", threads: "" };
+
+export function isNarrowed({ span, ranks, threads }: Selection): boolean {
+  return !!(span || ranks || threads);
 }
