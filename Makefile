@@ -16,13 +16,13 @@ lint:
 
 # `make bench ONLY="startup mpi"` runs some of the benchmarks.
 bench:
-	@scripts/install-packages build bench
+	@scripts/install-packages build viewer bench
 	@scripts/build build
 	@python3 -B -m bench $(ONLY)
 
 dist:
-	@scripts/install-packages build dist
-	@scripts/build build-dist/system
+	@scripts/install-packages build viewer dist
+	@scripts/build build-dist/system -DASSAY_VIEWER=REQUIRED
 	@scripts/dist-deb build-dist/system build-dist
 	@scripts/dist-tarball build-dist
 

@@ -70,8 +70,8 @@ foreach(source ${guests})
   endif()
 endforeach()
 
-# The viewer's tests share one browser and a few runs, and so are one test. They need Chromium,
-# Node 20 or later, and `npm ci` in viewer/.
-add_test(NAME viewer.pages COMMAND node ${PROJECT_SOURCE_DIR}/viewer/tests/all.js)
+# The viewer's tests share one browser and a few runs, and so are one test. They need Chromium.
+add_test(NAME viewer.pages COMMAND scripts/viewer-tool node viewer/tests/all.js
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(viewer.pages PROPERTIES
   LABELS viewer TIMEOUT 600 COST 1000 PROCESSORS 2 ENVIRONMENT "ASSAY=$<TARGET_FILE:assay>")

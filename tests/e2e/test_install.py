@@ -135,14 +135,27 @@ class PackageTest(InstalledTest):
             self.assertRegex(line, r"^(.rwxr-xr-x|-rw-r--r--|lrwxrwxrwx) root/root ")
         self.call("dpkg-deb", "--extract", package, "root")
         prefix = self.folder / "root/usr"
-        self.assertIn("MIT License", (prefix / "share/doc/assay/copyright").read_text())
+        licences = (prefix / "share/doc/assay/copyright").read_text()
+        self.assertRegex(licences, r"(?s)MIT License.*\nPreact\n.*Copyright.*\nuPlot\n.*Copyright")
         self.assert_profiles_lammps(prefix)
 
-    def test_clone_of_the_last_commit(self):
+    def page_of_clone(self):
+        self.call("cmake", "--build", "clone/build", "--parallel", "2", timeout=400)
+        sample = min((REPOSITORY / "tests/samples").glob("*.assay"))
+        return self.call("clone/build/bin/assay", "report", sample, "--format", "html").stdout
+
+    def test_clone_of_the_last_commit_without_node_and_with_it(self):
         self.call("git", "clone", "--quiet", REPOSITORY.as_uri(), "clone")
         # Without optimisation, which is most of a build's time and finds no missing file.
-        self.call("cmake", "-S", "clone", "-B", "clone/build", "-DCMAKE_BUILD_TYPE=None")
-        self.call("cmake", "--build", "clone/build", "--parallel", "2", timeout=400)
+        configure = ["cmake", "-S", "clone", "-B", "clone/build", "-DCMAKE_BUILD_TYPE=None"]
+        self.assertIn("without the viewer", self.call(*configure, "-DNPM=OFF").stderr)
+        page = self.page_of_clone()
+        self.assertRegex(page, "(?s)<h1.*built without its interactive views")
+        self.assertNotIn("<script", page)
+        refusal = self.call(*configure, "-DASSAY_VIEWER=REQUIRED", status=1)
+        self.assertIn("It needs Node", refusal.stderr)
+        self.call(*configure, "-UNPM")
+        self.assertIn("<script>", self.page_of_clone())
         prefix = self.install(Path("clone/build"))
         shutil.rmtree(self.folder / "clone")
         self.assert_profiles_lammps(prefix)
