@@ -1,5 +1,7 @@
 #include "analysis/questions.h"
 
+#include "analysis/part.h"
+
 #define LIST_QUESTION(name, modes, need) {answer_##name, modes, need},
 
 static const struct {
@@ -27,8 +29,11 @@ struct error *questions_answer(const struct profile *profile, struct document *d
     document->ranks = has_process ? document_own(document, profile_format_ranks(profile)) : "";
     document->wall_s = profile->wall_s;
     for (size_t i = 0; i < COUNT_OF(questions); i++)
-        if (questions[i].modes & profile->mode && is_met[questions[i].need])
+        if (questions[i].modes & profile->mode && is_met[questions[i].need] &&
+            part_can_answer(profile->selection, questions[i].answer))
             questions[i].answer(profile, document);
+    if (selection_is_part(profile->selection))
+        part_describe(profile, document);
     document_list_findings(document);
     return store_check(profile->store);
 }

@@ -11,6 +11,7 @@
 #include "cli/commands.h"
 #include "cli/event_names.h"
 #include "cli/messages.h"
+#include "explorer/explorer.h"
 #include "formats/formats.h"
 #include "launch/command.h"
 #include "launch/preload.h"
@@ -288,6 +289,15 @@ static enum verdict check_otf2(struct text *out)
                  "it (libotf2-trace-dev), and build assay again");
 }
 
+static enum verdict check_explorer(struct text *out)
+{
+    if (*explorer_script)
+        return found(out, FINE, "pages have the interactive views");
+    return found(out, LIMITED,
+                 "pages have only the one-page report: this assay was built without Node. Install "
+                 "Node and npm, and build assay again");
+}
+
 static const struct {
     const char *subject;
     enum verdict (*run)(struct text *out);
@@ -302,6 +312,7 @@ static const struct {
     {"clock", check_clock},
     {"loops", check_decoder},
     {"OTF2", check_otf2},
+    {"explorer", check_explorer},
     {"this folder", check_folder},
     {"launchers", check_launchers},
     {"/proc", check_proc},

@@ -63,15 +63,15 @@ static bool render_to(const struct report *report, struct report_options options
     return fflush(file) == 0 && !ferror(file);
 }
 
-struct error *report_write(struct store *store, const struct report_options *options,
-                           const char *path)
+struct error *report_write(struct store *store, const struct selection *selection,
+                           const struct report_options *options, const char *path)
 {
     if (path && is_same_file(path, options->run_path))
         return error_new("%s is the run itself, and the report would replace it. Name another file",
                          path);
     AUTO_REPORT struct report *report = NULL;
     bool is_for_programs = options->format == REPORT_JSON || options->format == REPORT_CSV;
-    TRY(report_create(store, !is_for_programs, &report));
+    TRY(report_create_part(store, selection, !is_for_programs, &report));
     if (!path)
         return render_to(report, *options, stdout) ? NULL
                                                    : error_errno("cannot write to standard output");

@@ -17,5 +17,5 @@ bool is_same_file(const char *one, const char *other);
 struct error *expect_run(int argc, char **argv, int most);
 
 // Renders the report to a file, or with NULL to standard output.
-struct error *report_write(struct store *store, const struct report_options *options,
-                           const char *path);
+struct error *report_write(struct store *store, const struct selection *selection,
+                           const struct report_options *options, const char *path);

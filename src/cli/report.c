@@ -1,5 +1,6 @@
 // assay report: the whole report of a run, in any format.
 #include "base/file.h"
+#include "cli/choosing.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/open_run.h"
@@ -16,6 +17,9 @@ static const char help[] =
     "\n"
     "  --format FORMAT    text (the default), summary, html, json or csv\n"
     "  -o, --output FILE  write to FILE; without --format, its ending chooses the format\n"
+    "  --ranks SET        only these ranks, such as 0-3,7\n"
+    "  --from T           only from this time into the run, such as 90, 1.5s or 10m\n"
+    "  --to T             only until this time\n"
     "  --top N            at most N rows in each list (16 in text and html, else all)\n"
     "  -h, --help         show this help\n";
 
@@ -24,25 +28,31 @@ struct request {
     const char *format;
     const char *output;
     size_t top;
+    struct selection selection;
 };
+
+static void request_deinit(struct request *request)
+{
+    number_set_deinit(&request->selection.ranks);
+}
 
 static struct error *parse_request(int argc, char **argv, struct request *request)
 {
     static const struct option options[] = {
-        {"format", required_argument, NULL, 'f'},
-        {"output", required_argument, NULL, 'o'},
-        {"top", required_argument, NULL, 't'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"format", required_argument, NULL, 'F'}, {"output", required_argument, NULL, 'o'},
+        {"top", required_argument, NULL, 'n'},    {"ranks", required_argument, NULL, 'r'},
+        {"from", required_argument, NULL, 'f'},   {"to", required_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},         {0},
     };
     for (int option = 0; option != -1;) {
         TRY(option_next(argc, argv, ":ho:", options, &option));
-        if (option == 'f')
+        if (option == 'F')
             request->format = optarg;
         else if (option == 'o')
             request->output = strcmp(optarg, "-") != 0 ? optarg : NULL;
-        else if (option == 't')
+        else if (option == 'n')
             TRY(top_parse(optarg, &request->top));
+        TRY(selection_parse(option, optarg, &request->selection));
         request->wants_help |= option == 'h';
     }
     return NULL;
@@ -58,7 +68,7 @@ static bool belies_text(const char *path)
 
 static struct error *report(int argc, char **argv)
 {
-    struct request request = {0};
+    AUTO(request_deinit) struct request request = {.selection.to_s = INFINITY};
     TRY(parse_request(argc, argv, &request));
     if (request.wants_help)
         return print(help);
@@ -72,7 +82,9 @@ static struct error *report(int argc, char **argv)
     AUTO_FREE char *path = NULL;
     TRY(open_run(argv[optind], &store, &path));
     options.run_path = path;
-    TRY(report_write(store, &options, request.output));
+    if (request.selection.ranks.ranges.count)
+        TRY(check_ranks(store, &request.selection.ranks));
+    TRY(report_write(store, &request.selection, &options, request.output));
     if (!request.format && request.output && options.format == REPORT_TEXT &&
         belies_text(request.output))
         say("%s is plain text, since its ending is none of .html, .json and .csv. For a PDF, print "

@@ -208,23 +208,15 @@ static struct error *parse_measure(const char *name, enum heap_measure *out)
 
 static struct error *parse_option(int option, struct request *request)
 {
-    struct selection *selection = &request->selection;
     request->wants_help |= option == 'h';
-    selection->has_window |= option == 'f' || option == 't';
     switch (option) {
-    case 'r':
-        return error_wrap(number_set_parse(optarg, &selection->ranks), "--ranks");
-    case 'f':
-        return error_wrap(seconds_parse(optarg, &selection->from_s), "--from");
-    case 't':
-        return error_wrap(seconds_parse(optarg, &selection->to_s), "--to");
     case 'b':
         request->has_measure = true;
         return parse_measure(optarg, &request->measure);
     case 'n':
         return top_parse(optarg, &request->top);
     default:
-        return NULL;
+        return selection_parse(option, optarg, &request->selection);
     }
 }
 
@@ -243,8 +235,6 @@ static struct error *parse_options(int argc, char **argv, struct request *reques
         TRY(option_next(argc, argv, ":h", options, &option));
         TRY(parse_option(option, request));
     }
-    if (request->selection.from_s >= request->selection.to_s)
-        return error_new("the window of time is empty: --to must come after --from");
     return NULL;
 }
 

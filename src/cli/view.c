@@ -95,9 +95,9 @@ static struct error *view(int argc, char **argv)
     AUTO_FREE char *name = run_name_in(run);
     AUTO_FREE char *page = string_format("%s" RUN_PAGE_SUFFIX, name);
     if (!is_up_to_date(page, run))
-        TRY(error_remedy(
-            report_write(store, &(struct report_options){REPORT_HTML, .run_path = run}, page),
-            "`assay report RUN -o FILE.html` can write it elsewhere"));
+        TRY(error_remedy(report_write(store, &(struct selection){0},
+                                      &(struct report_options){REPORT_HTML, .run_path = run}, page),
+                         "`assay report RUN -o FILE.html` can write it elsewhere"));
     AUTO_FREE char *whole_path = realpath(page, NULL);
     return whole_path ? present(whole_path) : error_errno("cannot find %s", page);
 }

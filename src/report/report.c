@@ -3,6 +3,7 @@
 #include "analysis/questions.h"
 #include "base/file.h"
 #include "base/quote.h"
+#include "base/units.h"
 #include "explorer/explorer.h"
 #include "report/renderers.h"
 
@@ -19,16 +20,36 @@ static const struct {
 };
 
 struct report {
-    struct selection whole_run;
     struct profile profile;
     struct document document;
 };
 
+static struct error *check_window(const struct profile *profile)
+{
+    if (!profile->selection->has_window)
+        return NULL;
+    if (profile->mode == MODE_HEAP)
+        return error_new("a run of `assay heap` has its figures for the whole run, so --from and "
+                         "--to cannot narrow them. Leave those out");
+    if (!profile->ranks.count)
+        return error_new("nothing was recorded in that window. Choose one within the run's %s",
+                         format_seconds(profile->wall_s).text);
+    return NULL;
+}
+
 struct error *report_create(struct store *store, bool is_for_people_alone, struct report **out)
+{
+    static const struct selection whole_run = {0};
+    return report_create_part(store, &whole_run, is_for_people_alone, out);
+}
+
+struct error *report_create_part(struct store *store, const struct selection *selection,
+                                 bool is_for_people_alone, struct report **out)
 {
     AUTO_REPORT struct report *report = memory_zeroed(1, sizeof *report);
     report->document.is_for_people_alone = is_for_people_alone;
-    TRY(profile_load(store, &report->whole_run, &report->profile));
+    TRY(profile_load(store, selection, &report->profile));
+    TRY(check_window(&report->profile));
     TRY(questions_answer(&report->profile, &report->document));
     *out = TAKE(report);
     return NULL;

@@ -26,7 +26,11 @@ struct report_options {
 // A run's answers, ready to be rendered in any number of formats. The store must outlive it.
 // One that is for people alone is quicker to make, but is not fit for JSON or CSV.
 struct report;
+struct selection;
 struct error *report_create(struct store *store, bool is_for_people_alone, struct report **out);
+// The same for some ranks, or a window of time. The selection must outlive it too.
+struct error *report_create_part(struct store *store, const struct selection *selection,
+                                 bool is_for_people_alone, struct report **out);
 void report_release(struct report **report);
 // Appends the report to `out`.
 void report_render(const struct report *report, const struct report_options *options,

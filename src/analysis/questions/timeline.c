@@ -54,7 +54,14 @@ static struct query *query_bins(const struct profile *profile)
         text_addf(&sql, ", min(%s), avg(%s), max(%s)", value, value, value);
     }
     text_add(&sql, " FROM rank_bin JOIN (SELECT *, to_s - from_s AS width FROM bin) ON id = bin"
-                   " WHERE width > 0 GROUP BY bin ORDER BY from_s");
+                   " WHERE width > 0");
+    if (profile->selection->ranks.ranges.count) {
+        VECTOR_EACH (rank, &profile->ranks)
+            text_addf(&sql, "%s%d", rank == profile->ranks.items ? " AND rank IN (" : ",",
+                      rank->number);
+        text_add(&sql, profile->ranks.count ? ")" : " AND 0");
+    }
+    text_add(&sql, " GROUP BY bin ORDER BY from_s");
     return store_query(profile->store, sql.bytes, NULL);
 }
 
@@ -95,10 +102,17 @@ void answer_timeline(const struct profile *profile, struct document *document)
     VECTOR(struct point) points = {0};
     AUTO_QUERY struct query *query = query_bins(profile);
     while (query_next(query)) {
+        const struct selection *part = profile->selection;
+        double bin_from_s = query_amount(query, 0), bin_to_s = query_amount(query, 1);
+        double from_s = part->has_window ? fmax(bin_from_s, part->from_s) : bin_from_s;
+        double to_s = part->has_window ? fmin(bin_to_s, part->to_s) : bin_to_s;
+        if (to_s <= from_s)
+            continue;
+        double share = (to_s - from_s) / (bin_to_s - bin_from_s);
         struct point *point = VECTOR_ADD(&points);
-        point->from_s = query_amount(query, 0);
-        point->to_s = query_amount(query, 1);
-        point->split = query_split(query, 2, 1e-6 / profile->ranks.count);
+        point->from_s = from_s;
+        point->to_s = to_s;
+        point->split = query_split(query, 2, 1e-6 * share / profile->ranks.count);
         for (int i = 0; i < 3 * SERIES_COUNT; i++)
             point->spread[i / 3][i % 3] = query_measure(query, FIRST_SERIES_COLUMN + i);
     }
