@@ -72,12 +72,19 @@ static void gather_sites(struct cells *cells, size_t site_count)
         next[cell->site + 1]++;
     for (size_t site = 1; site < site_count; site++)
         next[site] += next[site - 1];
-    struct owned_amount *gathered = memory_resize(NULL, cells->all.count, sizeof *gathered);
-    VECTOR_EACH (cell, &cells->all)
-        gathered[next[cell->site]++] = *cell;
-    free(cells->all.items);
-    cells->all.items = gathered;
-    cells->all.capacity = cells->all.count;
+    struct owned_amount *items = cells->all.items;
+    AUTO_FREE uint32_t *place = memory_resize(NULL, cells->all.count, sizeof *place);
+    for (size_t n = 0; n < cells->all.count; n++)
+        place[n] = next[items[n].site]++;
+    // In place, since these are the largest arrays that making a page needs.
+    for (uint32_t n = 0; n < cells->all.count; n++)
+        for (uint32_t to = place[n]; to != n; to = place[n]) {
+            struct owned_amount displaced = items[to];
+            items[to] = items[n];
+            items[n] = displaced;
+            place[n] = place[to];
+            place[to] = to;
+        }
 }
 
 static void sort_owners(struct cells *cells)

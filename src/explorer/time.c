@@ -95,14 +95,14 @@ static void read_bins(struct table *table, size_t rank)
     }
 }
 
-// A bin has the most that the rank held in it. An instant closes its bin, or lies within it.
+// An instant closes its bin, or lies within it. A bin has the most that its instants saw.
 static void read_heap(struct table *table, size_t rank)
 {
     static const double rounding_s = 1e-9;
     const struct page_bins *bins = &table->bins;
     AUTO_QUERY struct query *row =
         query_rank(table,
-                   "SELECT at_s, highest_bytes FROM heap_level JOIN instant ON id = instant"
+                   "SELECT at_s, bytes FROM heap_level JOIN instant ON id = instant"
                    " WHERE rank = ? AND space = 'heap' ORDER BY instant",
                    rank);
     bool has_row = query_next(row);

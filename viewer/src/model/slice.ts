@@ -18,6 +18,7 @@ export interface Tally {
   coarseShare: number;
 }
 
+type ByActivity = Tally["selfByActivity"];
 type Cells = Pick<Metric, "path" | "activity" | "first" | "count" | "value">;
 
 /** Ones and zeros, and how many ones lie before each. */
@@ -72,34 +73,50 @@ export class Slice {
     return tally;
   }
 
-  private sum(cells: Cells, owners: Choice, moments?: Moments) {
-    const byActivity: (Float64Array | undefined)[] = [];
-    const binShares = moments && this.binShares(moments.edgesS);
+  private sum(cells: Cells, owners?: Choice, inSpan?: (cell: number) => number) {
+    const byActivity: ByActivity = [];
     const { path, activity, first, count, value } = cells;
     let coarse = 0;
     for (let n = 0; n < value.length; n++) {
-      const inSpan = binShares ? binShares[moments.bin[n]] : 1;
-      const share = inSpan && owners.share(first[n], count[n]);
-      if (!share) continue;
-      const amount = value[n] * share * inSpan;
+      const ofOwners = owners ? owners.share(first[n], count[n]) : 1;
+      const amount = ofOwners && value[n] * ofOwners * (inSpan ? inSpan(n) : 1);
+      if (!amount) continue;
       (byActivity[activity[n]] ??= new Float64Array(this.run.pathCount))[path[n]] += amount;
-      if (share < 1) coarse += amount;
+      if (ofOwners < 1) coarse += amount;
     }
     return { byActivity, coarse };
   }
 
-  /** Moments know ranks but not threads, so those get the share that they have of the whole run. */
+  /** How much of each moment lies in the span. */
+  private momentShares({ edgesS, bin, binCount }: Moments) {
+    const { fromS, toS } = this.selection.span ?? { fromS: -Infinity, toS: Infinity };
+    return (n: number) => {
+      const startS = edgesS[bin[n]];
+      const endS = edgesS[bin[n] + binCount[n]];
+      return Math.max(0, Math.min(endS, toS) - Math.max(startS, fromS)) / (endS - startS);
+    };
+  }
+
+  /**
+   * Moments know ranks but not threads, and in a large run only ranges of ranks. So a path's time
+   * in the span goes to the chosen threads as its time in the whole run does.
+   */
   private sumInSpan(metric: Metric, moments: Moments) {
-    const sums = this.sum(moments, this.ranks, moments);
-    if (this.threads.count === this.threadsOfRanks.count) return sums;
-    const chosen = this.sum(metric, this.threads).byActivity;
-    const all = this.sum(metric, this.threadsOfRanks).byActivity;
-    sums.byActivity.forEach((amounts, activity) =>
-      amounts?.forEach((_, path) => {
-        amounts[path] *= (chosen[activity]?.[path] ?? 0) / (all[activity]?.[path] || 1);
-      }),
-    );
-    return sums;
+    const sums = this.sum(moments, this.ranks, this.momentShares(moments));
+    const scale = (part: ByActivity, whole: ByActivity) =>
+      sums.byActivity.forEach((amounts, activity) => {
+        const [above, below] = [part[activity], whole[activity]];
+        for (let path = 0; amounts && path < amounts.length; path++)
+          if (below?.[path]) amounts[path] *= (above?.[path] ?? 0) / below[path];
+      });
+    if (sums.coarse) {
+      scale(this.sum(moments).byActivity, this.sum(moments, this.ranks).byActivity);
+      scale(this.sum(metric, this.threads).byActivity, this.sum(metric).byActivity);
+    } else if (this.threads.count < this.threadsOfRanks.count) {
+      const ofRanks = this.sum(metric, this.threadsOfRanks).byActivity;
+      scale(this.sum(metric, this.threads).byActivity, ofRanks);
+    }
+    return this.threads.count ? sums : { byActivity: [], coarse: 0 };
   }
 
   private makeTally(metric: Metric): Tally {

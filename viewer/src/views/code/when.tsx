@@ -24,13 +24,14 @@ const cellsInOrder = remembered(({ path }: Moments, run: Run) => {
 function sumBins({ run, tally, outermost }: PathGroup, moments: Moments, { ranks }: Slice) {
   const { start, end } = depthFirst(run);
   const { starts, cells } = cellsInOrder(moments, run);
-  const { bin, activity, first, count, value, edgesS } = moments;
+  const { bin, binCount, activity, first, count, value, edgesS } = moments;
   const sums = tally.selfByActivity.map((has) => has && new Float64Array(edgesS.length - 1));
   for (const path of outermost)
     for (let at = starts[start[path]]; at < starts[end[path]]; at++) {
       const n = cells[at];
       const bins = sums[activity[n]];
-      if (bins) bins[bin[n]] += value[n] * ranks.share(first[n], count[n]);
+      const amount = (value[n] * ranks.share(first[n], count[n])) / binCount[n];
+      for (let k = 0; bins && amount && k < binCount[n]; k++) bins[bin[n] + k] += amount;
     }
   return sums;
 }
