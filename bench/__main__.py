@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import advice, benchmarks, examples, heap, table, trace
+from . import advice, benchmarks, examples, explorer, heap, table, trace
 from .tools import REPOSITORY, BenchError, Toolbox
 
 # Each with the rounds that make the whole take about twenty minutes.
@@ -28,6 +28,7 @@ BENCHMARKS: dict[str, tuple[Callable[[Toolbox, int], list[table.Row]], int]] = {
     "trace-lammps": (trace.lammps_slowdown, 15),
     "trace-size": (trace.result_size, 1),
     "trace-merge": (trace.merge, 3),
+    "explorer": (explorer.large_page, 3),
 }
 
 

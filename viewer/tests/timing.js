@@ -1,0 +1,65 @@
+// For the benchmark "explorer": node viewer/tests/timing.js CHROMIUM PAGE.html
+// Prints, in JSON, how long each view takes to open and to answer its slowest selection.
+import { pathToFileURL } from "node:url";
+import { chromium } from "playwright-core";
+
+const SELECTIONS = [
+  { ranks: "0-63" },
+  { from: "100", to: "300" },
+  { ranks: "1365", from: "50", to: "550" },
+  { threads: "0", ranks: "100-4000" },
+];
+
+/** In the page: the milliseconds from its opening until a view is painted. */
+async function untilDrawn() {
+  while (!document.querySelector(".frame-view")) await new Promise(requestAnimationFrame);
+  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  return performance.now();
+}
+
+/** In the page: the milliseconds from a change of the URL until the next frame is painted. */
+async function untilAnswered(place) {
+  await new Promise((done) => setTimeout(done, 100));
+  const startMs = performance.now();
+  location.hash = new URLSearchParams(place).toString();
+  await new Promise((done) => addEventListener("hashchange", done, { once: true }));
+  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  return performance.now() - startMs;
+}
+
+async function viewsOf(browser, url) {
+  const page = await browser.newPage();
+  await page.goto(url);
+  await page.getByRole("tablist", { name: "Views" }).waitFor();
+  const views = [];
+  for (const tab of await page.getByRole("tablist", { name: "Views" }).getByRole("tab").all()) {
+    await tab.click();
+    views.push(new URLSearchParams(new URL(page.url()).hash.slice(1)).get("view"));
+  }
+  await page.close();
+  return views.filter(Boolean);
+}
+
+async function measure(browser, url, view) {
+  const page = await browser.newPage({ viewport: { width: 1600, height: 1000 } });
+  await page.goto(`${url}#view=${view}`, { waitUntil: "commit" });
+  const openMs = await page.evaluate(untilDrawn);
+  const answersMs = [];
+  for (const selection of SELECTIONS)
+    answersMs.push(await page.evaluate(untilAnswered, { view, ...selection }));
+  await page.close();
+  return { open_ms: openMs, answers_ms: answersMs };
+}
+
+const [executablePath, file, ...wanted] = process.argv.slice(2);
+const url = pathToFileURL(file).href;
+const args = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"];
+const browser = await chromium.launch({ executablePath, args });
+try {
+  const times = {};
+  for (const view of wanted.length ? wanted : await viewsOf(browser, url))
+    times[view] = await measure(browser, url, view);
+  console.log(JSON.stringify(times));
+} finally {
+  await browser.close();
+}
