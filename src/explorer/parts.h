@@ -21,7 +21,8 @@ struct page {
     PART(metrics)        \
     PART(source)         \
     PART(loops)          \
-    PART(time)
+    PART(time)           \
+    PART(timeline)
 
 // Gives NULL if the run has nothing of the kind.
 typedef json_t *part_maker(struct page *page);

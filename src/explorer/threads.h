@@ -3,8 +3,7 @@
 
 #include "base/pair_map.h"
 #include "base/vector.h"
-
-enum { NO_THREAD = UINT32_MAX };
+#include "record/event.h"
 
 // Threads are in order of rank. A rank has at least one, and its first is its main thread.
 struct page_threads {

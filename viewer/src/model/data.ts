@@ -1,4 +1,5 @@
 // What a page holds of a run. Each part is written by the file of its name in src/explorer.
+import type { TimelinePart } from "./timeline";
 import type { LoopsPart, SourceFile } from "./code";
 
 /** Lists of the same length are the columns of a table, and all numbers that refer count from 0. */
@@ -10,6 +11,7 @@ export interface RunData {
   time?: TimePart;
   source: SourceFile[];
   loops?: LoopsPart;
+  timeline?: TimelinePart;
 }
 
 export interface RunPart {

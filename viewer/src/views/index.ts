@@ -4,7 +4,16 @@ import { loopsView } from "./code/loops";
 import { sourceView } from "./code/source";
 import { treeView } from "./code/tree";
 import { time } from "./time";
+import { timelineView } from "./timeline";
 import type { View } from "./view";
 
 /** In the order of their tabs, after the one-page report. */
-export const VIEWS: View[] = [time, sourceView, flameView, treeView, functionsView, loopsView];
+export const VIEWS: View[] = [
+  time,
+  sourceView,
+  flameView,
+  treeView,
+  functionsView,
+  loopsView,
+  timelineView,
+];

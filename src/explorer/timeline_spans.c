@@ -1,0 +1,188 @@
+#include "explorer/timeline.h"
+
+#include <sys/param.h>
+
+enum {
+    MOST_SPANS = 200000,
+    MOST_PARTS = 2 * MOST_SPANS,
+    MOST_PARTS_OF_A_CALL = 8,
+    // Lengths are put in classes by their first bit and so many more.
+    CLASS_BITS = 4,
+    CLASS_COUNT = 64 << CLASS_BITS,
+};
+
+struct kept_span {
+    int64_t enter_ns;
+    int64_t leave_ns;
+    int64_t inside_ns;
+    uint64_t count; // Of polls; or else of the parts worth telling, kept or not.
+    struct wait wait;
+    uint32_t lane;
+    uint32_t site;
+    uint8_t type;
+    uint8_t flags;
+    uint8_t part_count;
+    bool set_record; // No wait at its site had been as long.
+};
+
+struct kept_part {
+    uint64_t bytes;
+    int32_t rank;
+    int32_t tag;
+    uint8_t type;
+};
+
+static int64_t reach_ns(int64_t enter_ns, int64_t leave_ns, const struct wait *wait)
+{
+    return leave_ns - (wait->pattern ? MIN(wait->from_ns, enter_ns) : enter_ns);
+}
+
+static unsigned class_of(const struct kept_span *span)
+{
+    uint64_t length_ns = reach_ns(span->enter_ns, span->leave_ns, &span->wait);
+    unsigned shift = 63 - CLASS_BITS - __builtin_clzll(length_ns | 1 << CLASS_BITS);
+    return (shift << CLASS_BITS) + (length_ns >> shift);
+}
+
+static int64_t least_of_class(unsigned class)
+{
+    unsigned shift = MAX(class >> CLASS_BITS, 1) - 1;
+    return (int64_t)(class - (shift << CLASS_BITS)) << shift;
+}
+
+static bool is_spared(const struct spans *spans, const struct kept_span *span)
+{
+    return span->flags & EVENT_UNFINISHED ||
+           (span->set_record && span->wait.lost_ns == spans->longest_waits_ns[span->site]);
+}
+
+// The lowest class from which on all spans fit in half the room.
+static unsigned lowest_class_to_keep(const struct spans *spans)
+{
+    size_t counts[CLASS_COUNT] = {0}, part_counts[CLASS_COUNT] = {0}, count = 0, part_count = 0;
+    VECTOR_EACH (span, &spans->kept) {
+        counts[class_of(span)]++;
+        part_counts[class_of(span)] += span->part_count;
+    }
+    unsigned class = CLASS_COUNT;
+    while (class > 1 && (count += counts[class - 1]) <= MOST_SPANS / 2 &&
+           (part_count += part_counts[class - 1]) <= MOST_PARTS / 2)
+        class --;
+    return class;
+}
+
+static void thin_out(struct spans *spans)
+{
+    spans->least_ns = MAX(spans->least_ns, least_of_class(lowest_class_to_keep(spans)));
+    size_t count = 0, next_part = 0;
+    spans->parts.count = spans->spared = 0;
+    VECTOR_EACH (span, &spans->kept) {
+        bool is_long = reach_ns(span->enter_ns, span->leave_ns, &span->wait) >= spans->least_ns;
+        if (is_long || is_spared(spans, span)) {
+            for (size_t n = 0; n < span->part_count; n++)
+                spans->parts.items[spans->parts.count++] = spans->parts.items[next_part + n];
+            spans->kept.items[count++] = *span;
+            spans->spared += !is_long;
+        }
+        next_part += span->part_count;
+    }
+    spans->kept.count = count;
+}
+
+static bool is_worth_telling(const struct event *event, const struct part *part)
+{
+    // A blocking receive that ended says it all in its PART_RECEIVE.
+    if (part->type == PART_POST)
+        return part->request || event->flags;
+    return part->type <= PART_COLLECTIVE || part->type == PART_DATA;
+}
+
+static void add_parts(struct spans *spans, const struct trace *trace, struct kept_span *span,
+                      const struct event *event)
+{
+    EVENT_EACH_PART (part, event) {
+        if (!is_worth_telling(event, part) || span->count++ >= MOST_PARTS_OF_A_CALL)
+            continue;
+        uint32_t peer = trace_member(trace, part->communicator, part->peer);
+        *VECTOR_ADD(&spans->parts) =
+            (struct kept_part){part->in_bytes + part->out_bytes,
+                               peer == NO_PROCESS ? PART_ANY : trace->processes.items[peer].rank,
+                               part->tag, part->type};
+        span->part_count++;
+    }
+}
+
+void spans_add(struct spans *spans, const struct scene *scene, uint32_t lane,
+               const struct event *event)
+{
+    if (!spans->longest_waits_ns)
+        spans->longest_waits_ns = memory_zeroed(scene->trace.sites.count, sizeof(int64_t));
+    bool sets_record = event->wait.lost_ns > spans->longest_waits_ns[event->site];
+    if (sets_record)
+        spans->longest_waits_ns[event->site] = event->wait.lost_ns;
+    else if (reach_ns(event->enter_ns, event->leave_ns, &event->wait) < spans->least_ns &&
+             !(event->flags & EVENT_UNFINISHED))
+        return;
+    struct kept_span *span = VECTOR_ADD(&spans->kept);
+    *span = (struct kept_span){event->enter_ns,  event->leave_ns,
+                               event->inside_ns, event->count,
+                               event->wait,      lane,
+                               event->site,      event->type,
+                               event->flags,     .set_record = sets_record};
+    if (event->type == EVENT_CALL)
+        add_parts(spans, &scene->trace, span, event);
+    if (spans->kept.count > MOST_SPANS + spans->spared ||
+        spans->parts.count > MOST_PARTS + spans->spared * MOST_PARTS_OF_A_CALL)
+        thin_out(spans);
+}
+
+static json_t *pack_waits(const struct spans *spans, const struct scene *scene)
+{
+    struct row {
+        size_t index;
+        const struct kept_span *span;
+    };
+    AUTO_VECTOR VECTOR(struct row) rows = {0};
+    VECTOR_EACH (span, &spans->kept)
+        if (span->wait.pattern)
+            *VECTOR_ADD(&rows) = (struct row){span - spans->kept.items, span};
+    json_t *table = json_object();
+#define WAIT item->span->wait
+    SCENE_COLUMN(scene, table, "spanStep", uint32_t, &rows, SCENE_STEP(index));
+    SCENE_COLUMN(scene, table, "pattern", uint8_t, &rows, WAIT.pattern);
+    SCENE_COLUMN(scene, table, "cause", uint32_t, &rows, WAIT.cause);
+    SCENE_COLUMN(scene, table, "leadNs", double, &rows, item->span->enter_ns - WAIT.from_ns);
+    SCENE_COLUMN(scene, table, "tailNs", double, &rows, item->span->leave_ns - WAIT.to_ns);
+    SCENE_COLUMN(scene, table, "usedNs", double, &rows, WAIT.to_ns - WAIT.from_ns - WAIT.lost_ns);
+    return table;
+}
+
+static json_t *pack_parts(const struct spans *spans, const struct scene *scene)
+{
+    json_t *table = json_object();
+    SCENE_COLUMN(scene, table, "type", uint8_t, &spans->parts, item->type);
+    SCENE_COLUMN(scene, table, "rank", uint32_t, &spans->parts, item->rank);
+    SCENE_COLUMN(scene, table, "tag", uint32_t, &spans->parts, item->tag);
+    SCENE_COLUMN(scene, table, "bytes", double, &spans->parts, item->bytes);
+    return table;
+}
+
+json_t *spans_pack(struct spans *spans, const struct scene *scene)
+{
+    json_t *table = json_pack("{sIsoso}", "leastNs", (json_int_t)spans->least_ns, "waits",
+                              pack_waits(spans, scene), "parts", pack_parts(spans, scene));
+    SCENE_COLUMN(scene, table, "lane", uint32_t, &spans->kept, item->lane);
+    SCENE_COLUMN(scene, table, "gapNs", double, &spans->kept,
+                 item->enter_ns - SCENE_BEFORE(leave_ns));
+    SCENE_COLUMN(scene, table, "lengthNs", double, &spans->kept, item->leave_ns - item->enter_ns);
+    SCENE_COLUMN(scene, table, "insideNs", double, &spans->kept, item->inside_ns);
+    SCENE_COLUMN(scene, table, "count", uint32_t, &spans->kept, MIN(item->count, UINT32_MAX));
+    SCENE_COLUMN(scene, table, "site", uint32_t, &spans->kept, item->site);
+    SCENE_COLUMN(scene, table, "type", uint8_t, &spans->kept, item->type);
+    SCENE_COLUMN(scene, table, "flags", uint8_t, &spans->kept, item->flags);
+    SCENE_COLUMN(scene, table, "partCount", uint8_t, &spans->kept, item->part_count);
+    free(spans->kept.items);
+    free(spans->parts.items);
+    free(spans->longest_waits_ns);
+    return table;
+}
