@@ -1,5 +1,5 @@
 // For the viewer's tests, on two ranks. Both compute, rank 0 for twice as long, so that rank 1
-// waits; they exchange messages; and at the end each writes a file. A name and a line hold markup.
+// waits; they exchange messages; and at the end each writes a file. The tests put markup in a name.
 #include "timing.h"
 
 #include <fcntl.h>
@@ -14,7 +14,6 @@ enum { STEPS = 4, CELLS = 4096 };
 
 static double cells[CELLS], received[CELLS];
 
-KEPT void marked_up(void) __asm__("\"</script><img src=x onerror=alert(1)>\"");
 KEPT void marked_up(void)
 {
     compute_for(0.02); // </script><img src=x onerror=alert(2)><!--

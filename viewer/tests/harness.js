@@ -4,7 +4,15 @@
 // The browser is $CHROMIUM, or else the Chromium on PATH.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { after, test } from "node:test";
@@ -74,7 +82,11 @@ async function measureExplored(name, mode) {
   const source = join(folder, MARKUP.path);
   mkdirSync(dirname(source), { recursive: true });
   copyFileSync(join(PROGRAMS, "explored.c"), source);
-  const program = await build("<u>explored", "mpicc.openmpi", source);
+  // No compiler takes such a name, so it replaces one of the same length in the finished program.
+  const standIn = "q".repeat(MARKUP.name.length);
+  const program = await build("<u>explored", "mpicc.openmpi", source, `-Dmarked_up=${standIn}`);
+  const bytes = readFileSync(join(folder, program), "latin1");
+  writeFileSync(join(folder, program), bytes.replaceAll(standIn, MARKUP.name), "latin1");
   return measure(name, mode, "mpirun.openmpi", "-n", "2", program);
 }
 
