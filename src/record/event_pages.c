@@ -12,6 +12,7 @@ struct raw_event_reader {
     size_t words_left;   // In this page.
     uint32_t word_count; // Of the pages so far.
     bool is_damaged;
+    const struct part_body *half_read; // A double part, of which the second is still to come.
     uint64_t last_ns;
     struct part_memory memory;
 };
@@ -47,13 +48,18 @@ static uint32_t take_bits(uint64_t *bits, int count)
     return taken;
 }
 
-static void take_body(struct raw_event_reader *reader, uint32_t mask, void *body, size_t bytes)
+// A field is stored whole, as it will soon be loaded.
+static inline void take_body(struct raw_event_reader *reader, uint32_t mask, void *body,
+                             size_t bytes)
 {
-    for (size_t at = 0; at < bytes; at += sizeof(uint32_t), mask >>= 1) {
-        uint32_t word = mask & 1 ? take_word(reader) : 0;
-        memcpy((char *)body + at, &word, sizeof word);
+    reader->is_damaged |= mask >> bytes / sizeof(uint32_t) != 0;
+#pragma GCC unroll 6
+    for (size_t at = 0; at < bytes; at += sizeof(uint64_t), mask >>= 2) {
+        uint64_t field = mask & 1 ? take_word(reader) : 0;
+        if (mask & 2)
+            field |= (uint64_t)take_word(reader) << 32;
+        memcpy((char *)body + at, &field, sizeof field);
     }
-    reader->is_damaged |= mask != 0;
 }
 
 static inline enum raw_found give_event(struct raw_event_reader *reader, uint8_t type,
@@ -75,12 +81,11 @@ static inline enum raw_found give_event(struct raw_event_reader *reader, uint8_t
     return RAW_FOUND_EVENT;
 }
 
-static inline enum raw_found give_part(struct raw_event_reader *reader,
-                                       const struct part_body *body, struct part *part)
+static inline struct part part_in(const struct part_body *body)
 {
-    *part = (struct part){
+    return (struct part){
         .type = body->what - 1,
-        .flags = body->what >> 8,
+        .flags = body->what >> 8 & ~RAW_PART_IS_DOUBLE,
         .shape = body->what >> 16,
         .communicator = body->what >> 32,
         .peer = (int32_t)body->where,
@@ -90,17 +95,46 @@ static inline enum raw_found give_part(struct raw_event_reader *reader,
         .request = body->request,
         .number = body->number,
     };
+}
+
+static inline enum raw_found give_part(struct raw_event_reader *reader,
+                                       const struct part_body *body, struct part *part)
+{
+    *part = part_in(body);
     if (body->request)
         reader->memory.request = body->request;
     reader->is_damaged |= part->type >= PART_TYPE_COUNT || part->shape >= SHAPE_COUNT;
+    if (body->what >> 8 & RAW_PART_IS_DOUBLE) {
+        reader->half_read = body;
+        reader->is_damaged |= part->type != PART_RECEIVE && part->type != PART_SEND;
+        if (part->type == PART_RECEIVE) {
+            part->type = PART_POST;
+            part->in_bytes = 0;
+        }
+    }
+    return RAW_FOUND_PART;
+}
+
+static enum raw_found give_second_half(struct raw_event_reader *reader, struct part *part)
+{
+    *part = part_in(reader->half_read);
+    if (part->type == PART_SEND)
+        *part = (struct part){.type = PART_DONE, .request = part->request};
+    reader->half_read = NULL;
     return RAW_FOUND_PART;
 }
 
 static enum raw_found read_call(struct raw_event_reader *reader, uint64_t bits, struct event *event)
 {
-    bits |= (uint64_t)take_word(reader) << (32 - WORDS_FORM_BITS);
-    struct event_body body = {.site = take_bits(&bits, WORDS_SITE_BITS)};
-    body.gap_ns = take_bits(&bits, WORDS_TIME_BITS);
+    struct event_body body = {0};
+    if (take_bits(&bits, 1)) {
+        body.site = take_bits(&bits, WORDS_QUICK_SITE_BITS);
+        body.gap_ns = take_bits(&bits, WORDS_QUICK_GAP_BITS);
+    } else {
+        bits |= (uint64_t)take_word(reader) << (32 - WORDS_CALL_SHIFT);
+        body.site = take_bits(&bits, WORDS_SITE_BITS);
+        body.gap_ns = take_bits(&bits, WORDS_TIME_BITS);
+    }
     body.length_ns = bits;
     return give_event(reader, EVENT_CALL, 0, body, event);
 }
@@ -142,6 +176,8 @@ static enum raw_found read_event(struct raw_event_reader *reader, uint64_t bits,
 enum raw_found raw_events_next(struct raw_event_reader *reader, struct event *event,
                                struct part *part)
 {
+    if (reader->half_read && !reader->is_damaged)
+        return give_second_half(reader, part);
     enum raw_found found = RAW_FOUND_END;
     while (found == RAW_FOUND_END && reader->words_left && !reader->is_damaged) {
         uint64_t bits = take_word(reader);

@@ -23,6 +23,9 @@ enum {
     RAW_FULL_EVENT_COUNT = RAW_PAGE_CAPACITY / RAW_EVENT_ITEM_BYTES - RAW_LONGEST_ENTRY + 1,
     RAW_INTENDED_PARTS = 2,
     RAW_QUICK_EVENT_NS = 20000,
+    // A part that is written with this flag is read as two. A PART_RECEIVE gets a PART_POST of the
+    // same envelope before it, and a PART_SEND gets the PART_DONE of its request after it.
+    RAW_PART_IS_DOUBLE = 0x80,
 };
 
 static inline bool raw_page_is_final(const struct raw_page *page)

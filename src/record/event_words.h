@@ -1,8 +1,8 @@
 // How events and their parts are spelt in 32-bit words, and the writing of them. Each new page
-// costs the program a fault, so what is common is short: two words for a call, and one for a part
-// like an earlier one. An entry lies within one page. Its lowest bits give its form:
+// costs the program a fault, so what is common is short: one or two words for a call, and one for a
+// part like an earlier one. An entry lies within one page. Its lowest bits give its form:
 //
-//     WORDS_CALL        site, time since the last event, length
+//     WORDS_CALL        whether it is quick; site, time since the last event, length
 //     WORDS_KNOWN_PART  slot, step from the last request, step from the slot's number
 //     WORDS_NEW_PART    slot, a mask; then the words of the part that are not 0
 //     WORDS_EVENT       type, flags, a mask; then likewise for a `struct event_body`
@@ -14,8 +14,13 @@ enum words_form { WORDS_CALL, WORDS_KNOWN_PART, WORDS_NEW_PART, WORDS_EVENT };
 
 enum {
     WORDS_FORM_BITS = 2,
-    WORDS_SITE_BITS = 14,
-    WORDS_TIME_BITS = 24,
+    WORDS_IS_QUICK = 1 << WORDS_FORM_BITS,
+    WORDS_CALL_SHIFT = WORDS_FORM_BITS + 1,
+    WORDS_SITE_BITS = 15,
+    WORDS_TIME_BITS = 23,
+    WORDS_QUICK_SITE_BITS = 10,
+    WORDS_QUICK_GAP_BITS = 9,
+    WORDS_QUICK_LENGTH_BITS = 10,
     WORDS_SLOT_BITS = 10,
     WORDS_REQUEST_BITS = 12,
     WORDS_NUMBER_BITS = 8,
@@ -66,10 +71,18 @@ static inline size_t words_put_call(uint32_t *out, uint64_t *last_ns, uint32_t s
                                     uint64_t enter_ns, uint64_t leave_ns)
 {
     uint64_t gap_ns = enter_ns - *last_ns, length_ns = leave_ns - enter_ns;
+    if (!(site >> WORDS_QUICK_SITE_BITS | gap_ns >> WORDS_QUICK_GAP_BITS |
+          length_ns >> WORDS_QUICK_LENGTH_BITS)) {
+        *out = ((length_ns << WORDS_QUICK_GAP_BITS | gap_ns) << WORDS_QUICK_SITE_BITS | site)
+                   << WORDS_CALL_SHIFT |
+               WORDS_IS_QUICK;
+        *last_ns = leave_ns;
+        return 1;
+    }
     if (__builtin_expect((gap_ns | length_ns) >> WORDS_TIME_BITS || site >> WORDS_SITE_BITS, 0))
         return 0;
     uint64_t entry = ((length_ns << WORDS_TIME_BITS | gap_ns) << WORDS_SITE_BITS | site)
-                     << WORDS_FORM_BITS;
+                     << WORDS_CALL_SHIFT;
     __builtin_memcpy(out, &entry, sizeof entry);
     *last_ns = leave_ns;
     return 2;
@@ -99,7 +112,8 @@ words_put_part(uint32_t *out, struct part_memory *memory, const struct part *par
                                     part->request, part->number};
         return words_put_new_part(out, memory, slot);
     }
-    known->number = part->number;
+    if (number_step) // Later loads may have to wait for the address of a store.
+        known->number = part->number;
     *out = ((number_step << WORDS_REQUEST_BITS | request_step) << WORDS_SLOT_BITS | slot)
                << WORDS_FORM_BITS |
            WORDS_KNOWN_PART;

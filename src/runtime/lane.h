@@ -40,6 +40,7 @@ struct lane { // NOLINT(clang-analyzer-optin.performance.Padding): the first pag
     struct table peers;
     struct index peer_index;
     struct raw_peer *recent_peers[RECENT_PEERS];
+    struct mpi_communicator *recent_communicator; // Of a trace.
     struct histograms histograms;
     struct sampler sampler;
     struct snapshots snapshots;

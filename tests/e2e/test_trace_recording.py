@@ -29,13 +29,12 @@ def events_in(path, table=EVENTS):
                 slots[head >> 2 & 1023] = take_body(words, head, 6)[3]
             out_bytes += slots[head >> 2 & 1023]
             continue
-        if head & 3 == 0:
+        if head & 7 == 4:
+            kind, flags, body = CALL, 0, [head >> 3 & 1023, head >> 13 & 511, head >> 22, 0, 0]
+        elif head & 7 == 0:
             both = head | next(words) << 32
-            kind, flags, body = (
-                CALL,
-                0,
-                [head >> 2 & 16383, both >> 16 & 0xFFFFFF, both >> 40, 0, 0],
-            )
+            kind, flags = CALL, 0
+            body = [head >> 3 & 32767, both >> 18 & 0x7FFFFF, both >> 41, 0, 0]
         else:
             kind, flags, body = head >> 2 & 15, head >> 6 & 255, take_body(words, head, 5)
         if kind != FORGET:

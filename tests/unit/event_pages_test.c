@@ -178,6 +178,25 @@ TEST(a_call_with_a_part_like_an_earlier_one_takes_three_words)
     }
 }
 
+TEST(a_quick_call_with_a_double_part_takes_two_words)
+{
+    const struct part sent = {PART_SEND, PART_IS_BUFFERED, .tag = 3, .out_bytes = 8, .request = 5};
+    const struct part received = {PART_RECEIVE, .communicator = 1, .peer = 2, .in_bytes = 8};
+    const struct part read_as[][2] = {{sent, {PART_DONE, .request = 5}},
+                                      {{PART_POST, .communicator = 1, .peer = 2}, received}};
+    memset(&made, 0, sizeof made);
+    for (int64_t step = 0; step < 4; step++) {
+        struct part part = step % 2 ? received : sent;
+        part.flags |= RAW_PART_IS_DOUBLE;
+        size_t words = grow(words_put_part(place(), &made.memory, &part));
+        for (int half = 0; half < 2; half++)
+            made.entries[made.entry_count++] = (struct entry){true, read_as[step % 2][half], {0}};
+        words += put_event((struct event){.site = 9, .enter_ns = step * 500, step * 500 + 400});
+        assert_true(step < 2 || words == 2);
+    }
+    assert_int_equal(read_pages(made.pages, 1).same_count, 12);
+}
+
 TEST(an_event_that_begins_too_early_is_cut_short)
 {
     memset(&made, 0, sizeof made);
@@ -260,6 +279,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_what_was_written),
         cmocka_unit_test(a_call_with_a_part_like_an_earlier_one_takes_three_words),
+        cmocka_unit_test(a_quick_call_with_a_double_part_takes_two_words),
         cmocka_unit_test(an_event_that_begins_too_early_is_cut_short),
         cmocka_unit_test(a_missing_page_is_damage),
         cmocka_unit_test(survives_any_mutation),

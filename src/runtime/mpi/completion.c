@@ -32,13 +32,13 @@ static inline bool take_claim(struct claim *claim, word handle)
     return true;
 }
 
-static void return_claim(const struct claim *claim, word handles, int index)
+HOT void return_claim(const struct claim *claim, word handles, int index)
 {
     if (claim->receiver && mpi_handle_at(handles, index) == claim->handle)
         claim->request->receiver = claim->receiver;
 }
 
-static void credit(struct call call, struct claim *claim, const void *status)
+HOT void credit(struct call call, struct claim *claim, const void *status)
 {
     if (claim->receiver)
         mpi_request_credit(call, claim->receiver, status);

@@ -17,10 +17,10 @@ struct mpi_request {
 // The record is part of the key, so that a forked child credits nothing to its parent's calls.
 extern struct notes mpi_requests __attribute__((visibility("hidden")));
 
-// Or NULL, if the handle never had anything to remember.
+// Or NULL, if the handle never had anything to remember or names no one request.
 static inline struct mpi_request *mpi_request_find(word handle)
 {
-    return notes_find(&mpi_requests, handle, recording.id);
+    return mpi_request_is_shared(handle) ? NULL : notes_find(&mpi_requests, handle, recording.id);
 }
 
 // Or NULL, if there is no memory.
@@ -42,8 +42,7 @@ static inline void mpi_request_posted(word handle, struct raw_cost *receiver)
 void mpi_request_prepared(word handle, const struct mpi_traffic *traffic);
 
 // A request has completed with this status.
-static inline void mpi_request_credit(struct call call, struct raw_cost *receiver,
-                                      const void *status)
+HOT void mpi_request_credit(struct call call, struct raw_cost *receiver, const void *status)
 {
     if (receiver->kind == RAW_MPI_IO || !mpi_status_is_cancelled(status))
         mpi_traffic_credit(call, receiver, mpi_status_bytes(status));

@@ -123,7 +123,7 @@ void tracer_drop(struct lane *lane)
     lane->tracer.ending |= TRACER_DROPS;
 }
 
-static void add_poll(struct tracer *tracer, uint32_t site, uint64_t enter_ns, uint64_t leave_ns)
+HOT void add_poll(struct tracer *tracer, uint32_t site, uint64_t enter_ns, uint64_t leave_ns)
 {
     struct raw_polls *polls = &tracer->record->polls;
     tracer->word_limit = 0;
@@ -136,11 +136,13 @@ static void add_poll(struct tracer *tracer, uint32_t site, uint64_t enter_ns, ui
     polls->count++;
 }
 
-HOT bool add_common_call(struct tracer *tracer, uint32_t site, uint64_t enter_ns, uint64_t leave_ns)
+// False if it takes add_event, or if the tracer is not ready and `may_prepare` is false.
+HOT bool add_common_call(struct tracer *tracer, uint32_t site, uint64_t enter_ns, uint64_t leave_ns,
+                         bool may_prepare)
 {
     size_t words = 0;
     tracer_set_writing(tracer, true);
-    if (tracer_is_ready(tracer)) {
+    if (may_prepare ? tracer_is_ready(tracer) : tracer_has_room(tracer)) {
         struct raw_page *page = tracer->events.page;
         words =
             words_put_call(event_page_end(page), &tracer->events.last_ns, site, enter_ns, leave_ns);
@@ -152,7 +154,7 @@ HOT bool add_common_call(struct tracer *tracer, uint32_t site, uint64_t enter_ns
 
 void tracer_add_call(struct lane *lane, uint32_t site, uint64_t enter_ns, uint64_t leave_ns)
 {
-    if (!add_common_call(&lane->tracer, site, enter_ns, leave_ns))
+    if (!add_common_call(&lane->tracer, site, enter_ns, leave_ns, true))
         add_event(&lane->tracer, EVENT_CALL, site, enter_ns, leave_ns);
 }
 
@@ -226,7 +228,15 @@ static void finish_plain_call(struct lane *lane, uint64_t length_ns)
     tracer->data = (struct part){0};
 }
 
-void tracer_end_call(struct lane *lane, enum raw_kind kind)
+HOT void forget_call(struct tracer *tracer, struct raw_lane *record)
+{
+    record->open_cost = 0;
+    tracer->ending = 0;
+    tracer->has_parts = false;
+    record->trace.intends[0] = record->trace.intends[1] = false;
+}
+
+__attribute__((noinline)) static void end_any_call(struct lane *lane, enum raw_kind kind)
 {
     struct tracer *tracer = &lane->tracer;
     struct raw_lane *record = lane->ledger.record;
@@ -239,15 +249,34 @@ void tracer_end_call(struct lane *lane, enum raw_kind kind)
             add_poll(tracer, record->open_cost, enter_ns, leave_ns);
         else if (tracer->ending == TRACER_IDLES)
             team_events_end_idle(lane, enter_ns, leave_ns);
-        else if (tracer->ending || !add_common_call(tracer, record->open_cost, enter_ns, leave_ns))
+        else if (tracer->ending ||
+                 !add_common_call(tracer, record->open_cost, enter_ns, leave_ns, true))
             add_event(tracer, EVENT_CALL, record->open_cost, enter_ns, leave_ns);
     }
-    record->open_cost = 0;
-    tracer->ending = 0;
-    tracer->has_parts = false;
-    record->trace.intends[0] = record->trace.intends[1] = false;
+    forget_call(tracer, record);
     if (UNLIKELY(lane->ledger.is_news) && tracer->is_wanted)
         refresh(lane, leave_ns, is_event ? 0 : leave_ns);
+}
+
+// The usual MPI call is dealt with here, where no register has to be saved.
+void tracer_end_call(struct lane *lane, enum raw_kind kind)
+{
+    struct tracer *tracer = &lane->tracer;
+    struct raw_lane *record = lane->ledger.record;
+    if (LIKELY(tracer->is_on && kind <= RAW_MPI_IO && !lane->ledger.is_news)) {
+        uint64_t enter_ns = record->trace.entered_ns, leave_ns = record->open_since_ns;
+        if (tracer->ending == TRACER_FOLDS) {
+            add_poll(tracer, record->open_cost, enter_ns, leave_ns);
+            forget_call(tracer, record);
+            return;
+        }
+        if (!tracer->ending &&
+            add_common_call(tracer, record->open_cost, enter_ns, leave_ns, false)) {
+            forget_call(tracer, record);
+            return;
+        }
+    }
+    end_any_call(lane, kind);
 }
 
 void tracer_recover(struct lane *lane)

@@ -10,11 +10,15 @@
 // Writes the polls that are pending, and turns the page if it is full.
 bool tracer_make_ready(struct tracer *tracer);
 
+HOT bool tracer_has_room(const struct tracer *tracer)
+{
+    return LIKELY(tracer->word_limit && tracer->events.page->count < tracer->word_limit);
+}
+
 // Whether an entry can be added.
 HOT bool tracer_is_ready(struct tracer *tracer)
 {
-    return LIKELY(tracer->word_limit && tracer->events.page->count < tracer->word_limit) ||
-           tracer_make_ready(tracer);
+    return tracer_has_room(tracer) || tracer_make_ready(tracer);
 }
 
 HOT void tracer_set_writing(struct tracer *tracer, bool is_writing)

@@ -5,16 +5,26 @@
 // In all ABIs, the classes up to this one say that an argument was refused.
 enum { LAST_ARGUMENT_ERROR = 13 };
 
-static int run(struct mpi_visit *visit, struct mpi_start *start)
+HOT int block(struct mpi_visit *visit, struct mpi_start start)
 {
-    if (!trace_has_request(visit))
-        start_intend(visit, start);
+    start_intend(visit, &start);
     struct mpi_traffic traffic;
     int result = trace_run(visit, &traffic);
-    start->in_bytes = traffic.in_bytes;
-    start->out_bytes = traffic.out_bytes;
-    if (result == 0 || (!trace_has_request(visit) && trace_took_place(result)))
-        start_report(visit, start, NULL);
+    start.in_bytes = traffic.in_bytes;
+    start.out_bytes = traffic.out_bytes;
+    if (trace_took_place(result))
+        start_add_whole(visit, &start, NULL);
+    return result;
+}
+
+static int post(struct mpi_visit *visit, struct mpi_start start)
+{
+    struct mpi_traffic traffic;
+    int result = trace_run(visit, &traffic);
+    start.in_bytes = traffic.in_bytes;
+    start.out_bytes = traffic.out_bytes;
+    if (result == 0)
+        start_add_request(visit, &start);
     return result;
 }
 
@@ -22,11 +32,11 @@ int trace_collective(struct mpi_visit *visit, struct mpi_communicator *communica
                      enum shape shape, int32_t root)
 {
     struct mpi_start start = {.communicator = mpi_communicator_id(communicator, visit),
-                              .is_collective = true,
+                              .traits = START_IS_COLLECTIVE,
                               .detail = shape,
                               .to.peer = root,
                               .number = communicator ? communicator->collective_count++ : 0};
-    int result = run(visit, &start);
+    int result = trace_has_request(visit) ? post(visit, start) : block(visit, start);
     if (UNLIKELY(result != 0) && communicator && mpi_error_class(result) <= LAST_ARGUMENT_ERROR)
         communicator->collective_count--;
     return result;
@@ -38,13 +48,13 @@ static int prepare(struct mpi_visit *visit, struct mpi_communicator *parent, enu
                    int32_t root)
 {
     struct mpi_start start = {
-        .is_collective = true, .detail = shape, .to.peer = root, .number = UINT64_MAX};
+        .traits = START_IS_COLLECTIVE, .detail = shape, .to.peer = root, .number = UINT64_MAX};
     if (parent) {
         struct mpi_communicator own =
             mpi_communicator_child(parent, visit, BY_PERSISTENCE, parent->persistent_count);
         start.communicator = mpi_communicator_id(&own, visit);
     }
-    int result = run(visit, &start);
+    int result = post(visit, start);
     if (result == 0 && parent)
         parent->persistent_count++;
     return result;
@@ -64,7 +74,7 @@ static int collective(struct mpi_visit *visit, enum shape shape)
     const word *comm =
         &visit
              ->arguments[visit->row->argument_count - 1 - trace_has_request(visit) - is_persistent];
-    struct mpi_communicator *communicator = mpi_communicator_find(*comm);
+    struct mpi_communicator *communicator = mpi_communicator_recall(visit->call.lane, *comm);
     bool has_root = shape == SHAPE_FROM_ROOT || shape == SHAPE_TO_ROOT;
     int32_t root = has_root ? root_in(communicator, (int)comm[-1]) : PART_ANY;
     return is_persistent ? prepare(visit, communicator, shape, root)

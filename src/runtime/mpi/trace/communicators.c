@@ -42,8 +42,10 @@ struct mpi_communicator mpi_communicator_child(const struct mpi_communicator *pa
 void mpi_communicator_remember(word handle, const struct mpi_communicator *communicator)
 {
     struct mpi_communicator *note = notes_get(&communicators, handle, recording.id, sizeof *note);
-    if (note)
+    if (note) {
         *note = *communicator;
+        note->handle = handle;
+    }
 }
 
 __attribute__((cold, noinline)) static struct mpi_communicator *find_predefined(word handle)
@@ -54,6 +56,7 @@ __attribute__((cold, noinline)) static struct mpi_communicator *find_predefined(
         return NULL;
     struct mpi_communicator *note = notes_get(&communicators, handle, recording.id, sizeof *note);
     if (note && !note->raw.key) {
+        note->handle = handle;
         note->made_by = is_world ? "MPI_COMM_WORLD" : "MPI_COMM_SELF";
         note->raw.rank = is_world ? process->mpi_rank : 0;
         note->raw.size = is_world ? process->mpi_size : 1;

@@ -6,11 +6,13 @@
 // persistent collective, and partitioned messages.
 #pragma once
 
+#include "runtime/lane.h"
 #include "runtime/mpi/intercept.h"
 
 struct mpi_communicator {
     struct raw_communicator raw; // Its key is 0 if it is not known.
     const char *made_by;
+    word handle; // Once it is remembered.
     uint32_t id; // In the record, or 0 until it is there.
     // MPI has all members make these calls in the same order, one thread at a time.
     uint64_t collective_count;
@@ -19,6 +21,17 @@ struct mpi_communicator {
 
 // NULL if it is not known.
 struct mpi_communicator *mpi_communicator_find(word handle);
+
+// The same, for a thread's own lane. Most calls use the communicator that the last one did.
+HOT struct mpi_communicator *mpi_communicator_recall(struct lane *lane, word handle)
+{
+    struct mpi_communicator *note = lane->recent_communicator;
+    if (LIKELY(note && note->handle == mpi_handle(handle) &&
+               __atomic_load_n(&note->raw.key, __ATOMIC_ACQUIRE)))
+        return note;
+    return lane->recent_communicator = mpi_communicator_find(handle);
+}
+
 void mpi_communicator_remember(word handle, const struct mpi_communicator *communicator);
 void mpi_communicator_forget(word handle);
 

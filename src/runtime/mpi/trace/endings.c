@@ -72,7 +72,7 @@ HOT void put_back_pending(const struct mpi_visit *visit, const struct batch *bat
         if (taken->note && mpi_handle_at(batch->handles, i) == taken->handle)
             start_put_back(taken);
         else if (taken->note)
-            start_abandon(visit, &taken->start);
+            start_abandon(visit, taken->start);
     }
 }
 

@@ -23,65 +23,87 @@ HOT bool is_somebody_at(const struct mpi_visit *visit, int position)
 
 HOT uint32_t communicator_at(const struct mpi_visit *visit, int position)
 {
-    return mpi_communicator_id(mpi_communicator_find(visit->arguments[position]), visit);
+    return mpi_communicator_id(
+        mpi_communicator_recall(visit->call.lane, visit->arguments[position]), visit);
 }
 
 // In place, since a copy of what was just stored in smaller pieces would stall.
 HOT void describe(struct mpi_start *start, const struct mpi_visit *visit, struct layout layout)
 {
     *start = (struct mpi_start){0};
-    start->sends = layout.destination && is_somebody_at(visit, layout.destination);
-    start->receives = layout.source && is_somebody_at(visit, layout.source);
-    if (start->sends)
+    start_set(start, START_SENDS, layout.destination && is_somebody_at(visit, layout.destination));
+    start_set(start, START_RECEIVES, layout.source && is_somebody_at(visit, layout.source));
+    if (start_has(start, START_SENDS))
         start->to = envelope_at(visit, layout.destination);
-    if (start->receives)
+    if (start_has(start, START_RECEIVES))
         start->from = envelope_at(visit, layout.source);
 }
 
-static int exchange(struct mpi_visit *visit, struct mpi_start *start)
+HOT int block(struct mpi_visit *visit, struct mpi_start *start, struct layout layout)
 {
     union mpi_status own = {0};
-    const void *status = NULL;
-    if (visit->row->handler == mpi_receiving)
-        status = mpi_require_status(visit, &own);
-    if (!trace_has_request(visit))
-        start_intend(visit, start);
+    const void *status = layout.source ? mpi_require_status(visit, &own) : NULL;
+    start_intend(visit, start);
     struct mpi_traffic traffic;
     int result = trace_run(visit, &traffic);
     if (UNLIKELY(result != 0)) {
         if (!status || !trace_took_place(result))
             return result;
-        traffic.out_bytes = start->sends ? mpi_buffer_bytes(visit, 1) : 0;
+        traffic.out_bytes = start_has(start, START_SENDS) ? mpi_buffer_bytes(visit, 1) : 0;
     }
     start->in_bytes = traffic.in_bytes;
     start->out_bytes = traffic.out_bytes;
-    start->has_no_status = !status && !traffic.awaits;
-    start_report(visit, start, status);
+    start_add_whole(visit, start, status);
     return result;
 }
 
-HOT int transfer(struct mpi_visit *visit, struct layout layout, uint8_t flags)
+HOT int post(struct mpi_visit *visit, struct mpi_start *start)
+{
+    struct mpi_traffic traffic;
+    int result = trace_run(visit, &traffic);
+    if (UNLIKELY(result != 0))
+        return result;
+    start->in_bytes = traffic.in_bytes;
+    start->out_bytes = traffic.out_bytes;
+    start_set(start, START_HAS_NO_STATUS, !traffic.awaits);
+    start_add_request(visit, start);
+    return result;
+}
+
+HOT int transfer_as(struct mpi_visit *visit, struct layout layout, uint8_t flags, bool blocks)
 {
     struct mpi_start start;
     describe(&start, visit, layout);
     start.communicator = communicator_at(visit, layout.comm);
     start.detail = flags;
-    return exchange(visit, &start);
+    return blocks ? block(visit, &start, layout) : post(visit, &start);
+}
+
+// Each form has a start of its own, so that one which blocks is never in memory.
+HOT int transfer(struct mpi_visit *visit, struct layout layout, uint8_t flags)
+{
+    return trace_has_request(visit) ? transfer_as(visit, layout, flags, false)
+                                    : transfer_as(visit, layout, flags, true);
+}
+
+static int send_with(struct mpi_visit *visit, uint8_t flags)
+{
+    return transfer(visit, (struct layout){.destination = 3, .comm = 5}, flags);
 }
 
 int trace_send(struct mpi_visit *visit)
 {
-    return transfer(visit, (struct layout){.destination = 3, .comm = 5}, 0);
+    return send_with(visit, 0);
 }
 
 int trace_ssend(struct mpi_visit *visit)
 {
-    return transfer(visit, (struct layout){.destination = 3, .comm = 5}, PART_IS_SYNCHRONOUS);
+    return send_with(visit, PART_IS_SYNCHRONOUS);
 }
 
 int trace_bsend(struct mpi_visit *visit)
 {
-    return transfer(visit, (struct layout){.destination = 3, .comm = 5}, PART_IS_BUFFERED);
+    return send_with(visit, PART_IS_BUFFERED);
 }
 
 int trace_recv(struct mpi_visit *visit)
@@ -89,14 +111,19 @@ int trace_recv(struct mpi_visit *visit)
     return transfer(visit, (struct layout){.source = 3, .comm = 5}, 0);
 }
 
+static int exchange(struct mpi_visit *visit, struct layout layout)
+{
+    return transfer(visit, layout, 0);
+}
+
 int trace_sendrecv(struct mpi_visit *visit)
 {
-    return transfer(visit, (struct layout){3, 8, 10}, 0);
+    return exchange(visit, (struct layout){3, 8, 10});
 }
 
 int trace_sendrecv_replace(struct mpi_visit *visit)
 {
-    return transfer(visit, (struct layout){3, 5, 7}, 0);
+    return exchange(visit, (struct layout){3, 5, 7});
 }
 
 // MPI pairs partitioned requests once and for all, in the order in which they were made.
@@ -109,11 +136,12 @@ static int partition(struct mpi_visit *visit, struct layout layout)
         struct envelope envelope = envelope_at(visit, 4);
         uint64_t channel = mpi_key_mix(mpi_key_mix(parent->raw.key, envelope.peer), envelope.tag);
         struct mpi_communicator own = mpi_communicator_child(
-            parent, visit, BY_PARTITIONS, mpi_key_turn(mpi_key_mix(channel, start.sends)));
+            parent, visit, BY_PARTITIONS,
+            mpi_key_turn(mpi_key_mix(channel, start_has(&start, START_SENDS))));
         own.made_by = "MPI_Psend_init";
         start.communicator = mpi_communicator_id(&own, visit);
     }
-    return exchange(visit, &start);
+    return post(visit, &start);
 }
 
 int trace_psend(struct mpi_visit *visit)
@@ -143,7 +171,7 @@ HOT int probe(struct mpi_visit *visit, bool is_poll, bool is_matched)
         trace_fold(visit);
     } else if (result == 0 && status) {
         struct mpi_start start = {
-            .communicator = communicator, .receives = true, .from = envelope_in(status)};
+            .communicator = communicator, .traits = START_RECEIVES, .from = envelope_in(status)};
         part = envelope_part(PART_PROBE, communicator, start.from);
         start.in_bytes = part.in_bytes = mpi_status_bytes(status);
         trace_add(visit, &part);
@@ -181,14 +209,14 @@ int trace_mrecv(struct mpi_visit *visit)
         start_take(&taken, mpi_handle_at(visit->arguments[3], 0));
     if (!taken.note)
         return visit->row->handler(visit);
-    taken.start.has_no_status = true;
+    start_set(&taken.start, START_HAS_NO_STATUS, true);
     if (!trace_has_request(visit))
         start_intend_end(visit, 0, &taken.start);
     int result = visit->row->handler(visit);
     if (result == 0 && trace_has_request(visit))
-        start_keep(visit, &taken.start, mpi_handle_at(mpi_last_argument(visit), 0));
+        start_keep(visit, taken.start, mpi_handle_at(mpi_last_argument(visit), 0));
     else if (trace_took_place(result))
-        start_end(visit, &taken.start, NULL);
+        start_end_at_once(visit, taken.start);
     else
         start_put_back(&taken);
     return result;

@@ -1,42 +1,99 @@
-// What a call or a request does, from its start to its end, and the parts that tell of both.
+// Keeps a request's start (start_parts.h) from the call that makes it to the one that ends it.
 #pragma once
 
-#include "runtime/mpi/trace/handlers.h"
+#include "runtime/mpi/trace/start_parts.h"
+#include "runtime/notes.h"
 
-// Where a message goes to or comes from.
-struct envelope {
-    int32_t peer;
-    int32_t tag;
-};
+// By handle and record. A note belongs to whichever thread holds the handle, as in requests.h.
+extern struct notes mpi_starts __attribute__((visibility("hidden")));
+extern uint64_t mpi_last_request __attribute__((visibility("hidden")));
 
-struct mpi_start {
-    // Its request in the parts, or 0. One that both sends and receives has the next for its send.
-    uint64_t request;
-    uint32_t communicator;
-    // In one byte, since a test of several bytes that were just stored would stall.
-    bool sends : 1, receives : 1, is_collective : 1;
-    uint8_t detail;     // The flags of its send, or the shape of its collective.
-    bool is_recorded;   // It began while recording was on.
-    bool has_no_status; // None that tells what it received.
-    bool is_cancelling; // MPI_Cancel was called for it.
-    bool is_persistent; // The rest is kept for the next MPI_Start.
-    bool is_shared;     // Of a note: its handle has been given for two sends at once.
-    struct envelope to; // `peer` is the root of a collective.
-    struct envelope from;
-    uint64_t in_bytes;
-    uint64_t out_bytes;
-    uint64_t number; // Of its collective.
-};
+// Keeps one that has begun, or is persistent.
+void start_keep(const struct mpi_visit *visit, struct mpi_start start, word handle);
+// For start_begin.
+void start_end_at_once(const struct mpi_visit *visit, struct mpi_start start);
 
-// Before a call that may block.
-void start_intend(const struct mpi_visit *visit, const struct mpi_start *start);
-// After a call that took place, of any form. `status` is that of a blocking receive.
-void start_report(const struct mpi_visit *visit, struct mpi_start *start, const void *status);
+HOT struct mpi_start *start_note_of(word handle)
+{
+    return notes_get(&mpi_starts, handle, recording.id, sizeof(struct mpi_start));
+}
 
-// Begins a request, and keeps it under its handle: that of a request, or of a probed message.
-void start_begin(const struct mpi_visit *visit, struct mpi_start *start, word handle);
-// Keeps one that has begun.
-void start_keep(const struct mpi_visit *visit, const struct mpi_start *start, word handle);
+HOT void start_keep_in(const struct mpi_visit *visit, const struct mpi_start *start,
+                       struct mpi_start *note)
+{
+    if (UNLIKELY(!note)) {
+        start_abandon(visit, *start);
+        return;
+    }
+    if (UNLIKELY(note->request)) // The handle's last use has ended unseen.
+        start_abandon(visit, *note);
+    // A copy of the whole would go by way of memory.
+    *note = (struct mpi_start){start->request,
+                               start->communicator,
+                               start->traits,
+                               start->detail,
+                               {start->to.peer, start->to.tag},
+                               {start->from.peer, start->from.tag},
+                               start->in_bytes,
+                               start->out_bytes,
+                               start->number};
+}
+
+// Some shared handles have no name, as with Open MPI over UCX or with the standard ABI. One shows
+// when two sends have it at once.
+HOT bool start_turns_out_shared(const struct mpi_visit *visit, const struct mpi_start *start,
+                                struct mpi_start *note)
+{
+    if (!note || start_has(start, START_IS_COLLECTIVE | START_RECEIVES | START_IS_PERSISTENT))
+        return false;
+    if (UNLIKELY(note->request) && start_has(note, START_SENDS) &&
+        !start_has(note, START_RECEIVES)) {
+        uint64_t request = __atomic_exchange_n(&note->request, 0, __ATOMIC_RELAXED);
+        start_end_request(visit, PART_DONE, request, start_has(note, START_IS_RECORDED));
+        start_set(note, START_IS_SHARED, true);
+    }
+    return start_has(note, START_IS_SHARED);
+}
+
+HOT uint64_t start_next_request(const struct mpi_start *start)
+{
+    uint64_t count = 1 + start_goes_both_ways(start);
+    uint64_t end = mpi.is_threaded ? __atomic_add_fetch(&mpi_last_request, count, __ATOMIC_RELAXED)
+                                   : (mpi_last_request += count);
+    return end - count + 1;
+}
+
+// Begins a request, and keeps it under its handle: that of a request, or of a probed message. A
+// handle that is shared names no request, but it is given only for one that is complete.
+HOT void start_begin(const struct mpi_visit *visit, struct mpi_start *start, word handle)
+{
+    bool is_complete = mpi_request_is_shared(handle);
+    struct mpi_start *note = is_complete ? NULL : start_note_of(handle);
+    is_complete = is_complete || start_turns_out_shared(visit, start, note);
+    if (is_complete && start_has(start, START_SENDS) && !start->detail)
+        start->detail = PART_IS_BUFFERED;
+    if (start_is_something(start))
+        start->request = start_next_request(start);
+    bool is_double =
+        is_complete && start_has(start, START_SENDS) && !start_has(start, START_RECEIVES);
+    start_add_outward(visit, start, is_double ? RAW_PART_IS_DOUBLE : 0);
+    start_add_post(visit, start);
+    if (!is_complete)
+        start_keep_in(visit, start, note);
+    else if (!is_double)
+        start_end_at_once(visit, *start);
+}
+
+// After a call that gave out a request.
+HOT void start_add_request(const struct mpi_visit *visit, struct mpi_start *start)
+{
+    word handle = mpi_handle_at(mpi_last_argument(visit), 0);
+    start_set(start, START_IS_PERSISTENT, visit->row->handler == mpi_preparing);
+    if (start_has(start, START_IS_PERSISTENT))
+        start_keep(visit, *start, handle);
+    else
+        start_begin(visit, start, handle);
+}
 
 // Once a request completes, another thread may be given its handle at any moment. So it is taken
 // out of its note before the call, and put back if it is still pending.
@@ -46,38 +103,19 @@ struct taken_start {
     struct mpi_start start;
 };
 
-void start_take(struct taken_start *taken, word handle);
+HOT void start_take(struct taken_start *taken, word handle)
+{
+    struct mpi_start *note =
+        mpi_request_is_shared(handle) ? NULL : notes_find(&mpi_starts, handle, recording.id);
+    taken->note = note && note->request ? note : NULL;
+    taken->handle = handle;
+    if (!taken->note)
+        return;
+    taken->start = *note;
+    note->request = 0;
+}
 
-static inline void start_put_back(const struct taken_start *taken)
+HOT void start_put_back(const struct taken_start *taken)
 {
     taken->note->request = taken->start.request;
-}
-
-static inline bool start_needs_status(const struct mpi_start *start)
-{
-    return (start->receives && !start->has_no_status) || start->is_cancelling;
-}
-
-// It is complete. `status` is read only if it is needed.
-void start_end(const struct mpi_visit *visit, const struct mpi_start *start, const void *status);
-// It is over, and what became of it is not known.
-void start_abandon(const struct mpi_visit *visit, const struct mpi_start *start);
-// Before a call that waits for it.
-void start_intend_end(const struct mpi_visit *visit, int which, const struct mpi_start *start);
-
-static inline struct envelope envelope_in(const void *status)
-{
-    const int *fields = (const int *)((const char *)status + mpi.abi.source_offset);
-    return (struct envelope){fields[0], fields[1]};
-}
-
-static inline struct part envelope_part(enum part_type type, uint32_t communicator,
-                                        struct envelope envelope)
-{
-    bool is_wild = envelope.peer == PART_ANY || envelope.tag == PART_ANY;
-    return (struct part){.type = type,
-                         .flags = type == PART_POST && is_wild ? PART_IS_WILD : 0,
-                         .communicator = communicator,
-                         .peer = envelope.peer,
-                         .tag = envelope.tag};
 }
