@@ -71,8 +71,12 @@ struct blame *blame_create(const struct trace *trace)
         struct past *past = &blame->evidence.pasts[n];
         past->calls = history_of_at_most(limit);
         past->samples = history_of_at_most(limit * SAMPLES_PER_STEP * limit / MOST_STEPS);
-        int64_t from_ns = trace->threads.items[n].from_ns;
-        history_add(&past->calls, (struct step){from_ns, .lost_ns = from_ns, .cause = NO_THREAD});
+        const struct trace_thread *thread = &trace->threads.items[n];
+        // A later thread's route begins in that of its process's first.
+        uint32_t first = trace->processes.items[thread->process].first_thread;
+        bool is_later = trace->threads.items[first].from_ns < thread->from_ns;
+        history_add(&past->calls, (struct step){thread->from_ns, .lost_ns = thread->from_ns,
+                                                .cause = is_later ? first : NO_THREAD});
     }
     mark_setup(blame);
     return blame;
@@ -124,6 +128,12 @@ static uint32_t find_loss(struct blame *blame, uint32_t thread, struct group_key
     return number;
 }
 
+static bool is_same_group(struct group_key a, struct group_key b)
+{
+    return !((a.late ^ b.late) | (a.late_site ^ b.late_site) | (a.site ^ b.site) |
+             (a.pattern ^ b.pattern));
+}
+
 static void count_wait(struct blame *blame, uint32_t thread, const struct event *event)
 {
     struct evidence *evidence = &blame->evidence;
@@ -133,7 +143,7 @@ static void count_wait(struct blame *blame, uint32_t thread, const struct event 
     if (wait->cause != NO_THREAD)
         key.late_site = evidence_site_at(evidence, wait->cause, wait->to_ns);
     struct shortcut *shortcut = &follower->shortcuts[(key.site + 3 * key.late) % SHORTCUT_COUNT];
-    if (memcmp(&shortcut->key, &key, sizeof key) != 0)
+    if (!is_same_group(shortcut->key, key))
         *shortcut = (struct shortcut){key, find_loss(blame, thread, key, wait->lost_ns)};
     struct loss *loss = &blame->losses.items[shortcut->loss];
     loss->ns += wait->lost_ns;
@@ -228,7 +238,8 @@ static void enter(struct blame *blame, uint32_t thread, const struct event *even
     // Ranks start at different times and are in step after this, whatever they did before.
     if (blame->is_setup[event->site]) {
         calls->steps.count = 0;
-        step.inside_ns = step.to_ns;
+        step.inside_ns = 0;
+        step.lost_ns = step.to_ns;
     }
     history_add(calls, step);
 }

@@ -18,6 +18,7 @@ struct walk {
     uint64_t *led_teams; // For each thread, the last run of a region that it was seen to lead.
     void (*visit)(void *context, const struct critical_piece *piece);
     void *context;
+    int64_t locked_ns; // When the path last came to the holder of a lock.
 };
 
 // For each thread, when it reached MPI_Finalize or else ended. Only the tapes and `trace_thread`
@@ -89,12 +90,17 @@ static void take_cause(struct walk *walk, struct back_step *step, struct place *
     bool has_begun =
         step->enter_ns < walk->now.at_ns || step->is_after_polls || step->cause == TEAM_LEADER;
     int64_t at_ns = MIN(step->freed_ns, walk->now.at_ns);
+    // A holder may be in its next wait by the time that the lock is taken over, but let go before.
+    if (at_ns == walk->locked_ns && step->freed_ns > at_ns)
+        return;
     if (!has_begun || at_ns < turn->at_ns || (at_ns == turn->at_ns && turn->thread != NO_THREAD))
         return;
     uint32_t cause = step->cause == TEAM_LEADER ? leader_of(walk, step->team) : step->cause;
     step->cause = NO_THREAD;
     if (cause != NO_THREAD)
         *turn = (struct place){cause, at_ns};
+    if (step->is_for_lock)
+        walk->locked_ns = at_ns;
 }
 
 static inline struct critical_piece go_back_to(struct walk *walk, int64_t from_ns, uint32_t site)
@@ -160,7 +166,7 @@ void critical_each_piece(const struct trace *trace,
                          void *context)
 {
     AUTO_FREE uint64_t *led_teams = memory_zeroed(trace->threads.count, sizeof *led_teams);
-    struct walk walk = {trace, .now = end_of_path(trace), led_teams, visit, context};
+    struct walk walk = {trace, .now = end_of_path(trace), led_teams, visit, context, -1};
     back_tapes_init(&walk.back, trace, TRACK_CALLS);
     while (walk.now.thread != NO_THREAD)
         walk.now.thread = follow_thread(&walk);

@@ -60,6 +60,7 @@ static void fill_step(struct back_step *step, const struct event *event)
                                .site = event->site,
                                .cause = was_held ? event->wait.cause : NO_THREAD,
                                .type = event->type,
+                               .is_for_lock = event->wait.pattern == PATTERN_LOCK,
                                .is_after_polls = event->wait.from_ns < event->enter_ns};
     if (event->part_count && event->type != EVENT_POLLS && event->type != EVENT_SAMPLE &&
         (event->parts->type == PART_TEAM || event->parts->type == PART_BARRIER))

@@ -17,6 +17,7 @@ struct back_step {
     uint32_t cause; // A thread, TEAM_LEADER, or NO_THREAD if nothing held this one up.
     uint8_t type;
     bool is_after_polls; // The wait began before the event did.
+    bool is_for_lock;
     bool leads_team;
 };
 

@@ -563,9 +563,27 @@ TEST(a_lock_blames_what_its_holder_did)
     assert_share(&job, "pattern = 'lock'", "name = 'update'", 0.9, 1);
 }
 
+TEST(starting_mpi_is_no_cause_for_a_thread_that_began_after_it)
+{
+    AUTO_JOB struct job job;
+    job_init(&job, 2, 2);
+    for (int thread = 0; thread < 4; thread += 2)
+        call(&job, thread, made_site(&job.made, "main;MPI_Init", "mpi_setup"), 300000000, NULL, 0);
+    job.actors[1].now_ns = job.actors[0].now_ns;
+    STORE_RUN(job.made.run, "UPDATE trace_thread SET from_ns = ? WHERE position = 1",
+              SQL_INTEGER(job.actors[1].now_ns));
+    for (int step = 0; step < 10; step++) {
+        work(&job, 2, "main;slow", 50);
+        pass(&job, 2, 1);
+    }
+    analyse(&job);
+    assert_share(&job, "1", "name = 'slow'", 0.97, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(starting_mpi_is_no_cause_for_a_thread_that_began_after_it),
         cmocka_unit_test(the_slow_code_need_not_come_last),
         cmocka_unit_test(a_shared_helper_is_blamed_under_the_right_caller),
         cmocka_unit_test(a_pipeline_blames_its_first_rank),

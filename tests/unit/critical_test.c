@@ -292,6 +292,17 @@ TEST(a_clock_that_is_ahead_does_not_make_its_rank_the_last)
     ASSERT_PATH(&made, {0, 0, 900});
 }
 
+TEST(it_follows_the_holder_of_a_lock_that_has_gone_on_to_a_barrier)
+{
+    AUTO_MADE_TRACE struct made_trace made;
+    init_linked(&made, 1, 2, 1000);
+    struct event lock = held(call_of(&made, "main;omp_set_lock", 10, 420), 1, 420);
+    lock.wait.pattern = PATTERN_LOCK;
+    made_event(&made, 0, lock);
+    made_event(&made, 1, held(call_of(&made, "main;omp barrier", 410, 810), 0, 800));
+    ASSERT_PATH(&made, {0, 420, 1000}, {1, 0, 420});
+}
+
 TEST(a_pause_is_a_hole)
 {
     AUTO_MADE_TRACE struct made_trace made;
@@ -390,6 +401,7 @@ int main(void)
         cmocka_unit_test(a_member_goes_back_to_its_leader_and_that_to_the_main_thread),
         cmocka_unit_test(a_program_goes_back_to_the_one_before_it),
         cmocka_unit_test(a_clock_that_is_ahead_does_not_make_its_rank_the_last),
+        cmocka_unit_test(it_follows_the_holder_of_a_lock_that_has_gone_on_to_a_barrier),
         cmocka_unit_test(a_pause_is_a_hole),
         cmocka_unit_test(it_ends_where_the_first_rank_was_cut_off),
         cmocka_unit_test(a_call_that_waited_in_vain_is_on_the_path_of_a_killed_job),
