@@ -142,6 +142,7 @@ struct section {
     size_t column_count;
     size_t row_count;
     VECTOR(union cell) cells;
+    double from_s; // Where the axis of a chart over time begins.
 };
 
 enum severity { SEVERITY_ERROR, SEVERITY_ADVICE, SEVERITY_NOTE, SEVERITY_COUNT };

@@ -51,16 +51,19 @@ static double tick_step_s(double end_s)
     return end_s / power <= 20 ? 2 * power : end_s / power <= 50 ? 5 * power : 10 * power;
 }
 
-static void open_plot(struct text *out, const char *title, double end_s)
+static void open_plot(struct text *out, const struct section *section, double end_s)
 {
-    text_addf(out, "<svg class=plot role=img aria-label=\"%s over time\">", title);
-    double step_s = tick_step_s(end_s);
-    for (int tick = 0; step_s > 0 && tick * step_s < 0.97 * end_s; tick++) {
-        double percent = 100 * tick * step_s / end_s;
+    text_addf(out, "<svg class=plot role=img aria-label=\"%s over time\">", section->form.title);
+    double span_s = end_s - section->from_s, step_s = tick_step_s(span_s);
+    double first_s = ceil(section->from_s / step_s) * step_s;
+    for (int tick = 0; tick <= 10; tick++) {
+        double percent = 100 * (first_s + tick * step_s - section->from_s) / span_s;
+        if (!(percent < 97))
+            break;
         text_addf(out,
                   "<line x1=\"%.2f%%\" x2=\"%.2f%%\" y2=\"100%%\"/>"
                   "<text x=\"%.2f%%\" y=\"100%%\" dy=\"13\">%g s</text>",
-                  percent, percent, percent, tick * step_s);
+                  percent, percent, percent, first_s + tick * step_s);
     }
     text_addf(out, "\n<svg viewBox=\"0 0 %d %d\" preserveAspectRatio=none>\n", PLOT_WIDTH,
               PLOT_HEIGHT);
@@ -82,7 +85,8 @@ struct curve {
 static long x_of(const struct curve *curve, size_t row, int column)
 {
     double moment_s = section_row(curve->section, row)[column].number;
-    return curve->end_s > 0 ? lround(PLOT_WIDTH * moment_s / curve->end_s) : 0;
+    double from_s = curve->section->from_s, span_s = curve->end_s - from_s;
+    return span_s > 0 ? lround(PLOT_WIDTH * (moment_s - from_s) / span_s) : 0;
 }
 
 // Goes along the curve in steps, from left to right or back. It is at 0 where there is no row.
@@ -124,7 +128,7 @@ void html_bands(struct text *out, const struct section *section, double end_s)
     AUTO_FREE double *roof = memory_zeroed(section->row_count, sizeof *roof);
     struct split sum = splits_sum(section, SERIES_SPLIT);
     text_add(out, "<div class=tall>");
-    open_plot(out, section->form.title, end_s);
+    open_plot(out, section, end_s);
     for (int activity = 0; activity < ACTIVITY_COUNT; activity++) {
         for (size_t i = 0; i < section->row_count; i++) {
             const union cell *row = section_row(section, i);
@@ -159,7 +163,7 @@ void html_spread(struct text *out, const struct section *section, double end_s)
     text_add(out, "<p class=mean>Mean ");
     html_number(out, unit, series_mean(section));
     text_add(out, "</p>");
-    open_plot(out, section->form.title, end_s);
+    open_plot(out, section, end_s);
     add_path(out, "range", &(struct curve){section, end_s, most},
              &(struct curve){section, end_s, least});
     add_path(out, "curve", &(struct curve){section, end_s, mean}, NULL);
@@ -220,7 +224,7 @@ void html_stacked(struct text *out, const struct section *section, double end_s)
     end_s = series_end_s(section) < end_s / 2 ? series_end_s(section) : end_s;
     double top = stacked_top(section);
     text_add(out, "<div class=\"tall stacked\">");
-    open_plot(out, section->form.title, end_s);
+    open_plot(out, section, end_s);
     add_layers(out, section, end_s, top);
     add_known_curve(out, section, end_s, top);
     close_plot(out, UNIT_BYTES, top);

@@ -56,7 +56,8 @@ void terminal_split(const struct terminal *terminal, const struct section *secti
 struct plot {
     size_t width;
     size_t height;
-    double end_s;
+    double from_s;
+    double span_s;
     char **columns;
 };
 
@@ -64,16 +65,16 @@ static struct plot plot_for(const struct terminal *terminal, const struct sectio
                             size_t height)
 {
     size_t width = terminal->width - LABEL_WIDTH - 2;
-    return (struct plot){width, height, series_end_s(section),
+    return (struct plot){width, height, section->from_s, series_end_s(section) - section->from_s,
                          memory_zeroed(width, sizeof(char *))};
 }
 
 // How long the row's piece of time and the plot's column have in common.
 static double overlap_s(const struct plot *plot, size_t column, const union cell *row)
 {
-    double step_s = plot->end_s / plot->width;
-    return fmax(0, fmin(row[SERIES_TO].number, (column + 1) * step_s) -
-                       fmax(row[SERIES_FROM].number, column * step_s));
+    double step_s = plot->span_s / plot->width;
+    return fmax(0, fmin(row[SERIES_TO].number - plot->from_s, (column + 1) * step_s) -
+                       fmax(row[SERIES_FROM].number - plot->from_s, column * step_s));
 }
 
 // Frees the plot.
@@ -89,8 +90,10 @@ static void plot_finish(struct plot *plot, const char *top_label, struct text *o
         }
         text_add(out, "\n");
     }
-    text_addf(out, "%*s 0 s%*s\n", LABEL_WIDTH, "", (int)plot->width - 2,
-              format_seconds(plot->end_s).text);
+    struct quantity from = format_seconds(plot->from_s);
+    text_addf(out, "%*s %s%*s\n", LABEL_WIDTH, "", from.text,
+              (int)(plot->width + 1 - strlen(from.text)),
+              format_seconds(plot->from_s + plot->span_s).text);
     for (size_t x = 0; x < plot->width; x++)
         free(plot->columns[x]);
     free(plot->columns);
@@ -107,7 +110,7 @@ void terminal_bands(const struct terminal *terminal, const struct section *secti
             if (width_s > 0)
                 split_add(&sum, row[SERIES_SPLIT].split, overlap_s(&plot, x, row) / width_s);
         }
-        plot.columns[x] = terminal_bar(&sum, plot.end_s / plot.width, plot.height);
+        plot.columns[x] = terminal_bar(&sum, plot.span_s / plot.width, plot.height);
     }
     plot_finish(&plot, "100%", terminal->out);
     terminal_legend(terminal, section, SERIES_SPLIT);
@@ -119,7 +122,7 @@ static char *spread_column(const struct plot *plot, const struct section *sectio
     double mean = 0, most = 0;
     for (size_t i = 0; i < section->row_count; i++) {
         const union cell *row = section_row(section, i);
-        double weight = overlap_s(plot, x, row) / (plot->end_s / plot->width);
+        double weight = overlap_s(plot, x, row) / (plot->span_s / plot->width);
         mean += weight * row[SERIES_MEAN].number;
         most = weight > 0 ? fmax(most, row[SERIES_MOST].number) : most;
     }

@@ -72,7 +72,7 @@ struct point {
     double spread[SERIES_COUNT][3];
 };
 
-static void add_series(const struct point *points, size_t count, size_t index,
+static void add_series(const struct point *points, size_t count, size_t index, double from_s,
                        struct document *document)
 {
     double most = 0;
@@ -89,6 +89,7 @@ static void add_series(const struct point *points, size_t count, size_t index,
                                                                  .activity = series->activity,
                                                                  .columns = series->columns,
                                                              });
+    section->from_s = from_s;
     for (size_t i = 0; i < count; i++) {
         const double *spread = points[i].spread[index];
         if (!isnan(spread[1]))
@@ -119,8 +120,9 @@ void answer_timeline(const struct profile *profile, struct document *document)
     if (!document_own(document, points.items))
         return;
     struct section *section = document_add_section(document, &activity_form);
+    section->from_s = profile->selection->from_s;
     VECTOR_EACH (point, &points)
         SECTION_ADD_ROW(section, NUMBER(point->from_s), NUMBER(point->to_s), SPLIT(&point->split));
     for (size_t i = 0; i < SERIES_COUNT; i++)
-        add_series(points.items, points.count, i, document);
+        add_series(points.items, points.count, i, profile->selection->from_s, document);
 }
