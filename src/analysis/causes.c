@@ -3,16 +3,47 @@
 // A rank with less of the blame than this share of the worst one's is not named.
 static const double least_rank_share = 0.3;
 // Code tells the user more than a late rank alone does, so it is named from this share of that.
-static const double least_code_share = 0.25;
+static const double least_code_share = 0.05;
 // Where a wait was mostly not followed back, a cause with less of it than this would mislead.
 static const double least_share_of_unknown = 0.1;
 
 uint32_t cause_function_of(const struct profile *profile, uint32_t index)
 {
     const struct path *paths = profile->paths.items, *path = &paths[index];
-    if (path->frame.answering)
-        return paths[path->line_path].function;
-    return paths[path->is_own || !path->origin ? index : path->origin].function;
+    uint32_t own = path->is_own || !path->origin ? index : path->origin;
+    uint32_t function = paths[path->frame.answering ? path->line_path : own].function;
+    return profile->waits->kin.items[function].function;
+}
+
+struct frame cause_frame(const struct profile *profile, const struct cause *cause)
+{
+    struct frame frame = profile->paths.items[cause->path].frame;
+    const char *label = profile->waits->kin.items[cause_function_of(profile, cause->path)].label;
+    if (label && cause->activity == ACTIVITY_COMPUTE) {
+        frame.label = label;
+        frame.answering = NULL;
+    }
+    return frame;
+}
+
+const struct frame *cause_stack(const struct profile *profile, const struct cause *cause,
+                                struct document *document)
+{
+    const struct frame *stack = profile_stack(profile, cause->path);
+    struct frame frame = cause_frame(profile, cause);
+    if (!stack || frame.label == stack->label)
+        return stack;
+    struct frame *copy = document_own(document, memory_zeroed(1, sizeof *copy));
+    *copy = frame;
+    return copy;
+}
+
+bool ranks_are_brief(const struct profile *profile, const struct number_set *ranks)
+{
+    size_t count = 0;
+    VECTOR_EACH (rank, &profile->ranks)
+        count += rank->is_brief && number_set_has(ranks, rank->number);
+    return count && count == number_set_count(ranks);
 }
 
 // As "[not sampled]" is.
@@ -57,7 +88,8 @@ static void widen(const struct profile *profile, const struct delays *delays, do
                 late = paths[late].parent;
             if (paths[late].function == paths[at].function)
                 break;
-            if (!paths[at].is_own || paths[at].is_recursive)
+            if (!paths[at].is_own || paths[at].is_recursive ||
+                profile->waits->kin.items[paths[at].function].is_python)
                 continue;
             sums_add(&under, paths[at].function, (*delay)->time_s);
             if (paths[at].depth > depth && sums_of(&under, paths[at].function) > least_s) {

@@ -25,5 +25,13 @@ struct cause cause_take(const struct profile *profile, struct delays *delays);
 struct cause cause_of_site(const struct profile *profile, const struct wait_site *site);
 void cause_deinit(struct cause *cause);
 
-// The function of the program that answers for time spent at a path, as its line does.
+// The function of the program that answers for time spent at a path, as its line does; or the one
+// that stands for its kin.
 uint32_t cause_function_of(const struct profile *profile, uint32_t path);
+// The innermost frame of a cause that has a path, labelled for all the code that it stands for.
+struct frame cause_frame(const struct profile *profile, const struct cause *cause);
+// The same as a stack that the document owns; NULL if there is no path.
+const struct frame *cause_stack(const struct profile *profile, const struct cause *cause,
+                                struct document *document);
+// Whether `--ranks` left all of them without call paths.
+bool ranks_are_brief(const struct profile *profile, const struct number_set *ranks);

@@ -168,7 +168,7 @@ char *name_of_work(const struct frame *stack, enum activity activity)
 {
     AUTO_FREE char *caller = name_of_caller(stack);
     AUTO_FREE char *function = name_of_function(stack);
-    if (activity != ACTIVITY_COMPUTE && *caller)
+    if (activity != ACTIVITY_COMPUTE && *caller && *caller != '[')
         return string_format("%s from %s", function, caller);
     return stack->answering ? TAKE(caller) : TAKE(function);
 }

@@ -4,12 +4,15 @@
 
 static const struct wait_pattern patterns[] = {
     {"late_sender", "Late sender", AMONG_RANKS,
-     "The receiver was ready before the message was sent.",
+     "The receiver was ready before the message was sent, or before the sender was in MPI again to "
+     "move a large one.",
      "Or hide the wait: send as soon as the data is ready, and do other work between MPI_Irecv and "
-     "MPI_Wait."},
+     "MPI_Wait. If MPI_Isend came early, call MPI_Test on it now and then during that work."},
     {"late_receiver", "Late receiver", AMONG_RANKS,
-     "The send could not end until its receive was posted, as with large messages and MPI_Ssend.",
-     "Or post the receive early with MPI_Irecv, or send with MPI_Isend and work on."},
+     "The send could not end until the receiver was in MPI to take it, as with large messages and "
+     "MPI_Ssend.",
+     "Or send with MPI_Isend and work on; or post the receive early with MPI_Irecv, and call "
+     "MPI_Test on it now and then during that work, since many MPIs move data only within calls."},
     {"wait_at_barrier", "Wait at barrier", AMONG_RANKS,
      "No rank leaves a barrier until the last has come.",
      "Or take the barrier out if nothing needs it, though the wait may then move to the next "

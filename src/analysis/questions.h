@@ -33,6 +33,7 @@ enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP, NEEDS_EVENTS };
     QUESTION(mpi_sizes, MODE_PROFILE, NEEDS_PROCESS)                                         \
     QUESTION(load_imbalance, MODE_PROFILE, NEEDS_PROCESS)                                    \
     QUESTION(small_messages, MODE_PROFILE, NEEDS_PROCESS)                                    \
+    QUESTION(transfer, MODE_TRACE, NEEDS_EVENTS)                                             \
     QUESTION(openmp, MODE_PROFILE, NEEDS_PROCESS)                                            \
     QUESTION(openmp_imbalance, MODE_PROFILE, NEEDS_PROCESS)                                  \
     QUESTION(threads, MODE_PROFILE, NEEDS_PROCESS)                                           \

@@ -21,6 +21,9 @@ static bool is_same_call(const struct profile *profile, const struct wait_site *
                       *of_b = &profile->paths.items[b->path];
     const struct path *line_a = &profile->paths.items[of_a->line_path];
     const struct path *line_b = &profile->paths.items[of_b->line_path];
+    // A call that --ranks left without callers is told of by its name alone.
+    if (of_a->frame.origin && *of_a->frame.origin->function == '[')
+        return of_a->function == of_b->function;
     return of_a->function == of_b->function && line_a->file == line_b->file &&
            line_a->frame.line == line_b->frame.line &&
            cause_function_of(profile, a->path) == cause_function_of(profile, b->path);
@@ -39,9 +42,12 @@ static struct story story_of(const struct profile *profile, struct cause cause,
         own_s += number_set_has(&cause.ranks, (*delay)->rank) ? (*delay)->time_s : 0;
     }
     story.site = &waits->sites.items[sums_top(&sites).key];
-    VECTOR_EACH (sum, &sites.rows)
-        if (is_same_call(profile, story.site, &waits->sites.items[sum->key]))
-            story.site_share += share_of(sum->time_s, sites.time_s);
+    VECTOR_EACH (sum, &sites.rows) {
+        const struct wait_site *site = &waits->sites.items[sum->key];
+        double share = share_of(sum->time_s, sites.time_s);
+        story.site_share += is_same_call(profile, story.site, site) ? share : 0;
+        story.pattern_share += site->pattern == story.site->pattern ? share : 0;
+    }
     story.waiters = waits_main_ranks(&story.by_rank);
     story.takes_turns = parties == AMONG_RANKS && own_s > turning_share * cause.time_s;
     return story;
@@ -54,6 +60,22 @@ static void story_deinit(struct story *story)
     number_set_deinit(&story->waiters);
 }
 
+// Threads that pass a lock one by one reach the next barrier one by one, and what they did under
+// the lock then seems uneven. NULL unless the story is of such a barrier.
+static struct story *find_queue(const struct profile *profile, const struct story *story,
+                                const struct stories *stories)
+{
+    if (story->site->pattern->parties != WITHIN_TEAM || !story->cause.path)
+        return NULL;
+    VECTOR_EACH (lock, &stories->all)
+        if (lock->site->pattern->parties == FOR_LOCK && lock->cause.path &&
+            lock->cause.time_s > story->cause.time_s / 2 &&
+            cause_function_of(profile, lock->cause.path) ==
+                cause_function_of(profile, story->cause.path))
+            return lock;
+    return NULL;
+}
+
 static void keep_if_worth(const struct profile *profile, struct story story,
                           struct stories *stories)
 {
@@ -61,7 +83,11 @@ static void keep_if_worth(const struct profile *profile, struct story story,
     double least_share = !story.cause.ranks.ranges.count ? least_rest_share
                          : story.takes_turns             ? least_turning_share
                                                          : least_steady_share;
-    if (pace_is_worth(profile, whole_s) && whole_s >= least_share * split_total(&profile->split))
+    struct story *queue = find_queue(profile, &story, stories);
+    if (queue)
+        queue->barrier_s += story.cause.time_s;
+    if (!queue && pace_is_worth(profile, whole_s) &&
+        whole_s >= least_share * split_total(&profile->split))
         *VECTOR_ADD(&stories->all) = story;
     else
         story_deinit(&story);
@@ -84,7 +110,10 @@ static void add_stories(const struct profile *profile, enum parties parties,
     for (int i = 0; i < MOST_CAUSES && left.all.count; i++)
         keep_if_worth(profile, story_of(profile, cause_take(profile, &left), parties), stories);
     free(left.all.items);
-    if (stories->all.count == before && rest.time_s > 0)
+    bool is_told = stories->all.count > before;
+    VECTOR_EACH (story, &stories->all)
+        is_told |= parties == WITHIN_TEAM && story->barrier_s > rest.time_s / 2;
+    if (!is_told && rest.time_s > 0)
         keep_if_worth(profile, story_of(profile, rest, parties), stories);
     else
         cause_deinit(&rest);
@@ -100,8 +129,9 @@ static int costliest_first(const void *left, const void *right)
 struct stories stories_of(const struct profile *profile)
 {
     struct stories stories = {0};
-    for (int parties = 0; profile->waits && parties < PARTIES_COUNT; parties++)
-        add_stories(profile, parties, &stories);
+    static const enum parties order[] = {AMONG_RANKS, FOR_LOCK, WITHIN_TEAM};
+    for (size_t i = 0; profile->waits && i < COUNT_OF(order); i++)
+        add_stories(profile, order[i], &stories);
     VECTOR_SORT(&stories.all, costliest_first);
     return stories;
 }
@@ -113,6 +143,15 @@ void stories_deinit(struct stories *stories)
     free(stories->all.items);
 }
 
+const struct story *stories_find(const struct stories *stories, enum parties parties)
+{
+    VECTOR_EACH (story, &stories->all)
+        if (story->site->pattern->parties == parties && story->cause.path &&
+            story->cause.activity != ACTIVITY_MPI && story->cause.activity != ACTIVITY_MPI_SETUP)
+            return story;
+    return NULL;
+}
+
 double stories_waiting_share(const struct profile *profile)
 {
     const struct waits *waits = profile->waits;
@@ -122,5 +161,5 @@ double stories_waiting_share(const struct profile *profile)
         lost_s[parties] += is_parked(site) ? 0 : site->by_rank.time_s;
         most_s = fmax(most_s, lost_s[parties] / waits->party_count[parties]);
     }
-    return fmin(1, most_s / waits_covered_s(profile));
+    return most_s > 0 ? fmin(1, most_s / waits_covered_s(profile)) : 0;
 }

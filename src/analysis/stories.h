@@ -9,10 +9,12 @@ struct story {
     struct cause cause;           // Without ranks, it holds what no one cause accounts for.
     const struct wait_site *site; // Where most is waited,
     double site_share;            // and how much of it at that call and line.
+    double pattern_share;         // How much of it is of that site's pattern.
     struct sums by_rank;
     struct number_set waiters;
     double cost_s;    // To the mean rank or thread, which is what evening it out would gain.
     bool takes_turns; // The ranks that are late also do much of the waiting.
+    double barrier_s; // Of a lock: the waiting at barriers that follows from the queue.
 };
 
 struct stories {
@@ -21,6 +23,8 @@ struct stories {
 
 struct stories stories_of(const struct profile *profile);
 void stories_deinit(struct stories *stories);
+// The costliest among these parties that has code for its cause, or NULL.
+const struct story *stories_find(const struct stories *stories, enum parties parties);
 // The share of the time of those that take part, where it is largest.
 double stories_waiting_share(const struct profile *profile);
 

@@ -9,12 +9,18 @@ static const double even_share = 0.85;
 // A story is told as of one call from this share on.
 static const double whole_share = 0.9;
 
+// Neither a mark nor a bare address is.
+static bool is_worth_naming(const struct frame *caller)
+{
+    return caller && *caller->function != '[' && !strstr(caller->function, "+0x");
+}
+
 void story_add_call(const struct profile *profile, uint32_t path, struct text *out)
 {
     const struct frame *stack = profile_stack(profile, path);
     AUTO_FREE char *call = stack ? name_of_function(stack) : string_copy("a call");
     text_add(out, call);
-    if (!stack || !(stack->answering || stack->origin))
+    if (!stack || !(stack->answering || is_worth_naming(stack->origin)))
         return;
     AUTO_FREE char *place =
         stack->answering ? name_of_place(stack->answering) : name_of_function(stack->origin);
@@ -27,9 +33,13 @@ static void add_who_loses(const struct profile *profile, const struct story *sto
     AUTO_FREE char *ranks = name_of_ranks(&story->waiters);
     size_t count = number_set_count(&story->waiters);
     double time_s = 0;
+    bool sums_threads = story->site->pattern->parties != AMONG_RANKS;
     VECTOR_EACH (rank, &story->by_rank.rows)
-        time_s += number_set_has(&story->waiters, (int)rank->key) ? rank->time_s : 0;
-    if (story->site->pattern->parties != AMONG_RANKS)
+        if (number_set_has(&story->waiters, (int)rank->key)) {
+            time_s += rank->time_s;
+            sums_threads |= number_set_has(&profile->waits->summed_ranks, (int)rank->key);
+        }
+    if (sums_threads)
         text_addf(out, "threads%s%s lose %s in all", profile->ranks.count > 1 ? " of " : "",
                   profile->ranks.count > 1 ? ranks : "", format_seconds(time_s).text);
     else if (count == 1)
@@ -68,10 +78,12 @@ void story_add_cause(const struct profile *profile, const struct story *story, s
             text_addf(out, "%s %s late", ranks, is_one ? "comes" : "come");
         else
             text_add(out, parties == FOR_LOCK ? "another holds it" : "one of them comes late");
-        text_add(out, ", in code that is not known");
+        text_add(out, ranks_are_brief(profile, &cause->ranks) ? ", in code that --ranks left out"
+                                                              : ", in code that is not known");
         return;
     }
-    AUTO_FREE char *work = name_of_work(profile_stack(profile, cause->path), cause->activity);
+    struct frame frame = cause_frame(profile, cause);
+    AUTO_FREE char *work = name_of_work(&frame, cause->activity);
     if (parties == FOR_LOCK)
         text_addf(out, "another holds it while in %s", work);
     else if (parties == WITHIN_TEAM)

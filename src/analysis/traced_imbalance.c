@@ -3,15 +3,6 @@
 #include "analysis/names.h"
 #include "base/units.h"
 
-const struct story *traced_imbalance_find(const struct stories *stories)
-{
-    VECTOR_EACH (story, &stories->all)
-        if (story->site->pattern->parties == AMONG_RANKS && story->cause.path &&
-            story->cause.activity != ACTIVITY_MPI && story->cause.activity != ACTIVITY_MPI_SETUP)
-            return story;
-    return NULL;
-}
-
 bool traced_imbalance_agrees(const struct story *story, const struct imbalance *imbalance)
 {
     AUTO_FREE char *late = number_set_format(&story->cause.ranks);
@@ -47,6 +38,8 @@ struct advice traced_imbalance_advise(const struct profile *profile, const struc
 {
     AUTO_TEXT struct text cause = {0};
     story_add_cause(profile, story, &cause);
+    // A loop of polls may wait by sleeping.
+    double most_s = profile->split.seconds[ACTIVITY_MPI] + profile->split.seconds[ACTIVITY_SLEEP];
     bool is_whole = waits_cover_all(profile->waits);
     return (struct advice){
         .evidence = document_format(
@@ -55,8 +48,8 @@ struct advice traced_imbalance_advise(const struct profile *profile, const struc
             is_whole ? "" : " in the part that events cover, and the gain is of that part alone"),
         .change = change_for(story),
         .ranks = document_own(document, number_set_format(&story->cause.ranks)),
-        .stack = profile_stack(profile, story->cause.path),
-        .gain_s = fmin(story->cost_s, profile->split.seconds[ACTIVITY_MPI]),
+        .stack = cause_stack(profile, &story->cause, document),
+        .gain_s = fmin(story->cost_s, most_s),
         .gain_is_bound = may_be_chain(story),
     };
 }

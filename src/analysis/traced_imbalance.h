@@ -6,8 +6,6 @@
 #include "analysis/imbalance.h"
 #include "analysis/stories.h"
 
-// The first in which ranks wait for the work of others, or NULL.
-const struct story *traced_imbalance_find(const struct stories *stories);
 // Whether the profile has the same ranks slow throughout. Its gain is then of all their work.
 bool traced_imbalance_agrees(const struct story *story, const struct imbalance *imbalance);
 // All but its kind.

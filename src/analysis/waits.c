@@ -1,12 +1,16 @@
 #include "analysis/waits.h"
 
 #include "analysis/loader.h"
+#include "analysis/pace.h"
+#include "base/python.h"
 
 #include <limits.h>
 
-// A thread with less than 2% of the work of its rank's busiest is only parked in its wait.
+// A thread with less than 2% of the work of its rank's busiest is only parked in its wait. But
+// one that comes back for locks again and again is kept from its work by them.
 static const char waits_sql[] =
     "SELECT rank, path, pattern, count, time_s, thread, role != 'main' AND work_s < most_s / 50"
+    "  AND (pattern != 'lock' OR total(count * (pattern = 'lock')) OVER (PARTITION BY thread) < 3)"
     " FROM wait JOIN (SELECT thread.id, rank, role, compute_s + io_s + sleep_s AS work_s,"
     "  max(compute_s + io_s + sleep_s) OVER (PARTITION BY rank) AS most_s"
     "  FROM thread JOIN process ON process.id = process) ON id = thread ORDER BY rank, path";
@@ -43,8 +47,9 @@ static void count_parties(struct waits *waits, const struct sums *threads, const
                           size_t rank_count)
 {
     for (int i = 0; i < PARTIES_COUNT; i++)
-        waits->party_count[i] =
-            fmax(threads[i].rows.count, i == AMONG_RANKS ? rank_count : 2 * ranks[i].rows.count);
+        waits->party_count[i] = i == AMONG_RANKS
+                                    ? threads[i].rows.count + rank_count - ranks[i].rows.count
+                                    : fmax(threads[i].rows.count, 2 * ranks[i].rows.count);
 }
 
 static void read_sites(struct reader *reader)
@@ -69,6 +74,40 @@ static void read_sites(struct reader *reader)
     for (int i = 0; i < PARTIES_COUNT; i++) {
         sums_deinit(&threads[i]);
         sums_deinit(&ranks[i]);
+    }
+}
+
+static void read_summed_ranks(const struct profile *profile, struct waits *waits)
+{
+    AUTO_QUERY struct query *query =
+        store_query(profile->store,
+                    "SELECT rank FROM (SELECT thread, total(time_s) AS wait_s FROM wait"
+                    "  WHERE pattern NOT IN ('lock', 'openmp_barrier') GROUP BY thread)"
+                    " JOIN thread ON thread.id = thread JOIN process ON process.id = process"
+                    " GROUP BY process.id HAVING total(wait_s) > 1.05 * max(wait_s)",
+                    NULL);
+    while (query_next(query))
+        if (profile_rank(profile, query_integer(query, 0)))
+            number_set_add(&waits->summed_ranks, (int)query_integer(query, 0));
+}
+
+static void find_kin(const struct profile *profile, struct waits *waits)
+{
+    AUTO_NUMBERING struct numbering modules = {0};
+    AUTO_VECTOR VECTOR(uint32_t) firsts = {0};
+    VECTOR_EACH (function, &profile->functions) {
+        struct kin *kin = VECTOR_ADD(&waits->kin);
+        kin->function = function - profile->functions.items;
+        kin->is_python = function->module && python_is_interpreter(function->module);
+        if (!kin->is_python && !(function->module && strstr(function->name, "+0x")))
+            continue;
+        size_t n = numbering_add(&modules, function->module, strlen(function->module) + 1);
+        if (n == firsts.count)
+            *VECTOR_ADD(&firsts) = kin->function;
+        kin->function = firsts.items[n];
+        kin->label = kin->is_python
+                         ? string_copy("Python code")
+                         : string_format("nameless code of %s", path_last_part(function->module));
     }
 }
 
@@ -111,7 +150,9 @@ static void read_critical_path(struct loader *loader, struct waits *waits)
         if (profile_rank(loader->profile, query_integer(query, 0)))
             *VECTOR_ADD(&waits->critical) = (struct critical_cost){
                 (int)query_integer(query, 0), loader_follow(loader, &loader->paths, query, 1),
-                activity_in(loader, query, 2), query_amount(query, 3)};
+                query_is_null(query, 1) && query_is_null(query, 2) ? ACTIVITY_CPU_WAIT
+                                                                   : activity_in(loader, query, 2),
+                query_amount(query, 3)};
     }
 }
 
@@ -141,17 +182,24 @@ static void read_leftovers(struct loader *loader, struct waits *waits)
             };
 }
 
-// A wait needs both its ends, so the rank whose events stopped first sets the limit.
+// A wait needs both its ends, so the rank whose events stopped first sets the limit. The job went
+// on without a node that was lost, and one that is still running has lost nothing.
 static double read_covered_share(const struct profile *profile)
 {
     static const double least_share = 1e-6;
     AUTO_QUERY struct query *query = store_query(
         profile->store,
-        "SELECT min((to_ns - from_ns) / 1e9 / (compute_s + mpi_s + mpi_setup_s + io_s + sync_s"
-        " + sleep_s + cpu_wait_s + other_s)) FROM trace_thread JOIN thread ON thread.id = thread"
-        " WHERE cut_by != 'window' AND role != 'helper'",
+        "SELECT min((cut_s - first_s) / (last_s - first_s)) FROM (SELECT to_ns / 1e9 AS cut_s,"
+        "  max(from_ns / 1e9, ifnull(mpi_started_s, 0)) AS first_s,"
+        "  min(ifnull(mpi_ending_s, 9e99), iif(cut_by = 'lost_node', wall_s, from_ns / 1e9"
+        "   + compute_s + mpi_s + mpi_setup_s + io_s + sync_s + sleep_s + cpu_wait_s + other_s))"
+        "  AS last_s FROM run_row, trace_thread JOIN thread ON thread.id = thread"
+        "  JOIN process ON process.id = process"
+        "  WHERE cut_by NOT IN ('window', 'running') AND role != 'helper') WHERE last_s > first_s",
         NULL);
-    return query_next(query) ? fmax(least_share, fmin(1, query_measure(query, 0))) : 1;
+    return query_next(query) && !query_is_null(query, 0)
+               ? fmax(least_share, fmin(1, query_real(query, 0)))
+               : 1;
 }
 
 static void link_delays(struct wait_site *site)
@@ -187,6 +235,8 @@ void loader_read_waits(struct loader *loader)
     VECTOR_EACH (site, &waits->sites)
         link_delays(site);
     waits->covered_share = read_covered_share(loader->profile);
+    read_summed_ranks(loader->profile, waits);
+    find_kin(loader->profile, waits);
     read_critical_path(loader, waits);
     read_leftovers(loader, waits);
 }
@@ -199,6 +249,10 @@ void waits_destroy(struct waits *waits)
         sums_deinit(&site->by_rank);
         free(site->delays.items);
     }
+    VECTOR_EACH (kin, &waits->kin)
+        free(kin->label);
+    free(waits->kin.items);
+    number_set_deinit(&waits->summed_ranks);
     free(waits->sites.items);
     free(waits->critical.items);
     free(waits->leftovers.items);
@@ -214,7 +268,27 @@ struct number_set waits_main_ranks(const struct sums *by_rank)
 
 double waits_covered_s(const struct profile *profile)
 {
-    return profile->waits->covered_share * split_total(&profile->split);
+    double life_s = split_total(&profile->split);
+    if (waits_cover_all(profile->waits))
+        return life_s;
+    return profile->waits->covered_share * (life_s - profile->split.seconds[ACTIVITY_MPI_SETUP]);
+}
+
+static bool site_ends_mpi(const struct site *site)
+{
+    return strcmp(site->operation->name, "MPI_Finalize") == 0;
+}
+
+double waits_at_end_s(const struct profile *profile)
+{
+    AUTO_FREE double *time_s = pace_by_rank(profile, site_ends_mpi);
+    double least_s = INFINITY, mean_s = 0;
+    for (size_t i = 0; i < profile->ranks.count; i++) {
+        least_s = fmin(least_s, time_s[i]);
+        mean_s += time_s[i] / profile->ranks.count;
+    }
+    // A rank that never came has no time there.
+    return least_s > 0 ? fmax(0, mean_s - least_s) : 0;
 }
 
 bool waits_cover_all(const struct waits *waits)
@@ -227,5 +301,5 @@ bool waits_are_possible(const struct profile *profile)
     VECTOR_EACH (site, &profile->sites)
         if (site->operation->activity == ACTIVITY_MPI)
             return true;
-    return profile->waits->sites.count;
+    return profile->waits->sites.count || pace_is_worth(profile, waits_at_end_s(profile));
 }

@@ -31,7 +31,7 @@ struct wait_site {
 
 struct critical_cost {
     int rank;
-    uint32_t path; // 0 for compute that no sample stands for.
+    uint32_t path; // 0 for compute that no sample stands for, and for ACTIVITY_CPU_WAIT.
     enum activity activity;
     double time_s;
 };
@@ -50,8 +50,18 @@ struct leftover {
     bool is_blocked;
 };
 
+// Functions whose names would tell the user nothing are one cause with the rest of their module.
+struct kin {
+    uint32_t function; // The one that stands for them all.
+    char *label;       // NULL for a function that stands alone.
+    bool is_python;
+};
+
 struct waits {
-    double covered_share; // Of the ranks' recorded time; less than 1 if events stopped early.
+    // Of the recorded time from MPI_Init to MPI_Finalize; less than 1 if events stopped early.
+    double covered_share;
+    VECTOR(struct kin) kin;         // By function.
+    struct number_set summed_ranks; // Several of their threads wait for other ranks.
     VECTOR(struct wait_site) sites; // The longest first.
     double time_s[PARTIES_COUNT];
     double party_count[PARTIES_COUNT]; // The ranks or threads that take part.
@@ -67,5 +77,7 @@ struct number_set waits_main_ranks(const struct sums *by_rank);
 // The time of a rank that the events cover.
 double waits_covered_s(const struct profile *profile);
 bool waits_cover_all(const struct waits *waits);
+// How much longer than the last to come the mean rank is in MPI_Finalize, which is in no site.
+double waits_at_end_s(const struct profile *profile);
 // Whether the job did anything in which a trace could find a wait.
 bool waits_are_possible(const struct profile *profile);

@@ -1,6 +1,7 @@
 #include "merge/modules.h"
 
 #include "base/file.h"
+#include "base/python.h"
 #include "merge/openmp_paths.h"
 #include "merge/system.h"
 
@@ -96,6 +97,14 @@ static void note_lack_of_symbols(const struct modules *modules, struct measure m
     }
     if (!worst || unlined < measure.notable || unlined < notable_share * measure.total)
         return;
+    if (python_is_interpreter(worst->path)) {
+        notes_add(notes, NOTE_NOT_MEASURED, NO_RANK,
+                  "%.0f%% of %s code of the interpreter, %s. Python's own functions and lines are "
+                  "not shown: a profiler for Python, such as cProfile, has them.",
+                  100 * worst->unlined / measure.total, measure.subject,
+                  path_last_part(worst->path));
+        return;
+    }
     AUTO_TEXT struct text lack = {0};
     bool lacks_all_names = unnamed > 0.99 * unlined;
     text_add(&lack, lacks_all_names ? "function names" : "source lines");

@@ -49,9 +49,33 @@ INSERT INTO critical_cost VALUES(4, 2, 1, 5), (4, 3, 1, 2.5), (4, 4, 1, 1.5), (1
 INSERT INTO ideal_run VALUES(0, 10, 9.5, 6, 9);
 """
 
+NO_WAITS = "DELETE FROM wait; DELETE FROM wait_cause;"
+EVEN = """
+UPDATE thread SET compute_s = 5, mpi_s = 5; DELETE FROM cost WHERE path IN (3, 4);
+UPDATE cost SET time_s = 5;
+"""
+RING = """
+INSERT INTO unmatched SELECT 'receive', r + 1, 6, 1, (r + 1) % 4, 7, NULL, 1, 8, 1 FROM r;
+"""
+KILLED = "INSERT INTO note VALUES(99, 'error', 'killed', 'The job was killed.', '0-3');"
+
+
+def add_call(name, kind, activity):
+    """A call from halo.c:88, at path 12 and with operation 20."""
+    return f"""
+    INSERT INTO function VALUES(20, '{name}', NULL);
+    INSERT INTO operation VALUES(20, '{name}', '{kind}', '{activity}');
+    INSERT INTO path VALUES(12, 5, 20, NULL, NULL, 0, 5);
+    """.strip()
+
+
+def kinds(report):
+    return {finding["kind"]: finding["severity"] for finding in report["findings"]}
+
 
 class TraceReportTest(AssayTest):
     def make(self, changes=""):
+        (self.folder / "run.assay").unlink(missing_ok=True)
         make_run(self.folder / "run.assay", LATER_SCRIPTS + CHAIN + changes)
         return self.report()
 
@@ -101,6 +125,7 @@ class TraceReportTest(AssayTest):
 
     def test_trifles_are_not_told(self):
         report = self.make(
+            EVEN + "DELETE FROM ideal_run;"
             "UPDATE wait SET time_s = time_s / 100; UPDATE wait_cause SET time_s = time_s / 100"
         )
         self.assertRegex(report["verdict"], r"^No waiting is worth mending \(0.3% of the time")
@@ -148,6 +173,148 @@ class TraceReportTest(AssayTest):
             "rank 0 is in MPI_Recv at halo.c:88 from rank 1, tag 7",
             self.text("report", "--format", "summary"),
         )
+
+    def test_a_cycle_is_a_deadlock_only_once_the_job_is_killed(self):
+        report = self.make(RING + KILLED)
+        self.assertEqual(kinds(report)["deadlock"], "error")
+        self.assertNotIn("hang", kinds(report))
+        shown = self.text("show", "waits")
+        self.assertRegex(shown, "Blocked for .* 2.00 s")
+        self.assertNotIn("hide the wait", shown)
+        for name, changes in {
+            "runs": "UPDATE trace_thread SET cut_by = 'running'",
+            "one is free": KILLED + "DELETE FROM unmatched WHERE thread = 1",
+            "briefly": KILLED + "UPDATE unmatched SET first_s = 9.5 WHERE thread = 1",
+            "a thread is free": KILLED
+            + "INSERT INTO thread VALUES(9, 1, 'worker', 1, 9, 1, 0, 0, 0, 0, 0, 0, 10, 0)",
+        }.items():
+            with self.subTest(name):
+                found = kinds(self.make(RING + changes))
+                self.assertEqual((found["hang"], found.get("deadlock")), ("note", None))
+
+    def test_a_sum_over_threads_says_so(self):
+        report = self.make(
+            "INSERT INTO thread VALUES(9, 1, 'worker', 1, 5, 5, 0, 0, 0, 0, 0, 0, 10, 0);"
+            "INSERT INTO wait VALUES(9, 6, 'late_sender', 10, 4)"
+        )
+        self.assertRegex(report["verdict"], "^Threads of ranks 0-2 lose .* in all")
+
+    def test_a_lock_answers_for_the_barrier_after_it(self):
+        report = self.make(
+            NO_WAITS
+            + EVEN
+            + add_call("omp_set_lock", "lock", "sync")
+            + """
+            INSERT INTO thread VALUES(9, 1, 'worker', 1, 0, 0, 0, 0, 4, 0, 0, 0, 10, 0);
+            INSERT INTO cost VALUES(9, 12, 20, NULL, 10, 0, 4, 0, 0);
+            INSERT INTO wait VALUES(9, 12, 'lock', 10, 4), (1, 8, 'openmp_barrier', 10, 4.1);
+            INSERT INTO wait_cause SELECT 0, path, pattern, 0, 3, 1, NULL, time_s, 0 FROM wait"""
+        )
+        self.assertIn("waiting for a lock in halo", report["verdict"])
+        self.assertIn("lock_contention", kinds(report))
+        self.assertNotIn("schedule(dynamic)", self.text("report"))
+
+    def test_nameless_code_and_python_are_one_cause_each(self):
+        for module, second, words in [
+            ("/bin/app", "app+0x20", "nameless code of app"),
+            ("/bin/python3.11", "_PyEval_EvalFrameDefault", "Python code"),
+        ]:
+            report = self.make(f"""
+                INSERT INTO module VALUES(20, '{module}', NULL, 0, 'stripped');
+                INSERT INTO function VALUES(20, 'app+0x10', 20), (21, '{second}', 20);
+                UPDATE path SET function = id + 17, parent = NULL, file = NULL, line = NULL,
+                    line_path = NULL WHERE id IN (3, 4)""")
+            self.assertEqual(report["waits"][0]["cause"]["time_s"], 12)
+            self.assertIn(f"rank 3 spends longer in {words}.", report["verdict"])
+        self.assertIn("Python's own lines are not shown", self.text("show", "waits"))
+
+    def test_a_mostly_uncovered_run_gets_no_all_clear(self):
+        report = self.make(
+            NO_WAITS + EVEN + "UPDATE process SET mpi_started_s = 5, mpi_ending_s = 9;"
+            "UPDATE trace_thread SET to_ns = 6e9, cut_by = 'max_size'"
+        )
+        self.assertEqual(report["trace"]["covered_share"], 0.25)
+        self.assertRegex(report["verdict"], "^Events cover only 25% ")
+
+    def test_a_running_job_and_a_lost_node_have_their_own_words(self):
+        report = self.make("UPDATE trace_thread SET to_ns = 9e9, cut_by = 'running'")
+        self.assertIn("events so far", messages(report, "not_measured"))
+        self.assertNotIn("Events stopped", self.text("show", "waits"))
+        report = self.make("UPDATE trace_thread SET to_ns = 5e9, cut_by = 'lost_node'")
+        self.assertIn("node was lost", messages(report, "not_measured"))
+
+    def test_the_headline_agrees_with_advice_that_has_no_wait(self):
+        verdict = "The work is uneven: rank 3 has more in chemistry (chem.f90:120)"
+        self.assertEqual(self.make(NO_WAITS)["verdict"], verdict + ".")
+        report = self.make(
+            NO_WAITS
+            + add_call("MPI_Finalize", "mpi_setup", "mpi_setup")
+            + """
+            UPDATE cost SET path = 12, operation = 20, count = 1 WHERE path = 6;
+            UPDATE thread SET mpi_setup_s = mpi_s, mpi_s = 0"""
+        )
+        self.assertEqual(
+            report["verdict"], verdict + ", and the others wait for that in MPI_Finalize."
+        )
+        self.assertNotIn("no waits", messages(report, "not_measured"))
+
+    def test_moving_data_is_told_of(self):
+        report = self.make(
+            NO_WAITS + EVEN + "UPDATE ideal_run SET ideal_s = 5, mean_useful_s = 5,"
+            " most_useful_s = 5"
+        )
+        self.assertRegex(report["verdict"], "^Moving data takes 5.00 s, 50% .* at halo.c:88")
+        self.assertEqual(report["answers"]["held_by_io_or_network"]["answer"], "yes")
+        self.assertIn("Send less", self.text("report", "--format", "summary"))
+
+    def test_a_pattern_is_named_only_where_it_fits(self):
+        waits = (
+            NO_WAITS
+            + add_call("MPI_Wait", "mpi_completion", "mpi")
+            + """
+            INSERT INTO wait VALUES(1, 12, 'wait_at_nxn', 10, 4), (2, 6, 'late_sender', 10, {});
+            INSERT INTO wait_cause
+                SELECT thread - 1, path, pattern, 3, 3, 1, NULL, time_s, 0 FROM wait"""
+        )
+        self.make(waits.format(3))
+        self.assertIn("1. Waits of several kinds", self.text("show", "waits"))
+        self.make(waits.format(0.1))
+        self.assertIn("1. Wait at all-to-all", self.text("show", "waits"))
+        self.assertNotIn("MPI_Iallreduce", self.text("show", "waits"))
+
+    def test_ranks_without_call_paths(self):
+        report = self.make("""
+            INSERT INTO brief_rank VALUES(0), (1), (3); UPDATE wait_cause SET cause_path = NULL;
+            INSERT INTO function VALUES(20, '[left out by --ranks]', NULL);
+            INSERT INTO path VALUES(12, NULL, 20, NULL, NULL, 0, NULL),
+                (13, 12, 5, NULL, NULL, 0, NULL);
+            UPDATE wait SET path = 13 WHERE thread != 3;
+            UPDATE wait_cause SET path = 13 WHERE rank != 2""")
+        self.assertEqual(
+            report["verdict"],
+            "Ranks 0-2 lose 4.00 s each in MPI_Recv because rank 3 comes late, in code that "
+            "--ranks left out.",
+        )
+
+    def test_polls_are_waiting_and_no_overhead(self):
+        report = self.make(
+            add_call("MPI_Test", "mpi_completion", "mpi")
+            + """
+            UPDATE cost SET path = 12, operation = 20, count = 1e8 WHERE path = 6;
+            UPDATE ideal_run SET mean_useful_s = 3"""
+        )
+        self.assertNotIn("slowed", messages(report, "not_measured"))
+        self.assertAlmostEqual(report["efficiency"]["parallel"], 0.3)
+
+    def test_time_without_a_core_is_not_taken_for_code(self):
+        report = self.make("""
+            INSERT INTO critical_cost VALUES(4, NULL, NULL, 2), (4, NULL, 1, 1);
+            UPDATE wait_cause SET time_s = time_s / 4, indirect_s = 0;
+            UPDATE wait_cause SET cause_path = NULL, time_s = 3.375 WHERE cause_path = 4""")
+        functions = report["critical_path"]["functions"]
+        self.assertEqual(named(functions, "[no core]")["time_s"], 2)
+        self.assertEqual(named(functions, "[not sampled]")["time_s"], 1)
+        self.assertEqual(report["waits"][0]["cause"]["stack"][0]["function"], "chemistry")
 
     def test_show_takes_ranks_but_no_window(self):
         self.make()

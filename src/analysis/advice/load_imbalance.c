@@ -87,8 +87,8 @@ static void add_place(const struct frame *stack, enum activity activity, struct 
     text_addf(out, " in %s", work);
 }
 
-static void add_evidence(const struct imbalance *imbalance, const struct frame *work,
-                         enum activity activity, struct text *out)
+static void add_evidence(const struct profile *profile, const struct imbalance *imbalance,
+                         const struct frame *work, enum activity activity, struct text *out)
 {
     AUTO_FREE char *ranks = name_of_ranks(&imbalance->slow_ranks);
     bool is_one = number_set_count(&imbalance->slow_ranks) == 1;
@@ -98,6 +98,8 @@ static void add_evidence(const struct imbalance *imbalance, const struct frame *
                                                      : "take turns at having more");
     if (imbalance->pattern != IMBALANCE_BY_STEP)
         add_place(work, activity, out);
+    if (!work && ranks_are_brief(profile, &imbalance->slow_ranks))
+        text_add(out, ", in code that --ranks left out");
     if (imbalance->pattern == IMBALANCE_STEADY) {
         text_addf(out, ". The slowest rank works for %s, against a mean of %s.",
                   format_seconds(imbalance->most_work_s).text,
@@ -188,10 +190,11 @@ static struct advice advise_on_idling(const struct profile *profile,
 
 static struct advice advise_on_work(const struct profile *profile,
                                     const struct imbalance *imbalance, uint32_t path,
-                                    const bool *is_idle, struct text *evidence)
+                                    const struct frame *stack, const bool *is_idle,
+                                    struct text *evidence)
 {
     enum activity activity = activity_of_path(profile, path);
-    add_evidence(imbalance, profile_stack(profile, path), activity, evidence);
+    add_evidence(profile, imbalance, stack, activity, evidence);
     double idle_s = 0;
     for (size_t other = 1; other < profile->paths.count; other++)
         idle_s += is_idle[other] ? imbalance->excess_s[other] : 0;
@@ -211,8 +214,10 @@ void answer_load_imbalance(const struct profile *profile, struct document *docum
 {
     AUTO_IMBALANCE struct imbalance imbalance = imbalance_of(profile);
     AUTO_STORIES struct stories stories = stories_of(profile);
-    const struct story *story = traced_imbalance_find(&stories);
+    const struct story *story = stories_find(&stories, AMONG_RANKS);
     bool is_seen = imbalance.excess_s && imbalance.is_clear;
+    if (story && is_seen && waits_at_end_s(profile) > story->cost_s)
+        story = NULL;
     if (story && !(is_seen && traced_imbalance_agrees(story, &imbalance))) {
         struct advice advice = traced_imbalance_advise(profile, story, document);
         advice.kind = kind;
@@ -223,11 +228,13 @@ void answer_load_imbalance(const struct profile *profile, struct document *docum
     if (!is_seen || is_explained(document, imbalance.gain_s) || is_refuted(profile, &imbalance))
         return;
     uint32_t work = story ? story->cause.path : find_work(profile, &imbalance);
+    const struct frame *stack =
+        story ? cause_stack(profile, &story->cause, document) : profile_stack(profile, work);
     AUTO_FREE bool *is_idle = find_idle_paths(profile, &imbalance);
     AUTO_TEXT struct text evidence = {0};
-    struct advice advice = is_idle[work]
-                               ? advise_on_idling(profile, &imbalance, work, &evidence)
-                               : advise_on_work(profile, &imbalance, work, is_idle, &evidence);
+    struct advice advice =
+        is_idle[work] ? advise_on_idling(profile, &imbalance, work, &evidence)
+                      : advise_on_work(profile, &imbalance, work, stack, is_idle, &evidence);
     uint32_t wait = story ? story->site->path : imbalance_wait_after(profile, &imbalance, work);
     if (wait) {
         text_add(&evidence, " The others wait");
@@ -237,6 +244,6 @@ void answer_load_imbalance(const struct profile *profile, struct document *docum
     advice.kind = kind;
     advice.evidence = text_string(&evidence);
     advice.ranks = document_own(document, number_set_format(&imbalance.slow_ranks));
-    advice.stack = profile_stack(profile, work);
+    advice.stack = stack;
     advice_give(profile, document, advice);
 }

@@ -6,6 +6,7 @@
 #include "analysis/pace.h"
 #include "analysis/questions.h"
 #include "analysis/savings.h"
+#include "analysis/stories.h"
 #include "analysis/tally.h"
 #include "base/units.h"
 
@@ -151,6 +152,29 @@ static bool site_is_placed_lock(const struct site *site)
     return site_has_path(site) && site_is_lock(site);
 }
 
+// A trace also sees the queue of threads that hardly get to work at all.
+static void advise_from_trace(const struct profile *profile, const struct tally *top,
+                              struct document *document)
+{
+    AUTO_STORIES struct stories stories = stories_of(profile);
+    const struct story *story = stories_find(&stories, FOR_LOCK);
+    if (!story || document_find_advice(document, "lock_contention"))
+        return;
+    AUTO_FREE char *caller = name_of_caller(&profile->paths.items[story->site->path].frame);
+    AUTO_FREE char *sentence = story_sentence(profile, story);
+    advice_give(profile, document,
+                (struct advice){
+                    .kind = "lock_contention",
+                    .evidence = document_format(document, "Threads wait for a lock%s%s. %s",
+                                                *caller ? " in " : "", caller, sentence),
+                    .change = change_for(top),
+                    .ranks = document_own(document, number_set_format(&story->waiters)),
+                    .stack = profile_stack(profile, story->site->path),
+                    .gain_s = 2 * story->cost_s,
+                    .gain_is_bound = true,
+                });
+}
+
 void answer_lock_contention(const struct profile *profile, struct document *document)
 {
     AUTO_TALLIES struct tallies lines =
@@ -185,4 +209,5 @@ void answer_lock_contention(const struct profile *profile, struct document *docu
                     .gain_s = pace_gain_s(profile, saved_s),
                     .gain_is_bound = true,
                 });
+    advise_from_trace(profile, top, document);
 }

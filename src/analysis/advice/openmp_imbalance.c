@@ -98,6 +98,9 @@ static double curable_s(const struct inquiry *inquiry, const struct teamwork *wo
 {
     double others_share = 1 - 1 / fmax(1, work->thread_count);
     double imbalance_s = work->imbalance_s - alone_s * others_share;
+    // A thread that has less to do may be queueing for a lock, which no schedule mends.
+    if (work->lock_s > work->barrier_s)
+        imbalance_s = fmin(imbalance_s, work->mean_barrier_s);
     double preempted_s = inquiry->waiting_shares[work->rank] * work->busy_s * others_share;
     bool is_clear = is_steady(work) ? imbalance_s >= least_steady_share * work->wall_s
                                     : imbalance_s >= least_turning_share * work->wall_s &&

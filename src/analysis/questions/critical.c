@@ -54,7 +54,10 @@ static void fill_rows(const struct profile *profile, struct row *rows)
 {
     AUTO_SUMS struct sums paths = {0};
     VECTOR_EACH (cost, &profile->waits->critical)
-        sums_add(&paths, cost->path, cost->time_s);
+        if (cost->activity == ACTIVITY_CPU_WAIT)
+            rows[profile->functions.count].time_s += cost->time_s;
+        else
+            sums_add(&paths, cost->path, cost->time_s);
     VECTOR_EACH (path, &paths.rows) {
         struct row *row = &rows[profile->paths.items[path->key].function];
         row->time_s += path->time_s;
@@ -81,7 +84,7 @@ static double mean_s(const struct profile *profile, const struct row *row)
 
 static void add_functions(const struct profile *profile, struct document *document)
 {
-    size_t count = profile->functions.count;
+    size_t count = profile->functions.count + 1; // The last is for time without a core.
     AUTO_FREE struct row *rows = memory_zeroed(count, sizeof *rows);
     for (uint32_t i = 0; i < count; i++)
         rows[i].function = i;
@@ -89,13 +92,16 @@ static void add_functions(const struct profile *profile, struct document *docume
     qsort(rows, count, sizeof *rows, longest_first);
     struct section *section = document_add_section(document, &functions_form);
     for (const struct row *row = rows; row < rows + count && row->time_s > 0; row++) {
-        const struct function *function = &profile->functions.items[row->function];
+        struct function function = {.name =
+                                        row->function + 1 < count ? "[not sampled]" : "[no core]"};
+        if (row->top_path)
+            function = profile->functions.items[row->function];
         double usual_s = mean_s(profile, row);
-        SECTION_ADD_ROW(
-            section, FUNCTION(row->top_path ? function->name : "[not sampled]", function->label),
-            STACK(profile_stack(profile, row->top_path)),
-            NUMBER(share_of(row->time_s, profile->waits->critical_s)), NUMBER(row->time_s),
-            NUMBER(usual_s), NUMBER(isnan(usual_s) ? NAN : fmax(0, row->time_s - usual_s)));
+        SECTION_ADD_ROW(section, FUNCTION(function.name, function.label),
+                        STACK(profile_stack(profile, row->top_path)),
+                        NUMBER(share_of(row->time_s, profile->waits->critical_s)),
+                        NUMBER(row->time_s), NUMBER(usual_s),
+                        NUMBER(isnan(usual_s) ? NAN : fmax(0, row->time_s - usual_s)));
     }
 }
 

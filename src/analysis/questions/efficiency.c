@@ -72,16 +72,21 @@ static void note_uneven_stops(struct document *document)
         (struct finding){.severity = SEVERITY_NOTE, .kind = "not_measured", .message = message});
 }
 
-// The share of the span that an ideal network would leave; NAN unless a trace covers that span.
-static double read_transfer(const struct profile *profile, double most_s, double span_s)
+// Gives the share of the span that an ideal network would leave; NAN unless a trace covers that
+// span. If one does, it also corrects the useful times, since it sees a loop of polls as waiting.
+static double read_replay(const struct profile *profile, double span_s, double *mean_s,
+                          double *most_s)
 {
-    AUTO_QUERY struct query *query =
-        store_query(profile->store, "SELECT to_s - from_s, ideal_s FROM ideal_run", NULL);
+    AUTO_QUERY struct query *query = store_query(
+        profile->store,
+        "SELECT to_s - from_s, ideal_s, mean_useful_s, most_useful_s FROM ideal_run", NULL);
     if (!query_next(query) || fabs(query_amount(query, 0) - span_s) > most_replay_error * span_s)
         return NAN;
+    *most_s = fmin(*most_s, query_amount(query, 3));
+    *mean_s = fmin(*most_s, fmin(*mean_s, query_amount(query, 2)));
     double transfer = share_of(query_amount(query, 1), query_amount(query, 0));
     // No network can make the run shorter than its busiest rank's work.
-    return transfer > 0 ? fmin(1, fmax(transfer, most_s / span_s)) : NAN;
+    return transfer > 0 ? fmin(1, fmax(transfer, *most_s / span_s)) : NAN;
 }
 
 void answer_efficiency(const struct profile *profile, struct document *document)
@@ -100,11 +105,11 @@ void answer_efficiency(const struct profile *profile, struct document *document)
         note_uneven_stops(document);
         return;
     }
+    double transfer = read_replay(profile, span_s, &mean_s, &most_s);
     struct section *section = document_add_section(document, &efficiency_form);
     if (mean_s < poor_balance * most_s)
         section->form.columns = poor_columns;
-    double communication = share_of(most_s, span_s),
-           transfer = read_transfer(profile, most_s, span_s);
+    double communication = share_of(most_s, span_s);
     if (!isnan(transfer))
         section->form.caption = document_format(
             document,

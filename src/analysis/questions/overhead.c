@@ -25,6 +25,7 @@ static void add_note(const struct number_set *ranks, double count, double life_s
                                    .ranks = document_own(document, number_set_format(ranks))});
 }
 
+// Polls are left out: a loop of them lasts until something comes, however long each one takes.
 void answer_overhead(const struct profile *profile, struct document *document)
 {
     if (profile->selection->has_window)
@@ -34,7 +35,9 @@ void answer_overhead(const struct profile *profile, struct document *document)
         "SELECT rank, calls,"
         " compute_s + mpi_s + mpi_setup_s + io_s + sync_s + sleep_s + cpu_wait_s + other_s"
         " FROM (SELECT thread, total(count) AS calls FROM cost WHERE operation IN"
-        "  (SELECT id FROM operation WHERE kind != 'compute') GROUP BY thread HAVING calls >= ?)"
+        "  (SELECT id FROM operation WHERE kind != 'compute' AND name NOT GLOB 'MPI_Test*'"
+        "   AND name NOT IN ('MPI_Iprobe', 'MPI_Improbe', 'MPI_Request_get_status',"
+        "   'MPI_Win_test', 'MPI_Parrived')) GROUP BY thread HAVING calls >= ?)"
         " JOIN thread ON thread.id = thread JOIN process ON process.id = process",
         &SQL_REAL(least_cost_s / call_cost_s));
     AUTO_NUMBER_SET struct number_set ranks = {0};

@@ -150,7 +150,8 @@ static double add_communication(struct text *out, const struct profile *profile,
     double replayed = 1 - efficiency_of(document, "transfer");
     const char *where = hosts->all.count > 1 ? "" : ", within one node, so over no network";
     if (!isnan(replayed)) {
-        text_addf(out, " Passing messages takes %.0f%%%s.", 100 * replayed, where);
+        text_addf(out, " Moving data between ranks takes %.0f%%%s.", 100 * replayed,
+                  *where ? ", within one node" : "");
         return replayed;
     }
     if (!isnan(share))
@@ -173,7 +174,7 @@ static void answer_delay(const struct profile *profile, struct document *documen
     double communication = add_communication(&reason, profile, &hosts, document);
     bool is_proven = document_find_advice(document, "small_messages");
     text_add(&reason, is_proven ? " Many are small, and cost latency." : "");
-    is_proven |= hosts.all.count > 1 && !isnan(efficiency_of(document, "transfer"));
+    is_proven |= !isnan(efficiency_of(document, "transfer"));
     bool is_blurred = answers_weigh_in(document, "oversubscription");
     enum judgement judgement = answers_judge(
         fmax(io_share, is_proven && !is_blurred ? communication : 0), heavy_delay, slight_delay);
@@ -207,6 +208,10 @@ static void answer_change(struct document *document)
         AUTO_FREE char *gain = advice_gain(document, first);
         answer.word = document_own(document, advice_title(first));
         answer.reason = document_format(document, "A cure%s %s.", place, gain);
+        answer.is_worrying = true;
+    } else if (document->cards.count && document->cards.items->amount) {
+        answer.word = document->cards.items->title;
+        answer.reason = document->cards.items->sentence;
         answer.is_worrying = true;
     }
     *VECTOR_ADD(&document->answers) = answer;

@@ -11,9 +11,26 @@ enum { MOST_CARDS = 4 };
 
 static const double notable_indirect_share = 0.1;
 
-static const char *cure_of(const struct story *story)
+// With less of a story than this, a pattern's words would be untrue of too much of it.
+static const double least_pattern_share = 0.75;
+
+static const struct wait_pattern mixed_pattern = {
+    .title = "Waits of several kinds",
+    .meaning = "The ranks wait in calls of several kinds, which `assay show RUN waits` lists.",
+};
+
+static const struct wait_pattern *pattern_of(const struct story *story)
+{
+    return story->pattern_share < least_pattern_share ? &mixed_pattern : story->site->pattern;
+}
+
+static const char *cure_of(const struct profile *profile, const struct story *story)
 {
     enum parties parties = story->site->pattern->parties;
+    if (!story->cause.ranks.ranges.count)
+        return "Look through the causes in `assay show RUN waits`.";
+    if (!story->cause.path && ranks_are_brief(profile, &story->cause.ranks))
+        return "Trace again with a late rank among --ranks, to see its code.";
     if (!story->cause.path)
         return "See whether the late ones lack a core, and sample more often with --rate 1000.";
     if (parties == FOR_LOCK)
@@ -33,15 +50,49 @@ static const char *cure_of(const struct story *story)
     }
 }
 
+// NULL if there is none. Hiding a wait would not help a job that is stuck.
+static const char *remedy_of(const struct profile *profile, const struct story *story,
+                             const struct document *document)
+{
+    const struct wait_pattern *pattern = pattern_of(story);
+    if (document->stall || !pattern->remedy)
+        return NULL;
+    const char *call = profile->paths.items[story->site->path].frame.function;
+    bool completes = strncmp(call, "MPI_Wait", 8) == 0 || strncmp(call, "MPI_Test", 8) == 0;
+    bool is_message =
+        strcmp(pattern->key, "late_sender") == 0 || strcmp(pattern->key, "late_receiver") == 0;
+    return completes && !is_message ? "Or do more work between starting that call and its end."
+                                    : pattern->remedy;
+}
+
+static const char *suggest(const struct profile *profile, const struct story *story,
+                           struct document *document)
+{
+    struct text out = {0};
+    text_add(&out, cure_of(profile, story));
+    const char *remedy = remedy_of(profile, story, document);
+    if (remedy)
+        text_addf(&out, " %s", remedy);
+    if (story->cause.path &&
+        profile->waits->kin.items[cause_function_of(profile, story->cause.path)].is_python)
+        text_add(&out, " Python's own lines are not shown: run cProfile on a late rank for them.");
+    return document_own(document, text_take(&out));
+}
+
 static const char *explain(const struct story *story, struct document *document)
 {
+    const char *meaning = pattern_of(story)->meaning;
+    if (story->barrier_s > 0)
+        return document_format(document,
+                               "%s Those that are through then wait %s more at a barrier.", meaning,
+                               format_seconds(story->barrier_s).text);
     double indirect = share_of(story->cause.indirect_s, story->cause.time_s);
     if (!(indirect >= notable_indirect_share))
-        return story->site->pattern->meaning;
+        return meaning;
     return document_format(document,
                            "%s Of the delay, %.0f%% came through others that were only waiting "
                            "themselves.",
-                           story->site->pattern->meaning, 100 * indirect);
+                           meaning, 100 * indirect);
 }
 
 static void add_cause(const struct profile *profile, const struct story *story, struct card *card,
@@ -66,7 +117,7 @@ static void add_card(const struct profile *profile, const struct story *story,
     const struct wait_pattern *pattern = story->site->pattern;
     double share = fmin(1, story->cost_s / waits_covered_s(profile));
     struct card card = {
-        .title = pattern->title,
+        .title = pattern_of(story)->title,
         .amount = document_format(document, "%.0f%% of the %s' time", 100 * share,
                                   pattern->parties == AMONG_RANKS ? "ranks" : "threads"),
         .share = share,
@@ -76,16 +127,10 @@ static void add_card(const struct profile *profile, const struct story *story,
     story_add_loss(profile, story, &loss);
     card_add(&card, (struct card_line){"Wait", document_own(document, text_take(&loss)),
                                        .stack = profile_stack(profile, story->site->path)});
-    bool has_cause = story->cause.ranks.ranges.count;
-    if (has_cause)
+    if (story->cause.ranks.ranges.count)
         add_cause(profile, story, &card, document);
     card_add(&card, (struct card_line){"Meaning", .words = explain(story, document)});
-    card_add(&card, (struct card_line){
-                        "Try", .words = document_format(
-                                   document, "%s %s",
-                                   has_cause ? cure_of(story)
-                                             : "Look through the causes in `assay show RUN waits`.",
-                                   pattern->remedy)});
+    card_add(&card, (struct card_line){"Try", .words = suggest(profile, story, document)});
     if (story->cause.indirect_s > notable_indirect_share * story->cause.time_s)
         card.aside =
             document_format(document, "%.0f%% of that comes through others that are only waiting.",

@@ -90,8 +90,9 @@ static void note_cut(const struct profile *profile, const char *cut_by, const ch
     note(document, &ranks,
          document_format(document,
                          "Events stopped after %s on %s, %s. Waits and the critical path cover "
-                         "%.0f%% of the run. %s",
+                         "%.0f%% of the run%s. %s",
                          format_seconds(at_s).text, name, why, 100 * profile->waits->covered_share,
+                         profile->split.seconds[ACTIVITY_MPI_SETUP] > 0 ? " after MPI_Init" : "",
                          remedy));
 }
 
@@ -109,6 +110,13 @@ static void note_cuts(const struct profile *profile, const double *totals,
     note_cut(profile, "disk", "since the disk was full",
              "Free some space, or write to another disk with -o.", document);
     note_cut(profile, "damage", "where their record is damaged", "Repeat the run.", document);
+    note_cut(profile, "lost_node", "when their node was lost",
+             "What the other ranks waited for after that is not known.", document);
+    AUTO_QUERY struct query *running =
+        store_query(profile->store, "SELECT 1 FROM trace_thread WHERE cut_by = 'running'", NULL);
+    if (query_next(running))
+        note(document, NULL,
+             "Waits and the critical path are of the events so far, since the job had not ended.");
 }
 
 static void note_ends(const struct profile *profile, const double *totals,

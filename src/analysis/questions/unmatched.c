@@ -9,21 +9,23 @@ enum { MOST_SINGLE_RANKS = 3, MOST_IN_SENTENCE = 3 };
 
 // Any job that is ended in mid step has ranks in calls. It has stalled if they were there for long.
 static const double least_stall_s = 0.5, least_stall_share = 0.1, sure_stall_s = 60;
+static const double least_deadlock_s = 1;
 
 static const struct form unmatched_form = {
     .key = "trace.unmatched",
     .chapter = "Waits",
     .title = "Unmatched messages",
-    .caption = "Sends, receives and collectives whose other end never came. Blocked means that the "
-               "rank was waiting for it when its record ends.",
+    .caption =
+        "Sends, receives and collectives whose other end never came. A rank was blocked if it "
+        "was waiting for one when its record ends.",
     .activity = ACTIVITY_MPI,
-    .columns =
-        COLUMNS({"what", NULL, UNIT_TEXT, 0}, {"rank", "Rank", UNIT_INDEX, 0},
-                {NULL, "Call", UNIT_FUNCTION, 0}, {"stack", "From", UNIT_STACK, KEEPS_NULL},
-                {"peers", NULL, UNIT_TEXT, 0}, {NULL, "Other end", UNIT_TEXT, 0},
-                {"tag", "Tag", UNIT_INDEX, 0}, {"communicator", NULL, UNIT_TEXT, 0},
-                {"bytes", "Bytes", UNIT_BYTES, 0}, {"count", "Count", UNIT_COUNT, 0},
-                {"first_s", "Since", UNIT_SECONDS, 0}, {"is_blocked", "Blocked", UNIT_FLAG, 0}),
+    .columns = COLUMNS({"what", NULL, UNIT_TEXT, 0}, {"rank", "Rank", UNIT_INDEX, 0},
+                       {NULL, "Call", UNIT_FUNCTION, 0}, {"stack", "From", UNIT_STACK, KEEPS_NULL},
+                       {"peers", NULL, UNIT_TEXT, 0}, {NULL, "Other end", UNIT_TEXT, 0},
+                       {"tag", "Tag", UNIT_INDEX, 0}, {"communicator", NULL, UNIT_TEXT, 0},
+                       {"bytes", "Bytes", UNIT_BYTES, 0}, {"count", "Count", UNIT_COUNT, 0},
+                       {"first_s", NULL, UNIT_SECONDS, 0}, {"is_blocked", NULL, UNIT_FLAG, 0},
+                       {NULL, "Blocked for", UNIT_SECONDS, 0}),
 };
 
 static bool is_a(const struct leftover *leftover, const char *what)
@@ -120,11 +122,9 @@ static const char *join_lines(const struct card *card, struct document *document
 }
 
 // Says how long the ranks that have stalled were all there.
-static double find_stalled(const struct profile *profile, struct number_set *ranks)
+static double find_stalled(const struct profile *profile, double end_s, struct number_set *ranks)
 {
-    AUTO_QUERY struct query *query =
-        store_query(profile->store, "SELECT max(to_ns) / 1e9 FROM trace_thread", NULL);
-    double end_s = query_next(query) ? query_amount(query, 0) : 0, stalled_s = INFINITY;
+    double stalled_s = INFINITY;
     double least_s = fmin(sure_stall_s, fmax(least_stall_s, least_stall_share * end_s));
     VECTOR_EACH (leftover, &profile->waits->leftovers)
         if (leftover->is_blocked && end_s - leftover->first_s >= least_s) {
@@ -134,44 +134,82 @@ static double find_stalled(const struct profile *profile, struct number_set *ran
     return stalled_s;
 }
 
-static void add_blocked(const struct profile *profile, struct document *document)
+static bool has_finding(const struct document *document, const char *kind)
+{
+    VECTOR_EACH (finding, &document->findings)
+        if (strcmp(finding->kind, kind) == 0)
+            return true;
+    return false;
+}
+
+// Each rank of the job has a blocked main thread, and no other thread that uses MPI is free. Each
+// then waits for another that is blocked, which among finitely many must close a cycle.
+static const char deadlock_sql[] =
+    "WITH stuck AS (SELECT thread FROM unmatched WHERE is_blocked AND first_s < ?),"
+    " threads AS (SELECT thread.*, rank FROM thread JOIN process ON process.id = process)"
+    " SELECT 1 FROM run_row WHERE rank_count ="
+    "  (SELECT count(DISTINCT rank) FROM threads WHERE role = 'main' AND id IN stuck)"
+    " AND NOT EXISTS (SELECT 1 FROM threads WHERE role = 'worker' AND mpi_s > 0"
+    "  AND id NOT IN stuck)"
+    " AND NOT EXISTS (SELECT 1 FROM trace_thread WHERE cut_by IS NOT NULL)";
+
+static bool is_deadlock(const struct profile *profile, double end_s,
+                        const struct document *document)
+{
+    AUTO_QUERY struct query *query =
+        store_query(profile->store, deadlock_sql, &SQL_REAL(end_s - least_deadlock_s));
+    return has_finding(document, "killed") && query_next(query);
+}
+
+static void add_stall(const struct profile *profile, double end_s, struct card *card,
+                      struct document *document)
+{
+    AUTO_NUMBER_SET struct number_set stalled = {0};
+    double stalled_s = find_stalled(profile, end_s, &stalled);
+    size_t count = number_set_count(&stalled);
+    if (!count)
+        return;
+    AUTO_FREE char *ranks = name_of_ranks(&stalled);
+    bool is_sure = is_deadlock(profile, end_s, document);
+    document->stall =
+        document_format(document, "%s had been blocked in MPI for %s%s",
+                        count == profile->ranks.count && count > 1 ? "every rank" : ranks,
+                        format_seconds(stalled_s).text, is_sure ? ", in a deadlock" : "");
+    card->title = is_sure ? "Deadlock" : card->title;
+    card_add(card,
+             (struct card_line){
+                 "Try", .words = "Check that ranks, tags and communicators agree, and that "
+                                 "every rank makes the same collective calls. Where both ends "
+                                 "send first, or receive first, use MPI_Sendrecv or MPI_Irecv."});
+    // Ranks that wait for one that has failed do not hang of their own accord.
+    if (has_finding(document, "crash") || has_finding(document, "out_of_memory"))
+        return;
+    document_add_finding(
+        document,
+        (struct finding){.severity = is_sure ? SEVERITY_ERROR : SEVERITY_NOTE,
+                         .kind = is_sure ? "deadlock" : "hang",
+                         .message = document_format(document, "No progress was made: %s. %s",
+                                                    document->stall, card->sentence),
+                         .ranks = document_own(document, number_set_format(&stalled)),
+                         .is_told = true});
+}
+
+static void add_blocked(const struct profile *profile, double end_s, struct document *document)
 {
     struct card card = {.title = "Blocked when the record ends", .share = NAN};
     list_blocked(profile, &card, document);
     if (!card.line_count)
         return;
     card.sentence = join_lines(&card, document);
-    AUTO_NUMBER_SET struct number_set stalled = {0};
-    double stalled_s = find_stalled(profile, &stalled);
-    size_t count = number_set_count(&stalled);
-    if (count) {
-        AUTO_FREE char *ranks = name_of_ranks(&stalled);
-        bool is_all = count == profile->ranks.count;
-        document->stall =
-            document_format(document, "%s had been blocked in MPI for %s%s",
-                            is_all && count > 1 ? "every rank" : ranks,
-                            format_seconds(stalled_s).text, is_all ? ", as in a deadlock" : "");
-        card_add(&card,
-                 (struct card_line){
-                     "Try", .words = "Check that ranks, tags and communicators agree, and "
-                                     "that every rank makes the same collective calls. Where "
-                                     "both ends send first, or receive first, use "
-                                     "MPI_Sendrecv or MPI_Irecv."});
-        if (is_all)
-            document_add_finding(
-                document,
-                (struct finding){.severity = SEVERITY_NOTE,
-                                 .kind = "hang",
-                                 .message = document_format(document, "No rank made progress. %s",
-                                                            card.sentence),
-                                 .ranks = document_own(document, number_set_format(&stalled)),
-                                 .is_told = true});
-    }
+    add_stall(profile, end_s, &card, document);
     *VECTOR_ADD(&document->cards) = card;
 }
 
 void answer_unmatched(const struct profile *profile, struct document *document)
 {
+    AUTO_QUERY struct query *end =
+        store_query(profile->store, "SELECT max(to_ns) / 1e9 FROM trace_thread", NULL);
+    double end_s = query_next(end) ? query_amount(end, 0) : 0;
     struct section *section = document_add_section(document, &unmatched_form);
     VECTOR_EACH (leftover, &profile->waits->leftovers) {
         const struct frame *stack = profile_stack(profile, leftover->path);
@@ -180,7 +218,8 @@ void answer_unmatched(const struct profile *profile, struct document *document)
                         TEXT(document_own(document, name_of_peers(leftover))),
                         NUMBER(leftover->tag), TEXT(leftover->communicator),
                         NUMBER(leftover->bytes), NUMBER(leftover->count), NUMBER(leftover->first_s),
-                        NUMBER(leftover->is_blocked));
+                        NUMBER(leftover->is_blocked),
+                        NUMBER(leftover->is_blocked ? fmax(0, end_s - leftover->first_s) : NAN));
     }
-    add_blocked(profile, document);
+    add_blocked(profile, end_s, document);
 }

@@ -74,7 +74,9 @@ static union cell cell_of_call(const struct frame *stack, struct document *docum
 static union cell cell_of_cause(const struct profile *profile, const struct cause *cause,
                                 struct document *document)
 {
-    const struct frame *stack = profile_stack(profile, cause->path);
+    const struct frame *stack = cause_stack(profile, cause, document);
+    if (!stack && ranks_are_brief(profile, &cause->ranks))
+        return SITE("[left out by --ranks]", NULL);
     if (!stack)
         return SITE(cause->time_s ? "[code not known]" : NULL, NULL);
     if (cause->activity != ACTIVITY_COMPUTE)
