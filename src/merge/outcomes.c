@@ -38,7 +38,7 @@ static void swap_in(struct store *scratch, struct outcome_bucket *bucket, uint64
                   SQL_BLOB(bucket->of, sizeof bucket->of));
     *bucket = (struct outcome_bucket){.key = key};
     AUTO_QUERY struct query *row =
-        store_query(scratch, "SELECT bytes FROM outcome WHERE key = ?", &SQL_INTEGER(key));
+        store_query_often(scratch, "SELECT bytes FROM outcome WHERE key = ?", &SQL_INTEGER(key));
     if (query_next(row) && query_blob(row, 0).length == sizeof bucket->of)
         memcpy(bucket->of, query_blob(row, 0).bytes, sizeof bucket->of);
 }

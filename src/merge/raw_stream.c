@@ -43,10 +43,16 @@ static bool turn(struct raw_stream *stream)
 static bool next_in_page(struct raw_track *track, struct event *event)
 {
     while (!track->is_broken) {
-        enum raw_found found = raw_events_next(track->reader, event, VECTOR_ADD(&track->parts));
-        if (found == RAW_FOUND_PART)
+        if (track->parts.count == track->parts.capacity) {
+            VECTOR_ADD(&track->parts);
+            track->parts.count--;
+        }
+        enum raw_found found =
+            raw_events_next(track->reader, event, &track->parts.items[track->parts.count]);
+        if (found == RAW_FOUND_PART) {
+            track->parts.count++;
             continue;
-        track->parts.count--;
+        }
         track->is_broken = found == RAW_FOUND_DAMAGE;
         if (found != RAW_FOUND_EVENT)
             return false;

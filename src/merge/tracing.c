@@ -32,7 +32,7 @@ struct error *tracing_init(struct tracing *tracing, struct job *job, struct stor
     if (!job_is_traced(job))
         return store_create(run);
     TRY(with_remedy(job, store_create_in(work_folder_of(job), run)));
-    TRY(with_remedy(job, store_create_in(work_folder_of(job), &tracing->unlinked)));
+    TRY(with_remedy(job, store_create_scratch_in(work_folder_of(job), &tracing->unlinked)));
     tracing->run = *run;
     node_clocks_init(&tracing->clocks, job);
     communicators_init(&tracing->communicators, job);

@@ -13,6 +13,9 @@
 
 enum { APPLICATION_ID = 0x61737379 }; // "assy"
 
+// Small pages keep the many tables that a run leaves empty small. But each is a system call.
+enum { RUN_PAGE_BYTES = 1024, SCRATCH_PAGE_BYTES = 8192 };
+
 // A run file is written once and then only read, so it needs no locks, which many parallel file
 // systems refuse.
 static const char lockless_vfs[] = "unix-none";
@@ -29,6 +32,7 @@ struct store {
 struct query {
     struct store *store;
     sqlite3_stmt *statement;
+    bool is_kept; // The statement is the store's.
 };
 
 static bool succeeded(struct store *store, int result)
@@ -92,14 +96,14 @@ static void run_scripts_after(struct store *store, int64_t version)
             run_script(store, script->sql);
 }
 
-// Takes the store over. Small pages keep the many tables that a run leaves empty small.
-static struct error *make_empty_run(struct store *connected, struct store **out)
+// Takes the store over.
+static struct error *make_empty_run(struct store *connected, int page_bytes, struct store **out)
 {
     AUTO_STORE struct store *store = connected;
-    AUTO_FREE char *header = string_format(
-        "PRAGMA page_size = 1024; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
-        " PRAGMA application_id = %d; PRAGMA user_version = %d; BEGIN",
-        APPLICATION_ID, STORE_VERSION);
+    AUTO_FREE char *header =
+        string_format("PRAGMA page_size = %d; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+                      " PRAGMA application_id = %d; PRAGMA user_version = %d; BEGIN",
+                      page_bytes, APPLICATION_ID, STORE_VERSION);
     run_script(store, header);
     run_scripts_after(store, 0);
     TRY(store_check(store));
@@ -110,7 +114,8 @@ static struct error *make_empty_run(struct store *connected, struct store **out)
 struct error *store_create(struct store **out)
 {
     return make_empty_run(
-        store_connect("the new run", ":memory:", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE), out);
+        store_connect("the new run", ":memory:", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE),
+        RUN_PAGE_BYTES, out);
 }
 
 // SQLite takes a name that begins with "file:" for a URI.
@@ -119,7 +124,7 @@ static char *plain_name(const char *path)
     return string_format("%s%s", *path == '/' ? "" : "./", path);
 }
 
-struct error *store_create_in(const char *folder, struct store **out)
+static struct error *create_in(const char *folder, int page_bytes, struct store **out)
 {
     AUTO_FREE char *pattern = string_format("%s/.assay-XXXXXX", folder);
     AUTO_FREE char *path = plain_name(pattern);
@@ -129,9 +134,19 @@ struct error *store_create_in(const char *folder, struct store **out)
     AUTO_FREE char *name = string_format("the new run in %s", folder);
     struct store *store = store_connect(name, path, SQLITE_OPEN_READWRITE);
     store->nameless_file = file;
-    struct error *error = make_empty_run(store, out);
+    struct error *error = make_empty_run(store, page_bytes, out);
     unlink(path);
     return error;
+}
+
+struct error *store_create_in(const char *folder, struct store **out)
+{
+    return create_in(folder, RUN_PAGE_BYTES, out);
+}
+
+struct error *store_create_scratch_in(const char *folder, struct store **out)
+{
+    return create_in(folder, SCRATCH_PAGE_BYTES, out);
 }
 
 static int64_t integer_of(struct store *store, const char *sql)
@@ -274,29 +289,46 @@ static sqlite3_stmt *prepare(struct store *store, const char *sql)
     return statement;
 }
 
-int64_t store_run(struct store *store, const char *sql, const struct value *values)
+static sqlite3_stmt *prepare_once(struct store *store, const char *sql)
 {
     size_t number = numbering_add_string(&store->statement_texts, sql);
     if (number == store->statements.count)
         *VECTOR_ADD(&store->statements) = prepare(store, sql);
-    sqlite3_stmt *statement = store->statements.items[number];
+    return store->statements.items[number];
+}
+
+int64_t store_run(struct store *store, const char *sql, const struct value *values)
+{
+    sqlite3_stmt *statement = prepare_once(store, sql);
     if (bind_values(store, statement, values))
         succeeded(store, sqlite3_step(statement));
     sqlite3_reset(statement);
     return store->failure ? 0 : sqlite3_last_insert_rowid(store->database);
 }
 
+static struct query *open_query(struct query query, const struct value *values)
+{
+    struct query *opened = memory_zeroed(1, sizeof *opened);
+    *opened = query;
+    bind_values(query.store, query.statement, values);
+    return opened;
+}
+
 struct query *store_query(struct store *store, const char *sql, const struct value *values)
 {
-    struct query *query = memory_zeroed(1, sizeof *query);
-    *query = (struct query){store, prepare(store, sql)};
-    bind_values(store, query->statement, values);
-    return query;
+    return open_query((struct query){store, prepare(store, sql), false}, values);
+}
+
+struct query *store_query_often(struct store *store, const char *sql, const struct value *values)
+{
+    return open_query((struct query){store, prepare_once(store, sql), true}, values);
 }
 
 void query_release(struct query **query)
 {
-    if (*query)
+    if (*query && (*query)->is_kept)
+        sqlite3_reset((*query)->statement);
+    else if (*query)
         sqlite3_finalize((*query)->statement);
     free(TAKE(*query));
 }

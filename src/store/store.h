@@ -21,6 +21,8 @@ struct query;
 struct error *store_create(struct store **out);
 // The same for a run that may be too large for memory: it lies in a nameless file in the folder.
 struct error *store_create_in(const char *folder, struct store **out);
+// The same for one that is never saved. It takes more room, and large blobs faster.
+struct error *store_create_scratch_in(const char *folder, struct store **out);
 // Opens a run file to read. Refuses, by name, a file that is none or is of a newer version.
 // One of an older version is brought up to date in memory, and itself left as it is.
 struct error *store_open(const char *path, struct store **out);
@@ -64,6 +66,8 @@ int64_t store_run(struct store *store, const char *sql, const struct value *valu
 
 // `values` has one for each parameter of the statement, and may be NULL if there are none.
 struct query *store_query(struct store *store, const char *sql, const struct value *values);
+// The same, but the statement is prepared only once. So one query of it may be open at a time.
+struct query *store_query_often(struct store *store, const char *sql, const struct value *values);
 void query_release(struct query **query);
 bool query_next(struct query *query);
 

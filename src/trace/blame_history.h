@@ -29,7 +29,15 @@ static inline void history_add(struct history *history, struct step step)
 {
     if (history->steps.count == history->steps.capacity)
         history_make_room(history);
-    history->steps.items[history->steps.count++] = step;
+    // Field by field: GCC would build the step on the stack, and stall as it loads it in wide
+    // pieces.
+    struct step *last = &history->steps.items[history->steps.count++];
+    last->to_ns = step.to_ns;
+    last->inside_ns = step.inside_ns;
+    last->lost_ns = step.lost_ns;
+    last->site = step.site;
+    last->cause = step.cause;
+    last->is_spread = step.is_spread;
 }
 
 // The first step that ends after `at_ns`, or the count of steps.

@@ -28,19 +28,23 @@ ALWAYS_INLINE struct part_slot *slot_of(struct part_slot *slots, uint32_t site, 
     return &slots[(site * 7U + position * 13U + type) % PART_SLOTS];
 }
 
-ALWAYS_INLINE struct part guess_from(const struct part_slot *slot)
+// Turns the slot's last part into the guess for the next.
+ALWAYS_INLINE void move_on(struct part_slot *slot)
 {
-    struct part guess = slot->last;
-    guess.request += slot->request_step;
-    guess.number += slot->number_step;
-    return guess;
+    slot->last.request += slot->request_step;
+    slot->last.number += slot->number_step;
 }
 
-ALWAYS_INLINE void remember(struct part_slot *slot, const struct part *part)
+// Field by field: a wide load of what was just stored in narrow pieces would stall the processor.
+#define COPY_FIELD(bit, field) to->field = from->field;
+ALWAYS_INLINE void copy_fields(struct part *to, const struct part *from){PART_FIELDS(COPY_FIELD)}
+
+// For a part that is not as it was guessed.
+ALWAYS_INLINE void learn(struct part_slot *slot, const struct part *part)
 {
-    slot->request_step = part->request - slot->last.request;
-    slot->number_step = part->number - slot->last.number;
-    slot->last = *part;
+    slot->request_step += part->request - slot->last.request;
+    slot->number_step += part->number - slot->last.number;
+    copy_fields(&slot->last, part);
 }
 
 // Gives the end of what the column holds, with room for so many bytes after it.
@@ -61,26 +65,44 @@ ALWAYS_INLINE uint8_t *put(uint8_t *at, uint64_t number)
     return at + 1;
 }
 
+// The same for a time. Whether that takes one byte or two is too hard to foresee for a branch.
+ALWAYS_INLINE uint8_t *put_time(uint8_t *at, uint64_t ns)
+{
+    if (__builtin_expect(ns >> 14, 0))
+        return put(at, ns);
+    unsigned is_long = ns >= 0x80;
+    at[0] = ns | is_long << 7;
+    at[1] = ns >> 7;
+    return at + 1 + is_long;
+}
+
 ALWAYS_INLINE uint8_t *put_signed(uint8_t *at, uint64_t number)
 {
     return put(at, number << 1 ^ -(number >> 63));
 }
 
-ALWAYS_INLINE uint8_t *put_part(uint8_t *at, struct part_slot *slot, const struct part *part)
+static uint8_t *put_differences(uint8_t *at, struct part_slot *slot, const struct part *part)
 {
-    struct part guess = guess_from(slot);
+    const struct part *guess = &slot->last;
     unsigned differing = 0;
-#define COMPARE_FIELD(bit, field) differing |= (part->field != guess.field) << (bit);
+#define COMPARE_FIELD(bit, field) differing |= (part->field != guess->field) << (bit);
     PART_FIELDS(COMPARE_FIELD)
-    at = put(put(at, part->type), differing);
+    at = put(at, differing);
 #define PUT_FIELD(bit, field)   \
     if (differing & 1 << (bit)) \
-        at = put_signed(at, (uint64_t)part->field - (uint64_t)guess.field);
-    if (differing) {
-        PART_FIELDS(PUT_FIELD)
-    }
-    remember(slot, part);
+        at = put_signed(at, (uint64_t)part->field - (uint64_t)guess->field);
+    PART_FIELDS(PUT_FIELD)
+    learn(slot, part);
     return at;
+}
+
+ALWAYS_INLINE uint8_t *put_part(uint8_t *at, struct part_slot *slot, const struct part *part)
+{
+    move_on(slot);
+#define ADD_DIFFERENCE(bit, field) | (part->field ^ slot->last.field)
+    bool is_guessed = !(0 PART_FIELDS(ADD_DIFFERENCE));
+    at = put(at, part->type);
+    return is_guessed ? put(at, 0) : put_differences(at, slot, part);
 }
 
 void block_add(struct block_writer *block, const struct event *event)
@@ -91,7 +113,8 @@ void block_add(struct block_writer *block, const struct event *event)
     uint8_t *time = make_room(&block->columns[TIMES], (size_t)6 * NUMBER_MOST_BYTES);
     shape = put(shape, event->type | event->flags << FLAGS_SHIFT | wait->pattern << PATTERN_SHIFT);
     shape = put(put(shape, event->site), event->part_count);
-    time = put(put(time, event->enter_ns - block->last_ns), event->leave_ns - event->enter_ns);
+    time = put_time(time, event->enter_ns - block->last_ns);
+    time = put_time(time, event->leave_ns - event->enter_ns);
     block->last_ns = event->leave_ns;
     if (event->type == EVENT_POLLS)
         shape = put(shape, event->count);
@@ -101,7 +124,7 @@ void block_add(struct block_writer *block, const struct event *event)
         bool is_polled =
             wait->from_ns != event->enter_ns || wait->lost_ns != wait->to_ns - wait->from_ns;
         shape = put(put(shape, (uint32_t)(wait->cause + 1)), is_polled);
-        time = put(time, event->leave_ns - wait->to_ns);
+        time = put_time(time, event->leave_ns - wait->to_ns);
         if (is_polled)
             time = put(put(time, event->enter_ns - wait->from_ns), wait->lost_ns);
     }
@@ -180,6 +203,8 @@ void block_unpack(struct block_reader *block, const void *bytes, size_t length)
 // A number that is cut off or past `most` reads as 0, and is damage.
 ALWAYS_INLINE uint64_t take(struct block_cursor *column, uint64_t most, bool *is_damaged)
 {
+    if (__builtin_expect(column->at < column->end && *column->at <= MIN(most, 0x7f), 1))
+        return *column->at++;
     uint64_t number = 0;
     for (int shift = 0; shift < 64 && column->at < column->end; shift += 7) {
         uint8_t byte = *column->at++;
@@ -192,6 +217,17 @@ ALWAYS_INLINE uint64_t take(struct block_cursor *column, uint64_t most, bool *is
     }
     *is_damaged = true;
     return 0;
+}
+
+// As put_time is to put.
+ALWAYS_INLINE int64_t take_time(struct block_cursor *column, int64_t most_ns, bool *is_damaged)
+{
+    const uint8_t *at = column->at;
+    if (__builtin_expect(column->end - at < 2 || at[0] & at[1] & 0x80 || most_ns < 1 << 14, 0))
+        return (int64_t)take(column, most_ns, is_damaged);
+    unsigned is_long = at[0] >> 7;
+    column->at += 1 + is_long;
+    return (at[0] & 0x7f) | (at[1] << 7 & -is_long);
 }
 
 ALWAYS_INLINE uint64_t take_signed(struct block_cursor *column, bool *is_damaged)
@@ -213,18 +249,19 @@ ALWAYS_INLINE void take_parts(struct block_reader *block, struct block_cursor *s
         uint8_t type = take(shape, PART_TYPE_COUNT - 1, is_damaged);
         unsigned differing = take(shape, (1 << PART_FIELD_COUNT) - 1, is_damaged);
         struct part_slot *slot = slot_of(block->slots, event->site, n, type);
-        struct part part = guess_from(slot);
-        part.type = type;
+        struct part *part = &event->parts[n];
+        move_on(slot);
+        copy_fields(part, &slot->last);
+        part->type = type;
 #define TAKE_FIELD(bit, field)  \
     if (differing & 1 << (bit)) \
-        part.field =            \
-            (__typeof__(part.field))((uint64_t)part.field + take_signed(shape, is_damaged));
+        part->field =           \
+            (__typeof__(part->field))((uint64_t)part->field + take_signed(shape, is_damaged));
         if (differing) {
             PART_FIELDS(TAKE_FIELD)
-            *is_damaged |= part.shape >= SHAPE_COUNT;
+            *is_damaged |= part->shape >= SHAPE_COUNT;
+            learn(slot, part);
         }
-        remember(slot, &part);
-        event->parts[n] = part;
     }
 }
 
@@ -245,7 +282,7 @@ ALWAYS_INLINE void take_wait(struct block_cursor *shape, struct block_cursor *ti
     struct wait *wait = &event->wait;
     wait->cause = take(shape, UINT32_MAX, is_damaged) - 1;
     bool is_polled = take(shape, 1, is_damaged);
-    wait->to_ns = event->leave_ns - (int64_t)take(time, event->leave_ns, is_damaged);
+    wait->to_ns = event->leave_ns - take_time(time, event->leave_ns, is_damaged);
     wait->from_ns =
         event->enter_ns - (is_polled ? (int64_t)take(time, event->enter_ns, is_damaged) : 0);
     int64_t span_ns = wait->to_ns - wait->from_ns;
@@ -269,8 +306,8 @@ bool block_next(struct block_reader *block, struct event *event)
     event->part_count =
         take(&shape, MIN(EVENT_MOST_PARTS, (size_t)(shape.end - shape.at) / 2), &is_damaged);
     int64_t last_ns = block->last_ns;
-    event->enter_ns = last_ns += (int64_t)take(&time, LATEST_NS - last_ns, &is_damaged);
-    event->leave_ns = last_ns += (int64_t)take(&time, LATEST_NS - last_ns, &is_damaged);
+    event->enter_ns = last_ns += take_time(&time, LATEST_NS - last_ns, &is_damaged);
+    event->leave_ns = last_ns += take_time(&time, LATEST_NS - last_ns, &is_damaged);
     if (event->type == EVENT_POLLS)
         event->count = take(&shape, LATEST_NS, &is_damaged);
     if (event->type == EVENT_POLLS || event->type == EVENT_SAMPLE)

@@ -66,17 +66,26 @@ static void profile_deinit(struct profile *profile)
     free(profile->rows.items);
 }
 
+static bool is_same_gap(struct gap_key a, struct gap_key b)
+{
+    return !((a.site ^ b.site) | (a.later_site ^ b.later_site) | (a.thread ^ b.thread));
+}
+
+static uint32_t number_gap(struct profile *profile, struct gap_key key)
+{
+    size_t number = numbering_add(&profile->gap_keys, &key, sizeof key);
+    if (number == profile->gaps.count)
+        VECTOR_ADD(&profile->gaps)->key = key;
+    return number;
+}
+
 static struct gap *gap_of(struct profile *profile, struct gap_key key)
 {
     uint32_t *recent =
         &profile
              ->recent_gaps[(key.site * 31 + key.later_site * 7 + key.thread * 97) % RECENT_SLOTS];
-    if (*recent >= profile->gaps.count ||
-        memcmp(&profile->gaps.items[*recent].key, &key, sizeof key) != 0) {
-        *recent = numbering_add(&profile->gap_keys, &key, sizeof key);
-        if (*recent == profile->gaps.count)
-            VECTOR_ADD(&profile->gaps)->key = key;
-    }
+    if (*recent >= profile->gaps.count || !is_same_gap(profile->gaps.items[*recent].key, key))
+        *recent = number_gap(profile, key);
     return &profile->gaps.items[*recent];
 }
 

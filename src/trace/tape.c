@@ -53,7 +53,7 @@ void tape_reader_deinit(struct tape_reader *tape)
 
 static bool turn(struct tape_reader *tape, const char *sql)
 {
-    AUTO_QUERY struct query *row = store_query(
+    AUTO_QUERY struct query *row = store_query_often(
         tape->store, sql,
         (const struct value[]){SQL_INTEGER(tape->thread), SQL_INTEGER(tape->track),
                                SQL_INTEGER(tape->block_to_ns), SQL_INTEGER(tape->block_id)});
@@ -73,7 +73,7 @@ bool tape_turn_back(struct tape_reader *tape)
                                    " ORDER BY to_ns DESC, id DESC LIMIT 1");
 }
 
-static bool is_sound(const struct tape_reader *tape, const struct event *event)
+static inline bool is_sound(const struct tape_reader *tape, const struct event *event)
 {
     const struct trace *trace = tape->trace;
     EVENT_EACH_PART (part, event) {
@@ -90,7 +90,7 @@ static bool is_sound(const struct tape_reader *tape, const struct event *event)
            (event->type == EVENT_SAMPLE) == (tape->track == TRACK_SAMPLES);
 }
 
-bool tape_next_in_block(struct tape_reader *tape, struct event *event)
+static inline bool next_in_block(struct tape_reader *tape, struct event *event)
 {
     if (block_next(&tape->block, event)) {
         tape->block.is_damaged = !is_sound(tape, event);
@@ -103,9 +103,14 @@ bool tape_next_in_block(struct tape_reader *tape, struct event *event)
     return false;
 }
 
+bool tape_next_in_block(struct tape_reader *tape, struct event *event)
+{
+    return next_in_block(tape, event);
+}
+
 bool tape_next(struct tape_reader *tape, struct event *event)
 {
-    while (!tape_next_in_block(tape, event))
+    while (!next_in_block(tape, event))
         if (!turn(tape, SELECT_BLOCK "to_ns >= ?3 AND (to_ns > ?3 OR id > ?4)"
                                      " ORDER BY to_ns, id LIMIT 1"))
             return false;
