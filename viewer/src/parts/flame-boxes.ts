@@ -2,7 +2,9 @@
 import type { CallNode } from "../model/call-tree";
 import type { Surface } from "./canvas";
 
-export const BOX_HEIGHT = 20;
+export const BOX_HEIGHT = 22;
+/** The activities of calls have light colours in both themes. */
+const INK_ON_COLOUR = "#101418";
 const NARROWEST = 1.5;
 const MOST_ANCESTORS = 24;
 export const MOST_DEPTH = 100;
@@ -42,43 +44,54 @@ function fitted(name: string, room: number): string {
   return rest.length > room ? `${rest.slice(0, room - 1)}…` : rest;
 }
 
-/** A box has the tint of its main activity, and a strip along its foot that is split among all. */
+/** Timed calls have their activity's colour, and code a tint of compute's, paler for a library. */
+function lookOf(node: CallNode, isMuted: boolean, { colour }: Surface) {
+  const own = node.isInverted && node.depth > 1 ? [] : node.split("self");
+  const activity = node.parent ? Math.max(0, own.indexOf(Math.max(...own))) : 0;
+  const fill = colour(node.run.data.run.activities[activity].key);
+  if (isMuted) return { fill: colour("other"), alpha: 0.13, ink: colour("faint") };
+  if (activity) return { fill, alpha: 1, ink: INK_ON_COLOUR };
+  return { fill, alpha: node.isOwn ? 0.36 : 0.14, ink: colour("ink") };
+}
+
+/** The strip along a box's foot, which splits its amount by activity. */
+function drawSplit({ context, colour }: Surface, { node, row, left }: Box, width: number): void {
+  node.split(node.measure).reduce((x, amount, activity) => {
+    if (!amount) return x;
+    const part = (width * amount) / node.weight;
+    context.fillStyle = colour(node.run.data.run.activities[activity].key);
+    context.fillRect(x, (row + 1) * BOX_HEIGHT - 4, part, 3);
+    return x + part;
+  }, left);
+}
+
+/** With `matches`, those functions are outlined and all others are grey. */
 export function drawBoxes(
-  { context, colour }: Surface,
+  surface: Surface,
   rows: Box[][],
   zoomed: CallNode,
   matches?: boolean[],
 ): void {
-  const tones = zoomed.run.data.run.activities.map(({ key }) => colour(key));
-  const font = `11px ${colour("mono")}`;
-  context.font = font;
+  const { context, colour } = surface;
+  const font = (context.font = `11px ${colour("mono")}`);
   const letterWidth = context.measureText("m").width;
-  const labels: [Box, number][] = [];
+  context.strokeStyle = colour("ink");
   for (const box of rows.flat()) {
     const { node, left } = box;
     const [top, width] = [box.row * BOX_HEIGHT, Math.max(1, box.width - 1)];
     const isMatch = node.parent && matches?.[node.fn];
     const isMuted = matches ? !isMatch : node.depth < zoomed.depth;
-    const split = node.split(node.measure);
-    context.fillStyle = isMuted ? colour("other") : tones[split.indexOf(Math.max(...split))];
-    context.globalAlpha = isMuted ? 0.13 : node.isOwn || isMatch ? 0.42 : 0.17;
-    context.fillRect(left, top, width, BOX_HEIGHT - 1);
-    context.globalAlpha = isMuted ? 0.3 : 0.9;
-    split.reduce((x, amount, activity) => {
-      const part = (width * amount) / node.weight;
-      context.fillStyle = tones[activity];
-      if (part) context.fillRect(x, top + BOX_HEIGHT - 3, part, 2);
-      return x + part;
-    }, left);
-    context.strokeStyle = colour("ink");
-    if (isMatch) context.strokeRect(left + 0.5, top + 0.5, width - 1, BOX_HEIGHT - 2);
-    if (width > 8 + 3 * letterWidth) labels.push([box, isMuted ? 0.6 : 1]);
-  }
-  context.fillStyle = colour("ink");
-  for (const [{ node, row, left, width }, alpha] of labels) {
+    const { fill, alpha, ink } = lookOf(node, isMuted, surface);
+    context.fillStyle = fill;
     context.globalAlpha = alpha;
+    context.fillRect(left, top, width, BOX_HEIGHT - 1);
+    context.globalAlpha = 1;
+    if (!isMuted) drawSplit(surface, box, width);
+    if (isMatch) context.strokeRect(left + 0.5, top + 0.5, width - 1, BOX_HEIGHT - 2);
+    const room = Math.floor((width - 8) / letterWidth);
+    if (room < 3) continue;
+    context.fillStyle = ink;
     context.font = node.isOwn || !node.parent ? font : `italic ${font}`;
-    const text = fitted(node.name, Math.floor((width - 8) / letterWidth));
-    context.fillText(text, left + 4, (row + 0.5) * BOX_HEIGHT - 1, width - 6);
+    context.fillText(fitted(node.name, room), left + 4, top + BOX_HEIGHT / 2 - 1, width - 6);
   }
 }

@@ -92,7 +92,7 @@ export function Flame({ run, place, go, tally, isInverted }: Props): JSX.Element
   const [moved, setMoved] = useState<Box>();
   const ifShown = (box?: Box) => (box && rows[box.row]?.includes(box) ? box : undefined);
   const cursor = ifShown(moved) ?? rows.find(([{ node }]) => node === zoomed)?.[0];
-  const zoom = (node: CallNode): void => go(node.place);
+  const zoom = (node: CallNode): void => go(node.place, node === zoomed);
   useLayoutEffect(() => hideTip, [rows]);
   useLayoutEffect(() => moved && cursorMark.current?.scrollIntoView({ block: "nearest" }), [moved]);
 
@@ -138,7 +138,7 @@ export function Flame({ run, place, go, tally, isInverted }: Props): JSX.Element
           draw={draw}
           onPointerMove={point}
           onPointerLeave={point}
-          onClick={(event) => go(boxAt(event)?.node.place ?? zoomed.place)}
+          onClick={(event) => zoom(boxAt(event)?.node ?? zoomed)}
           onKeyDown={onKeyDown}
         />
         {pointed && ifShown(pointed) && <div class="flame-pointed" style={boxStyle(pointed)} />}

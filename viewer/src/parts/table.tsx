@@ -158,7 +158,7 @@ export function Table<Row>(props: TableProps<Row>): JSX.Element {
             role="row"
             aria-rowindex={from + n + 2}
             aria-selected={from + n === chosen}
-            onClick={() => choose(row, false)}
+            onClick={() => choose(row, from + n === chosen)}
             onDblClick={() => enter?.(row)}
             {...props.rowAttributes?.(row)}
           >

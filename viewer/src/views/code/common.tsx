@@ -9,6 +9,7 @@ import type { Tally } from "../../model/slice";
 import { Table, type Column } from "../../parts/table";
 import { Amount, FunctionName, SplitBar, SplitLegend } from "../../parts/table-cells";
 import type { ViewProps } from "../view";
+import { hasLines } from "./lines";
 
 export const hasMetrics = (run: Run): boolean => run.data.metrics.length > 0;
 export const baseName = (path: string): string => path.slice(path.lastIndexOf("/") + 1);
@@ -44,13 +45,10 @@ export function WholeLegend({ run, tally }: { run: Run; tally: Tally }): JSX.Ele
   );
 }
 
-/** Where in the source a path's amount is shown; 0 if it has no line. */
-const linePathOf = (run: Run, path: number): number => run.data.paths.linePath[path];
-
 /** Buttons that show a path in the other views of code. */
 export function Links({ run, place, go, path }: ViewProps & { path: number }): JSX.Element {
   const views = [
-    ...(linePathOf(run, path) ? [["source", "Source"]] : []),
+    ...(hasLines(run) && run.data.paths.linePath[path] ? [["source", "Source"]] : []),
     ["flame", "Flame graph"],
     ["tree", "Call tree"],
     ["functions", "Functions"],

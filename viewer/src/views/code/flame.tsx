@@ -51,8 +51,8 @@ function FlameView(props: ViewProps): JSX.Element {
         {isInverted
           ? "Each box of the second row is a function, as wide as its own share, with its callers under it."
           : "Each box is a function, as wide as its share, with what it calls under it."}{" "}
-        Pale boxes with slanted names are run-time libraries. Click a box to zoom; or use the arrow
-        keys, Enter and Backspace.
+        Slanted names are of run-time libraries, and the strip under a name splits its amount by
+        activity. Click a box to zoom; or use the arrow keys, Enter and Backspace.
       </Intro>
     </>
   );

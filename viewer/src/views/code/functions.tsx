@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
-import { depthFirst, findFunctions, groupPaths, type PathGroup } from "../../model/path-group";
+import { findFunctions, groupByFunction, type PathGroup } from "../../model/path-group";
 import type { Run } from "../../model/run";
 import { MetricChooser, TallyCaveats, Toolbar } from "../../parts/controls";
 import { sortRows, Table, type Column } from "../../parts/table";
@@ -52,10 +52,7 @@ function FunctionsView(props: ViewProps): JSX.Element {
   const functionOf = run.data.paths.function;
   const columns = useMemo(() => columnsOf(run), [run]);
   const sort = place.functions ?? "self";
-  const groups = useMemo(
-    () => groupPaths(run, tally, depthFirst(run).paths, (path) => functionOf[path]),
-    [run, tally],
-  );
+  const groups = useMemo(() => groupByFunction(run, tally), [run, tally]);
   const rows = useMemo(() => {
     const matches = findFunctions(run, place.find);
     const kept = [...groups].filter(([fn]) => matches?.[fn] ?? true).map(([, group]) => group);

@@ -17,7 +17,9 @@ const atLines = remembered((tally: Tally, run: Run): Tally => {
   return { ...tally, self: moved(tally.self), selfByActivity };
 });
 
-export const hasLines = remembered((run: Run) => run.data.paths.linePath.some(Boolean));
+/** Whether any line is the program's own. */
+export const hasLines = (run: Run): boolean =>
+  run.data.source.some(({ isSystem }, file) => file > 0 && !isSystem);
 
 /** By file, and the amount that no line answers for. */
 export function filesOf(run: Run, tally: Tally) {

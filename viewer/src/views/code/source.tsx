@@ -1,6 +1,7 @@
 import "./source.css";
 import type { JSX } from "preact";
-import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
+import { usePageKeys } from "../../frame/keys";
 import type { SourceFile } from "../../model/code";
 import type { PathGroup } from "../../model/path-group";
 import type { Run } from "../../model/run";
@@ -34,26 +35,13 @@ function remarkOn({ lines, isNewer, isLeftOut, isSystem }: SourceFile, run: Run)
     return (
       <>
         To keep the page small, this file's text is left out. The run has it:{" "}
-        <code>assay report {run.data.run.word} --source FILE</code>
+        <code>assay show {run.data.run.word} source FILE</code>
       </>
     );
   if (!lines && isSystem) return "A run does not hold the text of system headers and libraries.";
   if (!lines)
     return "The run does not hold this source: it was made with --no-source, or the file could not be read then.";
   return isNewer && "This file changed after the build, so its lines may have moved.";
-}
-
-/** The keys n and p, from anywhere but a field. */
-function useStepKeys(step: (by: 1 | -1) => void): void {
-  useLayoutEffect(() => {
-    const onKey = ({ key, target, altKey, ctrlKey, metaKey }: KeyboardEvent): void => {
-      const isTyping = target instanceof Element && target.matches("input, select");
-      if (!isTyping && !altKey && !ctrlKey && !metaKey && (key === "n" || key === "p"))
-        step(key === "n" ? 1 : -1);
-    };
-    addEventListener("keydown", onKey);
-    return () => removeEventListener("keydown", onKey);
-  }, [step]);
 }
 
 interface FileProps extends ViewProps {
@@ -80,7 +68,7 @@ function FileView(props: FileProps): JSX.Element {
     if (line?.group) go(pathPlace(line.group.heaviest()), isPassing);
   }
   const step = (by: 1 | -1): void => choose(nextHotLine(lines, chosen, by), true);
-  useStepKeys(step);
+  usePageKeys((key) => (key === "n" || key === "p") && step(key === "n" ? 1 : -1));
 
   return (
     <div class="code-beside source-view">
@@ -95,7 +83,14 @@ function FileView(props: FileProps): JSX.Element {
           </button>
         </div>
         {remark && <Caveat>{remark}</Caveat>}
-        <Listing file={file} lines={lines} slice={slice} chosen={chosen} choose={choose} />
+        <Listing
+          key={fileOf(file)}
+          file={file}
+          lines={lines}
+          slice={slice}
+          chosen={chosen}
+          choose={choose}
+        />
       </div>
       <aside class="code-panel" aria-label="Files, and the chosen line">
         <Table
@@ -180,8 +175,8 @@ function WithoutLines({ go }: ViewProps): JSX.Element {
     <div class="source-none">
       <h3>This run has no source lines</h3>
       <p>
-        The code that ran has no line tables: it was built without <code>-g</code>, or stripped, as
-        packaged programs usually are.
+        Its code has no line tables, as when a program is built without <code>-g</code>, or stripped
+        like most packaged ones.
       </p>
       <p>
         Add <code>-g</code> to the compiler's flags, keeping the optimisation, or install the

@@ -8,6 +8,7 @@ import { FunctionName } from "../../parts/table-cells";
 import { TreeTable } from "../../parts/table-tree";
 import type { View, ViewProps } from "../view";
 import { amountColumn, barColumn, Filter, hasMetrics, Intro, Links, WholeLegend } from "./common";
+import { hasLines } from "./lines";
 
 /** A filter opens the way to the matches that have this much of all matches' amount. */
 const LEAST_OPENED_SHARE = 0.005;
@@ -92,7 +93,7 @@ function TreeView(props: ViewProps): JSX.Element {
         label="Call tree"
         {...outline}
         keyOf={({ key }) => key}
-        columns={columnsOf(root)}
+        columns={columnsOf(root).filter(({ key }) => key !== "call" || hasLines(run))}
         trail={chosen.trail.slice(1)}
         choose={(node, isPassing) => go(node.place, isPassing)}
         empty={place.find ? "No match in this selection." : undefined}
