@@ -100,6 +100,23 @@ export function groupPaths(
   return groups;
 }
 
+/** Each function's paths are together, and depth first. */
+const pathsByFunction = remembered((run: Run) => {
+  const { function: functionOf, functionNames } = run.data.paths;
+  const next = new Uint32Array(functionNames.length + 1);
+  for (const fn of functionOf) next[fn + 1]++;
+  for (let fn = 1; fn < next.length; fn++) next[fn] += next[fn - 1];
+  const paths = new Uint32Array(run.pathCount);
+  for (const path of depthFirst(run).paths) paths[next[functionOf[path]]++] = path;
+  return paths;
+});
+
+/** One function after another, which is far quicker than in the order of the tree. */
+export function groupByFunction(run: Run, tally: Tally): Map<number, PathGroup> {
+  const functionOf = run.data.paths.function;
+  return groupPaths(run, tally, pathsByFunction(run), (path) => functionOf[path]);
+}
+
 const lowerNames = remembered((run: Run) =>
   run.data.paths.functionNames.map((name, fn) => `${name}\n${run.shortName(fn)}`.toLowerCase()),
 );

@@ -21,6 +21,13 @@ export interface Tally {
 type ByActivity = Tally["selfByActivity"];
 type Cells = Pick<Metric, "path" | "activity" | "first" | "count" | "value">;
 
+/** These are the same in every slice. */
+const sumsOfAll = new WeakMap<Cells, ByActivity>();
+
+function addTo(sums: Float64Array, amounts: Float64Array): void {
+  for (let n = 0; n < sums.length; n++) sums[n] += amounts[n];
+}
+
 /** Ones and zeros, and how many ones lie before each. */
 export class Choice {
   private readonly before: Uint32Array;
@@ -77,14 +84,27 @@ export class Slice {
     const byActivity: ByActivity = [];
     const { path, activity, first, count, value } = cells;
     let coarse = 0;
-    for (let n = 0; n < value.length; n++) {
-      const ofOwners = owners ? owners.share(first[n], count[n]) : 1;
-      const amount = ofOwners && value[n] * ofOwners * (inSpan ? inSpan(n) : 1);
-      if (!amount) continue;
-      (byActivity[activity[n]] ??= new Float64Array(this.run.pathCount))[path[n]] += amount;
-      if (ofOwners < 1) coarse += amount;
+    for (let n = 0; n < value.length;) {
+      const end = activity.lastIndexOf(activity[n]) + 1;
+      const amounts = new Float64Array(this.run.pathCount);
+      let whole = 0;
+      for (; n < end; n++) {
+        const ofOwners = owners ? owners.share(first[n], count[n]) : 1;
+        if (ofOwners === 0) continue;
+        const amount = value[n] * ofOwners * (inSpan ? inSpan(n) : 1);
+        amounts[path[n]] += amount;
+        whole += amount;
+        if (ofOwners < 1) coarse += amount;
+      }
+      if (whole) byActivity[activity[end - 1]] = amounts;
     }
     return { byActivity, coarse };
+  }
+
+  private sumAll(cells: Cells): ByActivity {
+    const sums = sumsOfAll.get(cells) ?? this.sum(cells).byActivity;
+    sumsOfAll.set(cells, sums);
+    return sums;
   }
 
   /** How much of each moment lies in the span. */
@@ -110,8 +130,8 @@ export class Slice {
           if (below?.[path]) amounts[path] *= (above?.[path] ?? 0) / below[path];
       });
     if (sums.coarse) {
-      scale(this.sum(moments).byActivity, this.sum(moments, this.ranks).byActivity);
-      scale(this.sum(metric, this.threads).byActivity, this.sum(metric).byActivity);
+      scale(this.sumAll(moments), this.sum(moments, this.ranks).byActivity);
+      scale(this.sum(metric, this.threads).byActivity, this.sumAll(metric));
     } else if (this.threads.count < this.threadsOfRanks.count) {
       const ofRanks = this.sum(metric, this.threadsOfRanks).byActivity;
       scale(this.sum(metric, this.threads).byActivity, ofRanks);
@@ -126,8 +146,7 @@ export class Slice {
         ? this.sumInSpan(metric, metric.moments)
         : this.sum(metric, this.threads);
     const self = new Float64Array(this.run.pathCount);
-    for (const amounts of byActivity)
-      for (let path = 0; amounts && path < self.length; path++) self[path] += amounts[path];
+    for (const amounts of byActivity) if (amounts) addTo(self, amounts);
     const total = self.slice();
     const { parent } = this.run.data.paths;
     for (let path = total.length - 1; path > 0; path--) total[parent[path]] += total[path];

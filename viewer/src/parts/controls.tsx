@@ -68,6 +68,8 @@ export function TallyCaveats({
   slice,
   tally,
 }: Pick<ViewProps, "run" | "slice"> & { tally: Tally }): JSX.Element {
+  const isByRank =
+    tally.metric.leeway === undefined && (!slice.selection.span || tally.ignoresSpan);
   return (
     <>
       {tally.ignoresSpan && (
@@ -78,7 +80,11 @@ export function TallyCaveats({
       {slice.selection.span && !tally.ignoresSpan && (
         <Caveat>Within a span of time, figures are estimates from samples.</Caveat>
       )}
-      {tally.coarseShare >= 0.001 && (
+      {tally.metric.isEstimate && <Caveat>These figures are estimates from a sample.</Caveat>}
+      {tally.coarseShare >= 0.001 && isByRank && (
+        <Caveat>This is known only by rank, so each of its threads has an equal part.</Caveat>
+      )}
+      {tally.coarseShare >= 0.001 && !isByRank && (
         <Caveat>
           To keep the page small, {format(tally.coarseShare, "share")} of this is a mean over more
           ranks than are selected. For full detail: <DetailCommand run={run} slice={slice} />
