@@ -193,10 +193,11 @@ void render_html(const struct document *document, const struct report_options *o
                   "<meta http-equiv=Content-Security-Policy content=\"default-src 'none';"
                   " style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n");
     html_element(out, "title", title);
-    text_addf(
-        out,
-        "\n<style>\n%s</style>\n<style id=viewer>%s</style>\n</head>\n<body>\n<header><b>assay</b>",
-        page_css, explorer_style);
+    text_addf(out,
+              "\n<style>\n%s</style>\n<style "
+              "id=viewer>%s</style>\n</head>\n<body>\n<header%s><b>assay</b>",
+              page_css, explorer_style,
+              document_find_section(document, "part") ? " class=part" : "");
     html_element(out, "span", document->subject);
     text_addf(out, "<nav>%s</nav></header>\n<div id=explorer></div>\n<main>\n",
               text_string(&links));

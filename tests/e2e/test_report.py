@@ -215,7 +215,7 @@ class KnownFigures(MadeRunTest):
             "Memory, Ranks",
         )
         self.assertNotRegex(html, r"url\(|@import|://|nan\b|inf\b")
-        anchors = {f"#{value}" for name, value in page.attributes if name == "id"}
+        anchors = {f"#{value}" for name, value in page.attributes if name == "id"} - {"#explorer"}
         self.assertEqual({v for name, v in page.attributes if name in ("href", "src")}, anchors)
 
     def test_top_cuts_lists_but_not_time(self):

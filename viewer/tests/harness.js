@@ -27,6 +27,7 @@ const ASSAY = resolve(process.env.ASSAY ?? join(ROOT, "build/bin/assay"));
 /** In the runs "mpi" and "trace": a function's name, the source's path and a piece of its text. */
 export const MARKUP = {
   name: "</script><img src=x onerror=alert(1)>",
+  hottest: "<img src=x onerror=alert(3)>",
   path: "<b>a</script>/<i>explored.c",
   code: "</script><img src=x onerror=alert(2)><!--",
 };
@@ -93,6 +94,17 @@ async function measureExplored(name, mode) {
 const RUNS = {
   mpi: () => measureExplored("mpi", "profile"),
   trace: () => measureExplored("trace", "trace"),
+  /** The run "mpi", with markup also in the name of its hottest function, `relax`. */
+  async renamed() {
+    const file = join(folder, "renamed.assay");
+    copyFileSync((await runOf("mpi")).file, file);
+    await call(
+      "sqlite3",
+      file,
+      `UPDATE function SET name = '${MARKUP.hottest}' WHERE name = 'relax'`,
+    );
+    return pageOf("renamed", file);
+  },
   async openmp() {
     const program = await build("team", "cc", join(PROGRAMS, "openmp_known.c"), "-fopenmp");
     return measure("openmp", "profile", program, "turns");
@@ -104,7 +116,7 @@ const RUNS = {
 };
 const made = {};
 
-/** "mpi", "trace", "openmp" or "heap", as `pageOf` gives it. */
+/** One of RUNS, as `pageOf` gives it. */
 export const runOf = (name) => (made[name] ??= RUNS[name]());
 
 function findChromium() {

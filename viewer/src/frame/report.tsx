@@ -6,6 +6,8 @@ import type { ViewProps } from "../views/view";
 
 export interface Heading {
   subject: string;
+  /** The page was made of some ranks or a window of time. */
+  isOfPart: boolean;
   chapters: { id: string; title: string }[];
 }
 
@@ -15,6 +17,7 @@ export function takeHeading(): Heading {
   header?.remove();
   return {
     subject: header?.querySelector("span")?.textContent ?? "",
+    isOfPart: !!header?.matches(".part"),
     chapters: Array.from(header?.querySelectorAll("a") ?? [], (link) => ({
       id: link.hash.slice(1),
       title: link.text,
@@ -62,7 +65,10 @@ export function Chapters({
       </nav>
       {isNarrowed(slice.selection) && (
         <>
-          <span role="note">The report is of the whole run, not of the selection.</span>
+          <span role="note">
+            The report is of {heading.isOfPart ? "all that this page holds" : "the whole run"}, not
+            of the selection.
+          </span>
           <button onClick={() => go(WHOLE_RUN)}>Reset</button>
         </>
       )}

@@ -35,7 +35,7 @@ function Strip({ run, slice }: ViewProps): JSX.Element {
   return <Canvas height={26} label="The run over time" draw={draw} />;
 }
 
-interface FieldProps {
+interface FieldProps extends Pick<ViewProps, "place"> {
   label: string;
   text: string;
   placeholder: string;
@@ -44,10 +44,11 @@ interface FieldProps {
   accept(text: string): void;
 }
 
-function Field({ label, text, placeholder, check, accept }: FieldProps): JSX.Element {
+function Field({ place, label, text, placeholder, check, accept }: FieldProps): JSX.Element {
   const [typed, setTyped] = useState(text);
   const [entered, setEntered] = useState(text);
-  useLayoutEffect(() => (setTyped(text), setEntered(text)), [text]);
+  // What was refused goes away with the next step.
+  useLayoutEffect(() => (setTyped(text), setEntered(text)), [place]);
   const problem = entered ? check(entered) : undefined;
   function enter(value: string): void {
     setEntered(value);
@@ -82,6 +83,7 @@ function SetField(props: ViewProps & { name: "ranks" | "threads"; numbers: Uint3
   if (numbers.every((number) => number === numbers[0]) && !place[name]) return null;
   return (
     <Field
+      place={place}
       label={name === "ranks" ? "Ranks" : "Threads"}
       text={place[name] ?? ""}
       placeholder={all}
@@ -91,7 +93,7 @@ function SetField(props: ViewProps & { name: "ranks" | "threads"; numbers: Uint3
   );
 }
 
-function SpanFields({ run, slice, go }: ViewProps): JSX.Element {
+function SpanFields({ run, slice, place, go }: ViewProps): JSX.Element {
   const whole = run.data.run;
   const { span } = slice.selection;
   const [first, last] = [whole.fromS, whole.toS].map((atS) => shortTime(run, atS));
@@ -110,6 +112,7 @@ function SpanFields({ run, slice, go }: ViewProps): JSX.Element {
   return (
     <>
       <Field
+        place={place}
         label="From"
         text={span ? `${from} s` : ""}
         placeholder={`${first} s`}
@@ -117,6 +120,7 @@ function SpanFields({ run, slice, go }: ViewProps): JSX.Element {
         accept={(text) => select(text || first, to)}
       />
       <Field
+        place={place}
         label="To"
         text={span ? `${to} s` : ""}
         placeholder={`${last} s`}

@@ -97,10 +97,10 @@ export function SpanPicker(props: Props): JSX.Element {
       {props.children}
       <div class="span-track" ref={track}>
         {span && (
-          <i
-            class="span-chosen"
-            style={{ left: `${percent(span.fromS)}%`, right: `${100 - percent(span.toS)}%` }}
-          />
+          <>
+            <i class="span-before" style={{ width: `${percent(span.fromS)}%` }} />
+            <i class="span-after" style={{ left: `${percent(span.toS)}%` }} />
+          </>
         )}
         {cursorS !== undefined && (
           <i class="span-cursor" style={{ left: `${percent(cursorS)}%` }} />

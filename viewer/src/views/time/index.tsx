@@ -146,7 +146,7 @@ function Charts(props: TimeProps): JSX.Element {
           <div class="time-row">
             <div>
               <h3>Ranks</h3>
-              <small>What each did most. Click one to select it.</small>
+              <small>What each did most. Click to select.</small>
             </div>
             <RankPicture {...props} bin={bin} />
           </div>
