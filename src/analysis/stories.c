@@ -61,11 +61,11 @@ static void story_deinit(struct story *story)
 }
 
 // Threads that pass a lock one by one reach the next barrier one by one, and what they did under
-// the lock then seems uneven. NULL unless the story is of such a barrier.
+// the lock then seems uneven. NULL unless the team's story is of such a barrier.
 static struct story *find_queue(const struct profile *profile, const struct story *story,
                                 const struct stories *stories)
 {
-    if (story->site->pattern->parties != WITHIN_TEAM || !story->cause.path)
+    if (!story->cause.path)
         return NULL;
     VECTOR_EACH (lock, &stories->all)
         if (lock->site->pattern->parties == FOR_LOCK && lock->cause.path &&
@@ -76,14 +76,14 @@ static struct story *find_queue(const struct profile *profile, const struct stor
     return NULL;
 }
 
-static void keep_if_worth(const struct profile *profile, struct story story,
+static void keep_if_worth(const struct profile *profile, struct story story, enum parties parties,
                           struct stories *stories)
 {
     double whole_s = story.cost_s / profile->waits->covered_share;
     double least_share = !story.cause.ranks.ranges.count ? least_rest_share
                          : story.takes_turns             ? least_turning_share
                                                          : least_steady_share;
-    struct story *queue = find_queue(profile, &story, stories);
+    struct story *queue = parties == WITHIN_TEAM ? find_queue(profile, &story, stories) : NULL;
     if (queue)
         queue->barrier_s += story.cause.time_s;
     if (!queue && pace_is_worth(profile, whole_s) &&
@@ -108,13 +108,14 @@ static void add_stories(const struct profile *profile, enum parties parties,
         rest.time_s += (*delay)->time_s;
     }
     for (int i = 0; i < MOST_CAUSES && left.all.count; i++)
-        keep_if_worth(profile, story_of(profile, cause_take(profile, &left), parties), stories);
+        keep_if_worth(profile, story_of(profile, cause_take(profile, &left), parties), parties,
+                      stories);
     free(left.all.items);
     bool is_told = stories->all.count > before;
     VECTOR_EACH (story, &stories->all)
         is_told |= parties == WITHIN_TEAM && story->barrier_s > rest.time_s / 2;
     if (!is_told && rest.time_s > 0)
-        keep_if_worth(profile, story_of(profile, rest, parties), stories);
+        keep_if_worth(profile, story_of(profile, rest, parties), parties, stories);
     else
         cause_deinit(&rest);
 }

@@ -102,7 +102,7 @@ static void find_kin(const struct profile *profile, struct waits *waits)
         if (!kin->is_python && !(function->module && strstr(function->name, "+0x")))
             continue;
         size_t n = numbering_add(&modules, function->module, strlen(function->module) + 1);
-        if (n == firsts.count)
+        if (n >= firsts.count)
             *VECTOR_ADD(&firsts) = kin->function;
         kin->function = firsts.items[n];
         kin->label = kin->is_python
