@@ -10,6 +10,7 @@ import argparse
 import random
 import re
 import sqlite3
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -41,7 +42,8 @@ INSERT INTO cost
 SELECT thread.id, path, 1, NULL, 1 + share * {WALL_S * 250}, 0,
        share * {WALL_S} * pace * (0.96 + 0.08 * {NOISE.format("thread.id", "path")})
        * (1 + 2 * (is_odd AND place = 0)), 0, 0
-FROM thread CROSS JOIN job ON job.rank = process - 1 CROSS JOIN work ON work.crowd IN (-1, job.crowd);
+FROM thread CROSS JOIN job ON job.rank = process - 1
+CROSS JOIN work ON work.crowd IN (-1, job.crowd);
 
 CREATE TEMP TABLE busy(thread INTEGER PRIMARY KEY, time_s);
 INSERT INTO busy SELECT thread, total(time_s) FROM cost GROUP BY thread;
@@ -62,7 +64,8 @@ SELECT rank, bin, compute_us, {WALL_S * 10**6 // BINS} - compute_us - io_us, 0, 
        {WALL_S * 10**6 // BINS} - io_us, 900000000 + bin * 3000000 + rank % 97 * 1000000,
        1600, 9830400, 9830400, 0, (io_us > 0) * 41943040
 FROM (SELECT process - 1 AS rank, bin.id AS bin,
-             CAST(compute_s * {1e6 / BINS} * {IN_BIN.replace("rank", "process")} AS INT) AS compute_us,
+             CAST(compute_s * {1e6 / BINS} * {IN_BIN.replace("rank", "process")} AS INT)
+             AS compute_us,
              (bin.id % 25 = 24) * {int(WALL_S * CALLS[3][3] * 1e6 / 4 * 0.8)} AS io_us
       FROM thread CROSS JOIN bin WHERE role = 'main');
 
@@ -91,7 +94,7 @@ class Size:
 
 @dataclass
 class Code:
-    """Rows of the tables `function` and `path`. Function 1 is main, and the timed calls are last."""
+    """Rows of the tables `function` and `path`. The timed calls are last."""
 
     functions: list[tuple[int, str, int | None]] = field(default_factory=list)
     paths: list[tuple[int, int | None, int, int | None, int | None, int, int]] = field(
@@ -128,7 +131,7 @@ def make_code(size: Size, chance: random.Random) -> Code:
     return code
 
 
-def insert(run: sqlite3.Connection, table: str, rows: list) -> None:  # type: ignore[type-arg]
+def insert(run: sqlite3.Connection, table: str, rows: Sequence[Sequence[object]]) -> None:
     if rows:
         run.executemany(f"INSERT INTO {table} VALUES({', '.join('?' * len(rows[0]))})", rows)
 
@@ -182,7 +185,8 @@ def add_job(run: sqlite3.Connection, size: Size) -> None:
 def add_plan(run: sqlite3.Connection, size: Size, chance: random.Random) -> None:
     """Half of a rank's paths are those of all ranks, and the rest it shares with a crowd."""
     run.executescript(
-        "CREATE TEMP TABLE job(rank INTEGER PRIMARY KEY, crowd, pace, is_odd, threads, spread_over);"
+        "CREATE TEMP TABLE job(rank INTEGER PRIMARY KEY, crowd, pace, is_odd, threads,"
+        " spread_over);"
         "CREATE TEMP TABLE work(crowd, place, path, share, spread, PRIMARY KEY(crowd, place))"
         " WITHOUT ROWID;"
         "CREATE TEMP TABLE timed(path, operation, share, calls); CREATE TEMP TABLE slot(slot);"

@@ -73,11 +73,12 @@ struct error *report_write(struct store *store, const struct selection *selectio
     bool is_for_programs = options->format == REPORT_JSON || options->format == REPORT_CSV;
     TRY(report_create_part(store, selection, !is_for_programs, &report));
     if (!path)
-        return render_to(report, *options, stdout) ? NULL
+        return render_to(report, *options, stdout) ? store_check(store)
                                                    : error_errno("cannot write to standard output");
     FILE *file = fopen(path, "we");
     if (!file)
         return error_errno("cannot write %s", path);
     bool is_whole = render_to(report, *options, file);
-    return fclose(file) == 0 && is_whole ? NULL : error_errno("cannot write %s", path);
+    return fclose(file) == 0 && is_whole ? store_check(store)
+                                         : error_errno("cannot write %s", path);
 }
