@@ -46,11 +46,12 @@ HOT int status_count(const struct mpi_visit *visit, const struct batch *batch, i
     return reach == SOME ? output(visit, 2, 0) : reach == ALL ? batch->count : 1;
 }
 
-HOT void end_completed(const struct mpi_visit *visit, const struct batch *batch,
-                       const char *statuses, int result)
+// Gives how many it has ended.
+HOT int end_completed(const struct mpi_visit *visit, const struct batch *batch,
+                      const char *statuses, int result)
 {
     enum reach reach = batch->form.reach;
-    int count = status_count(visit, batch, result);
+    int count = status_count(visit, batch, result), ended_count = 0;
     for (int i = 0; i < count; i++) {
         int index = reach == ANY ? output(visit, 2, 0) : reach == SOME ? output(visit, 3, i) : i;
         if (index < 0 || index >= batch->count || !batch->taken[index].note)
@@ -61,7 +62,9 @@ HOT void end_completed(const struct mpi_visit *visit, const struct batch *batch,
             continue;
         start_end(visit, &batch->taken[index].start, status);
         batch->taken[index].note = NULL;
+        ended_count++;
     }
+    return ended_count;
 }
 
 // One whose handle is gone has failed.
@@ -94,8 +97,8 @@ HOT int complete_in(struct mpi_visit *visit, const struct batch *batch, void *ow
     int result = visit->row->handler(visit);
     if (result == 0 && found_nothing(visit, batch->form))
         trace_fold(visit);
-    end_completed(visit, batch, statuses, result);
-    put_back_pending(visit, batch);
+    if (end_completed(visit, batch, statuses, result) < taken_count)
+        put_back_pending(visit, batch);
     return result;
 }
 

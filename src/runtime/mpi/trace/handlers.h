@@ -40,7 +40,7 @@ HOT void trace_add(const struct mpi_visit *visit, const struct part *part)
 
 HOT void trace_intend(const struct mpi_visit *visit, int which, const struct part *part)
 {
-    if (visit->call.lane->tracer.is_on)
+    if (LIKELY(visit->call.lane->tracer.is_on))
         tracer_intend(visit->call.lane, which, part);
 }
 

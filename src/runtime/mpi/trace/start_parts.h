@@ -183,7 +183,7 @@ HOT void start_add_ending(const struct mpi_visit *visit, struct part part, bool 
 {
     if (UNLIKELY(!is_recorded && part.type != PART_RECEIVE))
         return;
-    if (trace_is_on(visit))
+    if (LIKELY(trace_is_on(visit)))
         tracer_add_part(visit->call.lane, &part);
     else
         start_miss_ending(part, is_recorded);
