@@ -9,6 +9,8 @@
 
 // A program may begin regions and never end them.
 enum { MOST_OPEN_REGIONS = 64 };
+// The critical path takes a second pass over all tapes, which the end of a long job is spared.
+enum { MOST_EVENTS_TO_PASS_TWICE = 2000000 };
 
 struct lane {
     uint32_t number; // Within its rank.
@@ -19,6 +21,7 @@ struct reading {
     struct scene scene;
     VECTOR(struct lane) lanes;
     bool has_regions;
+    size_t event_count;
     struct spans spans;
     struct shares shares;
     struct arrows arrows;
@@ -60,6 +63,7 @@ static void take_event(struct reading *reading, uint32_t lane, const struct even
     } else if (event->type == EVENT_END || event->type == EVENT_TEAM_END) {
         end_region(reading, lane, event);
     } else if (event->leave_ns >= reading->scene.from_ns) {
+        reading->event_count++;
         spans_add(&reading->spans, &reading->scene, lane, event);
         shares_add(&reading->shares, &reading->scene, event);
         arrows_add(&reading->arrows, lane, event);
@@ -171,9 +175,12 @@ static json_t *pack_patterns(void)
     return list;
 }
 
-static void choose_window(struct scene *scene, const struct selection *selection)
+// Where the job ran on after its last event, the window goes a little further to show that.
+static void choose_window(struct scene *scene, const struct profile *profile)
 {
+    const struct selection *selection = profile->selection;
     double end_ns = (double)MIN(trace_end_ns(&scene->trace), LATEST_NS);
+    end_ns = fmax(end_ns, fmin(profile->wall_s * 1e9, 1.2 * end_ns));
     if (selection->has_window) {
         scene->from_ns = llround(fmax(fmin(selection->from_s * 1e9, end_ns), 0));
         end_ns = fmin(selection->to_s * 1e9, end_ns);
@@ -184,7 +191,7 @@ static void choose_window(struct scene *scene, const struct selection *selection
 static json_t *read_trace(struct reading *reading, const struct page *page)
 {
     struct scene *scene = &reading->scene;
-    choose_window(scene, page->profile->selection);
+    choose_window(scene, page->profile);
     json_t *part = json_pack("{sIsIsoso}", "fromNs", (json_int_t)scene->from_ns, "toNs",
                              (json_int_t)scene->to_ns, "patterns", pack_patterns(), "sites",
                              pack_sites(reading, page->profile));
@@ -200,7 +207,8 @@ static json_t *read_trace(struct reading *reading, const struct page *page)
     json_object_set_new(part, "spans", spans_pack(&reading->spans, scene));
     json_object_set_new(part, "messages", arrows_pack(&reading->arrows, scene));
     json_object_set_new(part, "samples", glimpses_pack(&reading->glimpses, scene));
-    json_object_set_new(part, "critical", scene_critical_path(scene));
+    if (reading->event_count <= MOST_EVENTS_TO_PASS_TWICE || page->profile->selection->has_window)
+        json_object_set_new(part, "critical", scene_critical_path(scene));
     return part;
 }
 

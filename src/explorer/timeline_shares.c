@@ -22,7 +22,7 @@ static inline double spread(struct shares *shares, const struct scene *scene, un
 {
     int64_t start_ns = MAX(from_ns, scene->from_ns), end_ns = MIN(to_ns, scene->to_ns);
     if (end_ns <= start_ns)
-        return 0;
+return 0;
     double density =
         amount_ns >= to_ns - from_ns ? 1 : (double)amount_ns / (double)(to_ns - from_ns);
     double *sums = shares->sums + layer * shares->bin_count;

@@ -35,7 +35,7 @@ export interface TimelinePart {
     partCount: Uint8Array;
     /** The rank and the tag are signed, and -1 for any or none. */
     parts: { type: Uint8Array; rank: Uint32Array; tag: Uint32Array; bytes: Float64Array };
-    /** A wait begins `leadNs` before its call, ends `tailNs` before its end, and is lost but for `usedNs`. */
+    /** From `leadNs` before its call to `tailNs` before that ends, and lost but for `usedNs`. */
     waits: {
       spanStep: Uint32Array;
       pattern: Uint8Array;
@@ -61,13 +61,18 @@ export interface TimelinePart {
     worthNs: Float32Array;
     site: Uint32Array;
   };
-  /** The latest first. Unless `tickNs` is 0, it only says where the path was that often. */
-  critical: { tickNs: number; lane: Uint32Array; endStepNs: Float64Array; lengthNs: Float64Array };
+  /**
+   * The latest first. Unless `tickNs` is 0, it only says where the path was that often. The page of
+   * all of a long trace has none.
+   */
+  critical?: { tickNs: number; lane: Uint32Array; endStepNs: Float64Array; lengthNs: Float64Array };
 }
 
 // As in src/record/event.h.
 export const [POLLS, REGION, TEAM, PAUSE] = [1, 3, 5, 7];
 export const [FAILED, UNFINISHED] = [1, 2];
+/** Samples of a thread that shares its core lie up to so many times their worth apart. */
+export const SAMPLE_SPREAD = 20;
 export const NO_LANE = 2 ** 32 - 1;
 
 // Layers: the activities, and then these. A wait is counted in its activity too.
@@ -119,6 +124,8 @@ export class Timeline {
   /** By lane: its place among the shown ones, and how deep its regions nest. */
   readonly shownPlace: Uint32Array;
   readonly levels: Uint8Array;
+  /** The layers that the coarse picture may hold. */
+  readonly coarseLayers = new Uint8Array(LAYER_COUNT);
   readonly sampleNs: Float64Array;
   readonly sendNs: Float64Array;
   readonly criticalEndNs: Float64Array;
@@ -144,9 +151,12 @@ export class Timeline {
     let shown = 0;
     this.shownPlace = Uint32Array.from(lanes.isShown, (isShown) => (shown += isShown) - 1);
     samples.lane.forEach((lane, sample) => this.samples[lane].push(sample));
+    for (const layer of [...part.sites.activity, MPI_WAIT, UNRECORDED])
+      this.coarseLayers[layer] = 1;
+    this.coarseLayers[SYNC_WAIT] = this.coarseLayers[SYNC];
     this.sampleNs = summed(samples.stepNs);
     this.sendNs = summed(part.messages.sendStepNs);
-    this.criticalEndNs = summed(part.critical.endStepNs);
+    this.criticalEndNs = summed(part.critical?.endStepNs ?? new Float64Array());
   }
 
   private readWaits(): (Wait | undefined)[] {
@@ -190,7 +200,7 @@ export class Timeline {
 
   nameOf(span: number): string {
     const { spans, sites } = this.part;
-    if (spans.type[span] === PAUSE) return "Recording paused";
+    if (spans.type[span] === PAUSE) return "Paused";
     return spans.type[span] === TEAM ? "Parallel region" : sites.name[spans.site[span]];
   }
 
@@ -203,7 +213,7 @@ export class Timeline {
     if ((this.waits[calls[n]]?.fromNs ?? Infinity) < toNs) visit(calls[n]);
   }
 
-  /** The last call that begins by a moment, if it lasts until then; or else the next that is near. */
+  /** The call in which a moment lies, or else the nearest within the slack. */
   callAt(lane: number, atNs: number, slackNs = 0): number | undefined {
     const calls = this.calls[lane];
     const next = firstWhere(calls, (span) => this.enterNs[span] > atNs);
@@ -234,9 +244,9 @@ export class Timeline {
     );
   }
 
-  /** How far from its moment a sample still says something. */
-  reachNs(sample: number): number {
-    return 2 * this.part.samples.worthNs[sample] * this.part.samples.oneIn;
+  /** The compute that a sample stands for. */
+  worthNs(sample: number): number {
+    return this.part.samples.worthNs[sample] * this.part.samples.oneIn;
   }
 
   /** Visits the bins of the coarse picture that touch a period. */

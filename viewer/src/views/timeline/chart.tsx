@@ -32,14 +32,14 @@ interface Point {
 
 function paint(picture: Picture, traffic: Traffic): void {
   drawAxis(picture);
-  fillBands(picture);
+  const compute = fillBands(picture);
   nameRows(picture);
-  for (const band of picture.layout.bands) {
-    if (picture.layout.levelHeight) drawRegions(picture, band);
-    if (picture.shows("names")) nameBand(picture, band);
-  }
   if (picture.shows("messages")) drawMessages(picture, traffic);
   if (picture.shows("critical")) drawCriticalPath(picture);
+  picture.layout.bands.forEach((band, n) => {
+    if (picture.layout.levelHeight) drawRegions(picture, band);
+    if (picture.shows("names")) nameBand(picture, band, compute[n]);
+  });
 }
 
 /** Frames the call at the cursor, and points from what it waited for to the end of the wait. */

@@ -55,9 +55,11 @@ export class Columns {
   /** Only notes where the density changes, so a long call costs no more than a short one. */
   private readonly add: Adder = (layer, fromNs, toNs, density) => {
     const shares = this.shares[layer];
-    const [from, to] = [this.scale.x(fromNs) - GUTTER, this.scale.x(toNs) - GUTTER];
+    const from = this.scale.x(fromNs) - GUTTER;
+    const to = this.scale.x(toNs) - GUTTER;
     if (to <= from) return;
-    const [first, last] = [from | 0, to | 0];
+    const first = from | 0;
+    const last = to | 0;
     this.isUsed[layer] = 1;
     shares[first] += (first + 1 - from) * density;
     shares[first + 1] += (from - first) * density;
@@ -83,6 +85,7 @@ export class Columns {
   private addBins(lanes: number[]): void {
     const { timeline, binSums } = this;
     for (let layer = 1; layer < LAYER_COUNT; layer++) {
+      if (!timeline.coarseLayers[layer]) continue;
       binSums.fill(0);
       for (const lane of lanes) {
         const cells = timeline.cells(lane, layer);

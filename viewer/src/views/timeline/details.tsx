@@ -2,7 +2,15 @@
 import type { JSX } from "preact";
 import { format } from "../../model/format";
 import type { Run } from "../../model/run";
-import { NO_LANE, PAUSE, POLLS, UNFINISHED, type Timeline, type Wait } from "../../model/timeline";
+import {
+  NO_LANE,
+  PAUSE,
+  POLLS,
+  SAMPLE_SPREAD,
+  UNFINISHED,
+  type Timeline,
+  type Wait,
+} from "../../model/timeline";
 import { Figure } from "../../parts/figure";
 import type { Cursor } from "./moves";
 import { callInWords, cutInWords, momentInWords, ownFunction } from "./names";
@@ -35,7 +43,7 @@ export function pathBetweenCalls(timeline: Timeline, { lane, atNs }: Cursor): nu
   const awayNs = (sample: number): number => Math.abs(timeline.sampleNs[sample] - atNs);
   const [nearest] = timeline
     .samplesIn(lane, timeline.gapAt(lane, atNs))
-    .filter((sample) => awayNs(sample) <= timeline.reachNs(sample))
+    .filter((sample) => awayNs(sample) <= SAMPLE_SPREAD * timeline.worthNs(sample))
     .sort((a, b) => awayNs(a) - awayNs(b));
   return timeline.part.sites.path[timeline.part.samples.site[nearest]] ?? 0;
 }

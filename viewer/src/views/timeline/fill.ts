@@ -7,15 +7,16 @@ import type { Picture } from "./picture";
 /** A fill has its second colour in diagonal stripes. */
 type Fill = [plain: number, stripe: number];
 
+const palette = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+
 /** As the four bytes of a pixel. */
 function pixelOf(...colours: [colour: string, opacity: number][]): number {
-  const context = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
-  if (!context) return 0;
+  if (!palette) return 0;
   for (const [colour, opacity] of colours) {
-    [context.fillStyle, context.globalAlpha] = [colour, opacity];
-    context.fillRect(0, 0, 1, 1);
+    [palette.fillStyle, palette.globalAlpha] = [colour, opacity];
+    palette.fillRect(0, 0, 1, 1);
   }
-  return new Uint32Array(context.getImageData(0, 0, 1, 1).data.buffer)[0];
+  return new Uint32Array(palette.getImageData(0, 0, 1, 1).data.buffer)[0];
 }
 
 function fillsOf({ run, surface: { colour } }: Picture): Fill[] {
@@ -50,24 +51,28 @@ function separate({ shares, isUsed }: Columns, showsWaits: boolean): number[] {
 function stack(image: ImageData, band: Band, layers: [Float64Array, Fill][]): void {
   const pixels = new Uint32Array(image.data.buffer);
   const { width } = image;
-  for (let x = 0; x < width; x++) {
-    // A thin band has few steps, so it rounds each column differently and is right on average.
-    const rounding = band.height < 12 ? (((x * 5) % 8) + 0.5) / 8 : 0.5;
-    let [y, sum] = [band.y + band.height - 1, 0];
-    for (const [shares, fill] of layers) {
-      sum += Math.max(0, shares[x]);
-      const top = band.y + band.height - Math.floor(Math.min(1, sum) * band.height + rounding);
-      for (; y >= top; y--) pixels[y * width + x] = fill[+((x + y) % 6 < 2)];
+  const [sums, tops] = [new Float64Array(width), new Int32Array(width)];
+  const { height } = band;
+  const foot = band.y + height - 1;
+  for (const [shares, [plain, stripe]] of layers)
+    for (let x = 0; x < width; x++) {
+      // A thin band has few steps, so it rounds each column differently and is right on average.
+      const rounding = height < 12 ? (((x * 5) % 8) + 0.5) / 8 : 0.5;
+      sums[x] += Math.max(0, shares[x]);
+      const top = Math.floor(Math.min(1, sums[x]) * height + rounding);
+      for (let y = foot - tops[x]; y > foot - top; y--)
+        pixels[y * width + x] = (x + y) % 6 < 2 ? stripe : plain;
+      tops[x] = top;
     }
-  }
 }
 
-export function fillBands(picture: Picture): void {
+/** Gives, for each band, the share of compute in each column. */
+export function fillBands(picture: Picture): Float64Array[] {
   const { surface, layout, scale, timeline } = picture;
   const image = new ImageData(scale.width - GUTTER, layout.height);
   const columns = new Columns(timeline, scale);
   const fills = fillsOf(picture);
-  for (const band of layout.bands) {
+  const compute = layout.bands.map((band) => {
     columns.measure(band.lanes);
     const layers = separate(columns, picture.shows("waits"));
     stack(
@@ -75,9 +80,11 @@ export function fillBands(picture: Picture): void {
       band,
       layers.map((layer) => [columns.shares[layer], fills[layer]]),
     );
-  }
+    return columns.shares[COMPUTE].slice();
+  });
   const sheet = new OffscreenCanvas(image.width, image.height);
   sheet.getContext("2d")?.putImageData(image, 0, 0);
   surface.context.imageSmoothingEnabled = false;
   surface.context.drawImage(sheet, GUTTER, 0);
+  return compute;
 }

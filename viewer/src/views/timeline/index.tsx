@@ -208,6 +208,7 @@ function TimelineView(props: ViewProps): JSX.Element {
   const selected = useMemo(() => periodOf(timeline, props), [slice]);
   const keys = Object.keys(SWITCHES) as Switch[];
   const has: Partial<Record<Switch, boolean>> = {
+    critical: !!part.critical,
     regions: timeline.levels.some(Boolean),
     threads: part.lanes.number.some((number, lane) => number && part.lanes.isShown[lane]),
   };

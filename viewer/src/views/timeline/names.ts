@@ -1,7 +1,7 @@
 // The words on the canvas: the axis, the rows' names, and those of calls, functions and regions.
 import { IS_OWN } from "../../model/data";
 import type { Run } from "../../model/run";
-import { COMPUTE, POLLS, TEAM, UNRECORDED, type Period } from "../../model/timeline";
+import { COMPUTE, POLLS, SAMPLE_SPREAD, TEAM, UNRECORDED, type Period } from "../../model/timeline";
 import { AXIS, GUTTER, MOST_LEVELS, type Band } from "./layout";
 import type { Picture } from "./picture";
 
@@ -78,8 +78,8 @@ export function nameRows({ surface: { context, colour }, layout, timeline }: Pic
   }
 }
 
-/** Names the runs of samples of one function between two calls. */
-function nameGap(picture: Picture, band: Band, gap: Period): void {
+/** Names the runs of samples of one function between two calls, where most of the time is compute. */
+function nameGap(picture: Picture, band: Band, compute: Float64Array, gap: Period): void {
   const { timeline, scale, run, surface } = picture;
   if (scale.x(gap.toNs) - scale.x(gap.fromNs) < NARROWEST_NAME) return;
   const { sampleNs, part } = timeline;
@@ -87,14 +87,16 @@ function nameGap(picture: Picture, band: Band, gap: Period): void {
   const functions = samples.map((n) => ownFunction(run, part.sites.path[part.samples.site[n]]));
   let fromNs = -Infinity;
   samples.forEach((sample, n) => {
-    const [atNs, reachNs] = [sampleNs[sample], timeline.reachNs(sample)];
+    const [atNs, reachNs] = [sampleNs[sample], 2 * timeline.worthNs(sample)];
     if (fromNs === -Infinity) fromNs = Math.max(gap.fromNs, atNs - reachNs);
     const middleNs = (atNs + (sampleNs[samples[n + 1]] ?? Infinity)) / 2;
     const adjoins = middleNs <= atNs + reachNs;
-    if (adjoins && functions[n + 1] === functions[n]) return;
+    if (functions[n + 1] === functions[n] && middleNs <= atNs + SAMPLE_SPREAD * reachNs) return;
     const toNs = Math.min(middleNs, atNs + reachNs, gap.toNs);
     const [from, to] = [scale.x(fromNs), scale.x(toNs)];
-    if (to - from >= NARROWEST_NAME) {
+    const under =
+      to - from < NARROWEST_NAME ? [] : [...compute.subarray(from - GUTTER, to - GUTTER)];
+    if (under.reduce((sum, share) => sum + share, 0) > under.length / 2) {
       surface.context.fillStyle = "#fff";
       write(picture, run.shortName(functions[n]), from, to, band.y + Math.min(11, band.height / 2));
       surface.context.fillStyle = "#fff5";
@@ -105,7 +107,7 @@ function nameGap(picture: Picture, band: Band, gap: Period): void {
 }
 
 /** Calls that are too thin to see do not part the functions around them. */
-export function nameBand(picture: Picture, band: Band): void {
+export function nameBand(picture: Picture, band: Band, compute: Float64Array): void {
   const {
     timeline,
     scale,
@@ -117,11 +119,12 @@ export function nameBand(picture: Picture, band: Band): void {
   const { spans, lanes } = timeline.part;
   let fromNs = Math.min(scale.period.fromNs, timeline.gapAt(lane, scale.period.fromNs).fromNs);
   timeline.eachCall(lane, scale.period, (span) => {
+    if (spans.lengthNs[span] < 4 * scale.nsPerPixel) return;
     const [enterNs, leaveNs] = [timeline.enterNs[span], timeline.leaveNs[span]];
     const isPolls = spans.type[span] === POLLS;
-    if (leaveNs - enterNs < 4 * scale.nsPerPixel) return;
+
     if (isPolls && spans.insideNs[span] < spans.lengthNs[span] / 2) return;
-    nameGap(picture, band, { fromNs, toNs: enterNs });
+    nameGap(picture, band, compute, { fromNs, toNs: enterNs });
     fromNs = leaveNs;
     const [from, to, layer] = [scale.x(enterNs), scale.x(leaveNs), timeline.layerOf(span)];
     context.fillStyle = colour("paper");
@@ -131,7 +134,7 @@ export function nameBand(picture: Picture, band: Band): void {
     if (timeline.waits[span] && picture.shows("waits")) backName(picture, span, from, to, y);
     write(picture, callInWords(picture, span), from, to, y);
   });
-  nameGap(picture, band, { fromNs, toNs: timeline.gapAt(lane, scale.period.toNs).toNs });
+  nameGap(picture, band, compute, { fromNs, toNs: timeline.gapAt(lane, scale.period.toNs).toNs });
   const cut = lanes.cutBy[lane];
   context.fillStyle = colour("ink");
   if (cut) write(picture, cutInWords(cut), scale.x(lanes.toNs[lane]), scale.width, y);

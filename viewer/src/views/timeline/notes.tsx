@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { format } from "../../model/format";
-import { COMPUTE, PAUSE, type Period, type Timeline } from "../../model/timeline";
+import { COMPUTE, MPI, PAUSE, type Period, type Timeline } from "../../model/timeline";
 import { Caveat, DetailCommand } from "../../parts/controls";
 import { Figure } from "../../parts/figure";
 import type { ViewProps } from "../view";
@@ -45,7 +45,7 @@ export function Key({ run, timeline, layout, period, traffic }: Props): JSX.Elem
               </span>
             ),
         )}
-        <span class="mpi">
+        <span class={used.has(MPI) ? "mpi" : "sync"}>
           <i class="timeline-hatched" />
           Waiting for another
         </span>{" "}
@@ -59,7 +59,10 @@ export function Key({ run, timeline, layout, period, traffic }: Props): JSX.Elem
           <i class="timeline-thin" />
           Message
         </span>{" "}
-        <span title="The chain of work that decided how long the run took">
+        <span
+          hidden={!timeline.part.critical}
+          title="The chain of work that decided how long the run took"
+        >
           <i class="timeline-thick" />
           Critical path
         </span>
@@ -70,7 +73,11 @@ export function Key({ run, timeline, layout, period, traffic }: Props): JSX.Elem
         <Figure amount={lostNs / 1e9} unit="seconds" /> in all. Messages between them:{" "}
         {messages.oneIn > 1 && (traffic.count ? "about " : "too few to count ")}
         <Figure
-          amount={traffic.count * messages.oneIn || (messages.oneIn > 1 ? NaN : 0)}
+          amount={
+            messages.oneIn > 1
+              ? Number((traffic.count * messages.oneIn).toPrecision(3)) || NaN
+              : traffic.count
+          }
           unit="count"
         />
       </p>
@@ -84,10 +91,11 @@ export function Caveats({ run, slice, timeline, layout, traffic, shows }: Props)
   const sharing = layout.bands[0].lanes.length;
   const thinned = [
     shares &&
-      `calls and regions under ${time(spans.leastNs)} are left out, but for each call's longest wait, and their time is spread over steps of ${time((toNs - fromNs) / shares.binCount)}`,
+      `calls and regions under ${time(spans.leastNs)} are left out, but for the longest wait at each place, and their time is spread over steps of ${time((toNs - fromNs) / shares.binCount)}`,
     messages.oneIn > 1 && `1 in ${format(messages.oneIn, "count")} messages is kept`,
     samples.oneIn > 1 && `1 in ${format(samples.oneIn, "count")} samples is kept`,
-    critical.tickNs && `the critical path is known every ${time(critical.tickNs)}`,
+    !critical && "the critical path is left out",
+    critical?.tickNs && `the critical path is known every ${time(critical.tickNs)}`,
   ].filter(Boolean);
   const crowded = [
     sharing > 1 &&
