@@ -1,7 +1,7 @@
 // Trees of functions, from the top or from the bottom. Paths that differ only by line are one node,
 // start-up frames are left out, and a node's children are found when they are first asked for.
 import { IS_OWN, IS_START_UP } from "./data";
-import { depthFirst, PathGroup } from "./path-group";
+import { depthFirst, listPaths, PathGroup, pathsByFunction } from "./path-group";
 import type { Place } from "./place";
 import type { Run } from "./run";
 import type { Tally } from "./slice";
@@ -11,8 +11,6 @@ import type { Tally } from "./slice";
  * The amounts there are those of the function at the top, when it is called in that way.
  */
 export class CallNode extends PathGroup {
-  /** For each of `paths`, this node's own frame: that path, or in an inverted tree a caller. */
-  private readonly frames: number[] = [];
   private found?: CallNode[];
   readonly depth: number;
   /** The same in every selection. */
@@ -21,20 +19,20 @@ export class CallNode extends PathGroup {
   private constructor(
     run: Run,
     tally: Tally,
+    paths: number[],
+    /** For each of `paths`, this node's own frame: that path, or in an inverted tree a caller. */
+    private readonly frames: number[],
     readonly isInverted: boolean,
     readonly parent?: CallNode,
     readonly fn = 0,
   ) {
-    super(run, tally);
+    super(run, tally, paths);
     this.depth = parent ? parent.depth + 1 : 0;
     this.key = parent ? `${parent.key}/${fn}` : "";
   }
 
   static root(run: Run, tally: Tally, isInverted = false): CallNode {
-    const root = new CallNode(run, tally, isInverted);
-    root.add(0);
-    root.frames.push(0);
-    return root;
+    return new CallNode(run, tally, [0], [0], isInverted);
   }
 
   /** Which amount gives a node its width and its order. */
@@ -99,42 +97,43 @@ export class CallNode extends PathGroup {
 
   private findChildren(): CallNode[] {
     const { run, tally, isInverted } = this;
-    const functionOf = run.data.paths.function;
-    const order = depthFirst(run);
-    const children = new Map<number, CallNode>();
-    const add = (path: number, frame: number): void => {
-      if (!frame || !(tally.total[path] > 0)) return;
-      const fn = functionOf[frame];
-      let child = children.get(fn);
-      if (!child) children.set(fn, (child = new CallNode(run, tally, isInverted, this, fn)));
-      child.add(path, order);
-      child.frames.push(frame);
+    const children: CallNode[] = [];
+    const add = (fn: number, paths: number[], frames = paths): void => {
+      if (paths.some((path) => tally.total[path] > 0))
+        children.push(new CallNode(run, tally, paths, frames, isInverted, this, fn));
     };
-    if (!isInverted) this.visitCallees(add);
-    else if (this.parent) this.visitCallers(add);
-    else for (let n = 1; n < order.paths.length; n++) add(order.paths[n], order.paths[n]);
-    return [...children.values()].sort((a, b) => b.weight - a.weight || b.total - a.total);
+    if (!isInverted) this.listCallees().forEach((paths, fn) => add(fn, paths));
+    else if (!this.parent) pathsByFunction(run).forEach((paths, fn) => add(fn, paths));
+    else this.listCallers().forEach(({ paths, frames }, fn) => add(fn, paths, frames));
+    return children.sort((a, b) => b.weight - a.weight || b.total - a.total);
   }
 
-  private visitCallees(visit: (path: number, frame: number) => void): void {
+  private listCallees(): Map<number, number[]> {
     const { paths, start, end } = depthFirst(this.run);
-    const { flags } = this.run.data.paths;
+    const { flags, function: functionOf } = this.run.data.paths;
+    const callees: number[] = [];
     for (const caller of this.paths)
       for (let at = start[caller] + 1; at < end[caller];) {
-        const path = paths[at];
-        const isLeftOut = flags[path] & IS_START_UP;
-        if (!isLeftOut) visit(path, path);
-        at = isLeftOut ? at + 1 : end[path];
+        const isLeftOut = flags[paths[at]] & IS_START_UP;
+        if (!isLeftOut) callees.push(paths[at]);
+        at = isLeftOut ? at + 1 : end[paths[at]];
       }
+    return listPaths(callees, (path) => functionOf[path]);
   }
 
-  private visitCallers(visit: (path: number, frame: number) => void): void {
-    const { parent, flags } = this.run.data.paths;
+  private listCallers(): Map<number, { paths: number[]; frames: number[] }> {
+    const { parent, flags, function: functionOf } = this.run.data.paths;
+    const callers = new Map<number, { paths: number[]; frames: number[] }>();
     this.frames.forEach((frame, n) => {
       let caller = parent[frame];
       while (caller && flags[caller] & IS_START_UP) caller = parent[caller];
-      visit(this.paths[n], caller);
+      if (!caller) return;
+      const lists = callers.get(functionOf[caller]);
+      lists?.paths.push(this.paths[n]);
+      lists?.frames.push(caller);
+      if (!lists) callers.set(functionOf[caller], { paths: [this.paths[n]], frames: [caller] });
     });
+    return callers;
   }
 }
 

@@ -40,31 +40,44 @@ const totalByActivity = remembered((tally: Tally, run: Run) =>
 );
 
 function splitOf(byActivity: (Float64Array | undefined)[], paths: number[]): number[] {
-  return Array.from(byActivity, (amounts) =>
-    amounts ? paths.reduce((sum, path) => sum + amounts[path], 0) : 0,
-  );
+  return Array.from(byActivity, (amounts) => (amounts ? sumOf(amounts, paths) : 0));
 }
 
-/** Paths that have something in common, such as their function. They are added depth first. */
+function sumOf(amounts: Float64Array, paths: number[]): number {
+  let sum = 0;
+  for (let n = 0; n < paths.length; n++) sum += amounts[paths[n]];
+  return sum;
+}
+
+/** Of paths that come depth first, those that lie under none of the others. */
+const outermostOf = remembered((paths: number[], run: Run) => {
+  const { start, end } = depthFirst(run);
+  let passed = 0;
+  return paths.filter((path) => start[path] >= passed && (passed = end[path]));
+});
+
+/** Paths that have something in common, such as their function. Sums are made when first needed. */
 export class PathGroup {
-  readonly paths: number[] = [];
-  /** Those that lie under none of the others. */
-  readonly outermost: number[] = [];
-  self = 0;
-  total = 0;
+  private knownSelf?: number;
+  private knownTotal?: number;
 
   constructor(
     readonly run: Run,
     readonly tally: Tally,
+    /** Depth first. */
+    readonly paths: number[],
   ) {}
 
-  add(path: number, order = depthFirst(this.run)): void {
-    const { outermost } = this;
-    this.paths.push(path);
-    this.self += this.tally.self[path];
-    if (outermost.length && order.start[path] < order.end[outermost[outermost.length - 1]]) return;
-    outermost.push(path);
-    this.total += this.tally.total[path];
+  get outermost(): number[] {
+    return this.paths.length > 1 ? outermostOf(this.paths, this.run) : this.paths;
+  }
+
+  get self(): number {
+    return (this.knownSelf ??= sumOf(this.tally.self, this.paths));
+  }
+
+  get total(): number {
+    return (this.knownTotal ??= sumOf(this.tally.total, this.outermost));
   }
 
   /** The path that stands for the group in a URL. */
@@ -81,40 +94,52 @@ export class PathGroup {
   }
 }
 
-/** Groups those of the paths that have any amount and a key. They must come depth first. */
+/** Sorts paths into lists by a key, and leaves out those that have none. */
+export function listPaths(
+  paths: ArrayLike<number>,
+  keyOf: (path: number) => number | undefined,
+): Map<number, number[]> {
+  const lists = new Map<number, number[]>();
+  for (let n = 0; n < paths.length; n++) {
+    const key = paths[n] ? keyOf(paths[n]) : undefined;
+    if (key === undefined) continue;
+    const list = lists.get(key);
+    if (list) list.push(paths[n]);
+    else lists.set(key, [paths[n]]);
+  }
+  return lists;
+}
+
+/** Of the lists that have any amount. */
+export function groupsOf(
+  run: Run,
+  tally: Tally,
+  lists: Map<number, number[]>,
+): Map<number, PathGroup> {
+  const groups = new Map<number, PathGroup>();
+  lists.forEach((paths, key) => {
+    if (paths.some((path) => tally.total[path] > 0))
+      groups.set(key, new PathGroup(run, tally, paths));
+  });
+  return groups;
+}
+
+/** The paths must come depth first. */
 export function groupPaths(
   run: Run,
   tally: Tally,
   paths: ArrayLike<number>,
   keyOf: (path: number) => number | undefined,
 ): Map<number, PathGroup> {
-  const groups = new Map<number, PathGroup>();
-  const order = depthFirst(run);
-  for (let n = 0; n < paths.length; n++) {
-    const key = paths[n] && tally.total[paths[n]] > 0 ? keyOf(paths[n]) : undefined;
-    if (key === undefined) continue;
-    let group = groups.get(key);
-    if (!group) groups.set(key, (group = new PathGroup(run, tally)));
-    group.add(paths[n], order);
-  }
-  return groups;
+  return groupsOf(run, tally, listPaths(paths, keyOf));
 }
 
-/** Each function's paths are together, and depth first. */
-const pathsByFunction = remembered((run: Run) => {
-  const { function: functionOf, functionNames } = run.data.paths;
-  const next = new Uint32Array(functionNames.length + 1);
-  for (const fn of functionOf) next[fn + 1]++;
-  for (let fn = 1; fn < next.length; fn++) next[fn] += next[fn - 1];
-  const paths = new Uint32Array(run.pathCount);
-  for (const path of depthFirst(run).paths) paths[next[functionOf[path]]++] = path;
-  return paths;
-});
+export const pathsByFunction = remembered((run: Run) =>
+  listPaths(depthFirst(run).paths, (path) => run.data.paths.function[path]),
+);
 
-/** One function after another, which is far quicker than in the order of the tree. */
 export function groupByFunction(run: Run, tally: Tally): Map<number, PathGroup> {
-  const functionOf = run.data.paths.function;
-  return groupPaths(run, tally, pathsByFunction(run), (path) => functionOf[path]);
+  return groupsOf(run, tally, pathsByFunction(run));
 }
 
 const lowerNames = remembered((run: Run) =>

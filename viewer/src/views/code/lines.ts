@@ -1,6 +1,13 @@
 // Amounts by file and line. What is spent in a system library or header counts at the line that
 // called it.
-import { depthFirst, groupPaths, remembered, type PathGroup } from "../../model/path-group";
+import {
+  depthFirst,
+  groupPaths,
+  groupsOf,
+  listPaths,
+  remembered,
+  type PathGroup,
+} from "../../model/path-group";
 import type { Run } from "../../model/run";
 import type { Tally } from "../../model/slice";
 import { Highlighter, type Token } from "./highlight";
@@ -21,12 +28,18 @@ const atLines = remembered((tally: Tally, run: Run): Tally => {
 export const hasLines = (run: Run): boolean =>
   run.data.source.some(({ isSystem }, file) => file > 0 && !isSystem);
 
+const pathsByFile = remembered((run: Run) => {
+  const { file, linePath } = run.data.paths;
+  return listPaths(
+    depthFirst(run).paths,
+    (path) => (linePath[path] === path && file[path]) || undefined,
+  );
+});
+
 /** By file, and the amount that no line answers for. */
 export function filesOf(run: Run, tally: Tally) {
-  const { file, linePath } = run.data.paths;
-  const keyOf = (path: number) => (linePath[path] === path && file[path]) || undefined;
   const moved = atLines(tally, run);
-  return { files: groupPaths(run, moved, depthFirst(run).paths, keyOf), unplaced: moved.self[0] };
+  return { files: groupsOf(run, moved, pathsByFile(run)), unplaced: moved.self[0] };
 }
 
 /** A row of a listing. One without a number stands for lines that are missing. */

@@ -10,30 +10,44 @@ const COLUMNS = 40;
 const HEIGHT = 14;
 
 /** The cells with their paths depth first, so that all under a path lie together. */
-const cellsInOrder = remembered(({ path }: Moments, run: Run) => {
+const cellsInOrder = remembered((moments: Moments, run: Run) => {
   const { start } = depthFirst(run);
+  const { path } = moments;
   const starts = new Uint32Array(run.pathCount + 2);
   for (let n = 0; n < path.length; n++) starts[start[path[n]] + 2]++;
   for (let n = 1; n < starts.length; n++) starts[n] += starts[n - 1];
-  const cells = new Uint32Array(path.length);
-  for (let n = 0; n < path.length; n++) cells[starts[start[path[n]] + 1]++] = n;
-  return { starts, cells };
+  const places = new Uint32Array(path.length);
+  const slots = new Uint32Array(path.length);
+  for (let n = 0; n < path.length; n++) {
+    places[n] = starts[start[path[n]] + 1]++;
+    slots[places[n]] = moments.activity[n] * moments.edgesS.length + moments.bin[n];
+  }
+  return { starts, places, slots };
 });
 
-/** For each activity that the group has, its total in each bin. */
-function sumBins({ run, tally, outermost }: PathGroup, moments: Moments, { ranks }: Slice) {
+/** For each selection, in the same order: how much of each cell is of the selected ranks. */
+const amountsInOrder = remembered(({ run, ranks }: Slice) =>
+  remembered((moments: Moments) => {
+    const { places } = cellsInOrder(moments, run);
+    const { value, first, count } = moments;
+    const amounts = new Float32Array(value.length);
+    for (let n = 0; n < value.length; n++)
+      amounts[places[n]] = value[n] * ranks.share(first[n], count[n]);
+    return amounts;
+  }),
+);
+
+/** For each activity of the tally, the group's total in each bin. */
+function sumBins({ run, tally, outermost }: PathGroup, moments: Moments, slice: Slice) {
   const { start, end } = depthFirst(run);
-  const { starts, cells } = cellsInOrder(moments, run);
-  const { bin, binCount, activity, first, count, value, edgesS } = moments;
-  const sums = tally.selfByActivity.map((has) => has && new Float64Array(edgesS.length - 1));
+  const { starts, slots } = cellsInOrder(moments, run);
+  const amounts = amountsInOrder(slice)(moments);
+  const size = moments.edgesS.length;
+  const sums = new Float64Array(run.data.run.activities.length * size);
   for (const path of outermost)
-    for (let at = starts[start[path]]; at < starts[end[path]]; at++) {
-      const n = cells[at];
-      const bins = sums[activity[n]];
-      const amount = (value[n] * ranks.share(first[n], count[n])) / binCount[n];
-      for (let k = 0; bins && amount && k < binCount[n]; k++) bins[bin[n] + k] += amount;
-    }
-  return sums;
+    for (let at = starts[start[path]], last = starts[end[path]]; at < last; at++)
+      sums[slots[at]] += amounts[at];
+  return tally.selfByActivity.map((has, n) => has && sums.subarray(n * size, (n + 1) * size - 1));
 }
 
 /** Spreads bins over equal columns. `edges` are in columns. */
