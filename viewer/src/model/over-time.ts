@@ -40,9 +40,10 @@ export function activityBands(slice: Slice, time: TimePart): Band[] {
   let top = new Float64Array(time.edgesS.length - 1);
   return time.activities.flatMap((shares, activity) => {
     if (!shares) return [];
-    const share = top.map((_, bin) =>
-      rows.reduce((sum, row) => sum + (shares[row.at + bin] * row.chosen) / slice.ranks.count, 0),
-    );
+    const share = new Float64Array(top.length);
+    for (const { at, chosen } of rows)
+      for (let bin = 0; bin < share.length; bin++)
+        share[bin] += (shares[at + bin] * chosen) / slice.ranks.count;
     top = top.map((below, bin) => below + share[bin]);
     return [{ activity, share, top }];
   });
@@ -55,12 +56,18 @@ export function seriesSpread(slice: Slice, time: TimePart, series: Series): Spre
   const rows = chosenRows(slice, time);
   const [least, mean, most] = [0, 1, 2].map(() => time.edgesS.slice(1).fill(NaN));
   for (let bin = 0; bin < mean.length; bin++) {
-    const known = rows.filter((row) => !Number.isNaN(series.mean[row.at + bin]));
-    if (!known.length) continue;
-    const ranks = known.reduce((sum, row) => sum + row.chosen, 0);
-    mean[bin] = known.reduce((sum, row) => sum + series.mean[row.at + bin] * row.chosen, 0) / ranks;
-    least[bin] = Math.min(...known.map((row) => (series.least ?? series.mean)[row.at + bin]));
-    most[bin] = Math.max(...known.map((row) => (series.most ?? series.mean)[row.at + bin]));
+    let sum = 0,
+      ranks = 0,
+      low = Infinity,
+      high = -Infinity;
+    for (const { at, chosen } of rows) {
+      if (Number.isNaN(series.mean[at + bin])) continue;
+      sum += series.mean[at + bin] * chosen;
+      ranks += chosen;
+      low = Math.min(low, (series.least ?? series.mean)[at + bin]);
+      high = Math.max(high, (series.most ?? series.mean)[at + bin]);
+    }
+    if (ranks) [least[bin], mean[bin], most[bin]] = [low, sum / ranks, high];
   }
   return { least, mean, most };
 }

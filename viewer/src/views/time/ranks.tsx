@@ -8,13 +8,14 @@ import { Canvas, type Surface } from "../../parts/canvas";
 import { hideTip, showTip } from "../../parts/tip";
 import type { ViewProps } from "../view";
 
-/** The activity with the largest share of a point, and that share. */
-function mainActivity({ activities }: TimePart, at: number): [number, number] {
-  let [main, most] = [0, 0];
-  activities.forEach((shares, activity) => {
-    if (shares && shares[at] > most) [main, most] = [activity, shares[at]];
-  });
-  return [main, most];
+/** The activity with the largest share of a point; -1 if nothing was recorded. */
+function mainActivity({ activities }: TimePart, at: number): number {
+  let main = -1;
+  for (let activity = 0, most = 0; activity < activities.length; activity++) {
+    const share = activities[activity]?.[at] ?? 0;
+    if (share > most) [main, most] = [activity, share];
+  }
+  return main;
 }
 
 /** Ranks down and time across. `bin` is the one under the cursor. */
@@ -32,10 +33,12 @@ export function RankPicture(props: ViewProps & { time: TimePart; bin?: number })
         Math.round((width * (atS - whole.fromS)) / (whole.toS - whole.fromS)),
       );
       rows.forEach((row, y) => {
-        for (let x = 0; x < xs.length - 1; x++) {
-          const [activity, share] = mainActivity(time, row.at + x);
-          context.fillStyle = colour(whole.activities[activity].key);
-          if (share) context.fillRect(xs[x], y * rowPx, xs[x + 1] - xs[x], rowPx - +(rowPx > 5));
+        const mains = Array.from(xs.subarray(1), (_, x) => mainActivity(time, row.at + x));
+        for (let x = 0, end = 1; x < mains.length; x = end++) {
+          while (mains[end] === mains[x]) end++;
+          if (mains[x] < 0) continue;
+          context.fillStyle = colour(whole.activities[mains[x]].key);
+          context.fillRect(xs[x], y * rowPx, xs[end] - xs[x], rowPx - +(rowPx > 5));
         }
       });
     },
@@ -45,10 +48,11 @@ export function RankPicture(props: ViewProps & { time: TimePart; bin?: number })
   function describe(event: PointerEvent): void {
     const row = rowAt(event);
     if (!row || bin === undefined) return hideTip();
-    const [activity, share] = mainActivity(time, row.at + bin);
-    const doing = `${whole.activities[activity].title} ${format(share, "share")}`;
+    const main = mainActivity(time, row.at + bin);
+    const share = time.activities[main]?.[row.at + bin];
+    const doing = share && `${whole.activities[main].title} ${format(share, "share")}`;
     const who = `${row.count > 1 ? "Ranks" : "Rank"} ${formatSet(ranksOf(row))}`;
-    showTip(event, `${who}: ${share ? doing : "not recorded"}`);
+    showTip(event, `${who}: ${doing ?? "not recorded"}`);
   }
 
   function choose(event: MouseEvent): void {
