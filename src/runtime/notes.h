@@ -35,7 +35,7 @@ static inline struct notes_node *notes_search(struct notes *notes, uint64_t a, u
     *link = &notes->roots[hash >> (64 - NOTES_ROOT_BITS)];
     for (hash <<= NOTES_ROOT_BITS;; hash <<= NOTES_BRANCH_BITS) {
         struct notes_node *node = __atomic_load_n(*link, __ATOMIC_ACQUIRE);
-        if (UNLIKELY(!node) || LIKELY(((node->key[0] ^ a) | (node->key[1] ^ b)) == 0))
+        if (LIKELY(!node || (node->key[0] == a && node->key[1] == b)))
             return node;
         *link = &node->branches[hash >> (64 - NOTES_BRANCH_BITS)];
     }

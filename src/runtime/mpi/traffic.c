@@ -9,13 +9,13 @@ HOT int forward_and_measure(struct mpi_visit *visit, struct mpi_traffic *traffic
 {
     uint32_t free_count = __atomic_load_n(&mpi_free_count, __ATOMIC_RELAXED);
     int result = mpi_forward(visit);
-    if (UNLIKELY(result != 0))
+    if (result != 0)
         return result;
     *traffic = (struct mpi_traffic){
         .peer = MPI_NO_RANK, .is_collective = visit->row->operation.kind == RAW_MPI_COLLECTIVE};
     if (!visit->row->rule)
         return result;
-    if (LIKELY(!mpi.is_threaded)) {
+    if (!mpi.is_threaded) {
         visit->row->rule(visit, traffic);
     } else if (mpi_frees_hold(visit, free_count)) {
         visit->row->rule(visit, traffic);
