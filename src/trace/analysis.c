@@ -60,6 +60,8 @@ static void see_for_mpi(struct stages *stages, const struct edge *edge)
         ideal_leave(&stages->ideal, edge, &needs);
         waits_find(&stages->waits, edge, &needs);
     } else {
+        if (edge->event->type == EVENT_POLLS)
+            waits_tighten_polls(edge->event);
         matching_enter(&stages->matching, edge, ideal_enter(&stages->ideal, edge));
     }
 }

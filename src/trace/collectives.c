@@ -13,6 +13,7 @@ struct departure {
 
 struct collective {
     uint32_t communicator; // 0 if it is spare.
+    uint64_t kind;         // With `number`, its key.
     uint64_t number;
     enum shape shape;
     int32_t root;
@@ -94,16 +95,28 @@ static bool has_root(const struct collective *collective)
     return collective->shape == SHAPE_FROM_ROOT || collective->shape == SHAPE_TO_ROOT;
 }
 
+// Members that disagree on the shape or the root are not in the same collective, and may hang.
+static uint64_t kind_of(const struct trace *trace, const struct part *part)
+{
+    const struct communicator *communicator = &trace->communicators.items[part->communicator];
+    bool all_name_root = communicator->first_size == communicator->size &&
+                         (part->shape == SHAPE_FROM_ROOT || part->shape == SHAPE_TO_ROOT);
+    uint64_t root = all_name_root ? (uint32_t)part->peer : 0;
+    return (root * SHAPE_COUNT + part->shape) << 32 | part->communicator;
+}
+
 static uint32_t open_collective(struct collectives *collectives, const struct part *part,
                                 struct arrival arrival)
 {
-    uint32_t index = pair_map_get(&collectives->numbers, part->communicator, part->number);
+    uint64_t kind = kind_of(collectives->trace, part);
+    uint32_t index = pair_map_get(&collectives->numbers, kind, part->number);
     if (index)
         return index;
     index = RECYCLER_TAKE(&collectives->all);
-    pair_map_set(&collectives->numbers, part->communicator, part->number, index);
+    pair_map_set(&collectives->numbers, kind, part->number, index);
     struct collective *made = &collectives->all.all.items[index];
     *made = (struct collective){part->communicator,
+                                kind,
                                 part->number,
                                 part->shape,
                                 PART_ANY,
@@ -262,7 +275,7 @@ static void settle(struct collectives *collectives, uint32_t index, int64_t now_
     } else if (collectives->watcher) {
         tell_watcher(collectives, collective);
     }
-    pair_map_remove(&collectives->numbers, collective->communicator, collective->number);
+    pair_map_remove(&collectives->numbers, collective->kind, collective->number);
     collective->communicator = 0;
     RECYCLER_GIVE_BACK(&collectives->all, index);
 }

@@ -12,7 +12,7 @@ struct collectives {
     uint32_t paused_threads;             // At the moment. The caller keeps this and the next.
     bool has_paused;
     RECYCLER(struct collective) all;
-    struct pair_map numbers;  // (communicator, number) → a collective.
+    struct pair_map numbers;  // (communicator and more, number) → a collective.
     struct pair_map requests; // (process, request) → a collective.
     struct collective_thread {
         uint32_t blocking;     // The collective of the open call, if that has no request.

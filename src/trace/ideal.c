@@ -53,6 +53,8 @@ void ideal_leave(struct ideal *ideal, const struct edge *edge, const struct need
     struct ideal_thread *thread = &ideal->threads[edge->thread];
     const struct event *event = edge->event;
     const struct trace_site *site = &ideal->trace->sites.items[event->site];
+    thread->is_polling =
+        event->type == EVENT_POLLS || (thread->is_polling && site->role == SITE_SLEEPS);
     if (site->role == SITE_STARTS_MPI) {
         start_at(first_of_process(ideal, edge->thread), edge->at_ns);
     } else if (event->type == EVENT_PAUSE && ideal->trace->threads.items[edge->thread].is_main) {
@@ -62,7 +64,7 @@ void ideal_leave(struct ideal *ideal, const struct edge *edge, const struct need
             ideal->is_broken = true;
         else
             thread->to_ns = MIN(thread->to_ns, event->enter_ns);
-    } else if (site->is_mpi && event->enter_ns < thread->to_ns) {
+    } else if ((site->is_mpi || thread->is_polling) && event->enter_ns < thread->to_ns) {
         int64_t leave_ns = MIN(event->leave_ns, thread->to_ns),
                 span_ns = leave_ns - event->enter_ns;
         int64_t mpi_ns = event->type == EVENT_POLLS ? MIN(event->inside_ns, span_ns) : span_ns;

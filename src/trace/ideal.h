@@ -15,6 +15,7 @@ struct ideal {
         int64_t to_ns;
         int64_t mpi_ns; // and what it spent in MPI there.
         bool uses_mpi;
+        bool is_polling; // A nap now is part of that.
     } * threads;
 };
 

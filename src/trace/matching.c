@@ -22,6 +22,8 @@ void matching_enter(struct matching *matching, const struct edge *edge, int64_t 
     struct arrival arrival = {edge->thread, event->site, edge->at_ns, ideal_ns};
     matching->event_count++;
     matching->call_count += event->type == EVENT_POLLS ? event->count : event->type == EVENT_CALL;
+    if (matching->messages.trace->sites.items[event->site].is_mpi)
+        messages_enter_mpi(&matching->messages, arrival, event->leave_ns);
     if (event->type == EVENT_PAUSE) {
         matching->collectives.paused_threads++;
         matching->collectives.has_paused = true;
@@ -47,6 +49,9 @@ struct needs matching_leave(struct matching *matching, const struct edge *edge)
              part->request))
             collectives_end(&matching->collectives, edge->thread, edge->event, part, &needs);
     }
+    const struct event *event = edge->event;
+    if (event->flags & EVENT_UNFINISHED && event->part_count > 1 && event->parts[1].request)
+        messages_end_stuck(&matching->messages, edge->thread, event, &needs);
     return needs;
 }
 

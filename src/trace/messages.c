@@ -8,6 +8,13 @@
 // How far to look for the right message where threads have raced for a channel.
 enum { MOST_RIVALS = 64, THREAD_SHIFT = 40 };
 
+enum {
+    // Every MPI sends a smaller message at once, whatever its receiver does.
+    EAGER_BYTES = 4000,
+    // A network that moves data by itself is faster than this.
+    SLOWEST_BYTES_PER_NS = 2,
+};
+
 enum state {
     ABSENT,
     OPEN,
@@ -21,6 +28,7 @@ struct side {
     uint64_t request;
     uint64_t number; // These two are a send's.
     uint64_t bytes;
+    int64_t ended_ns; // Once it is DONE.
     enum state state;
     uint8_t flags;
 };
@@ -276,7 +284,7 @@ static uint32_t begin_side(struct messages *messages, const struct part *part,
     uint32_t index = place(messages, envelope, which, arrival.at_ns);
     struct message *message = message_at(messages, index);
     message->sides[which] =
-        (struct side){arrival, part->request, part->number, part->out_bytes, OPEN, part->flags};
+        (struct side){arrival, part->request, part->number, part->out_bytes, 0, OPEN, part->flags};
     if (envelope.processes[!which] == NO_PROCESS && part->peer != PART_ANY)
         message->sides[!which].state = UNSEEN;
     hold(messages, index, which);
@@ -376,6 +384,26 @@ static void tell_watcher(struct messages *messages, struct message *message, int
     }
 }
 
+// Most MPIs move a large message only while both its processes are within MPI. So a call can wait
+// for a partner that began its side in good time, and then went away to compute.
+static void add_need_of_progress(const struct messages *messages, const struct message *message,
+                                 int which, const struct event *event, struct needs *needs)
+{
+    const struct side *send = &message->sides[SENDER], *other = &message->sides[!which];
+    if (!other->request || send->flags & PART_IS_BUFFERED ||
+        (send->bytes < EAGER_BYTES && (which == RECEIVER || !(send->flags & PART_IS_SYNCHRONOUS))))
+        return;
+    const struct absence *absence = &messages->threads[other->arrival.thread].absence;
+    struct arrival back = absence->end;
+    int64_t away_ns =
+        back.at_ns - MAX(absence->from_ns, MAX(event->enter_ns, other->arrival.at_ns));
+    back.ideal_ns = 0; // An ideal network needs no help.
+    if (away_ns >= SHORTEST_ABSENCE_NS && (uint64_t)away_ns >= send->bytes / SLOWEST_BYTES_PER_NS &&
+        (other->state != DONE || other->ended_ns >= back.at_ns))
+        needs_add(needs, which == SENDER ? PATTERN_LATE_RECEIVER : PATTERN_LATE_SENDER, back,
+                  false);
+}
+
 static void add_need(const struct messages *messages, const struct message *message, int which,
                      const struct event *event, struct needs *needs)
 {
@@ -388,10 +416,12 @@ static void add_need(const struct messages *messages, const struct message *mess
             trace_known_until_ns(messages->trace, message->envelope.processes[!which]);
         if (event->flags & EVENT_UNFINISHED && other->state == ABSENT)
             needs_add(needs, pattern, arrival_never(event, known_ns), own->request);
-    } else if (which == RECEIVER || own->flags & PART_IS_SYNCHRONOUS ||
-               other->arrival.at_ns > event->enter_ns) {
-        needs_add(needs, pattern, other->arrival, own->request);
+        return;
     }
+    if (which == RECEIVER || own->flags & PART_IS_SYNCHRONOUS ||
+        other->arrival.at_ns > event->enter_ns)
+        needs_add(needs, pattern, other->arrival, own->request);
+    add_need_of_progress(messages, message, which, event, needs);
 }
 
 static void end_side(struct messages *messages, uint32_t thread, const struct event *event,
@@ -414,6 +444,7 @@ static void end_side(struct messages *messages, uint32_t thread, const struct ev
         part->number = message->sides[SENDER].number;
     if (is_unfinished)
         message->sides[which].arrival.site = event->site;
+    message->sides[which].ended_ns = event->leave_ns;
     message->sides[which].state = is_unfinished ? BLOCKED : DONE;
     settle(messages, index);
 }
@@ -466,6 +497,16 @@ bool messages_end(struct messages *messages, uint32_t thread, const struct event
     return held;
 }
 
+void messages_end_stuck(struct messages *messages, uint32_t thread, const struct event *event,
+                        struct needs *needs)
+{
+    messages->threads[thread].stuck =
+        (struct arrival){thread, event->site, .at_ns = event->enter_ns};
+    if (!needs->receiver.pattern || needs->receiver.thread != NO_THREAD)
+        needs_add(needs, needs->other.pattern ? needs->other.pattern : PATTERN_LATE_SENDER,
+                  arrival_never(event, INT64_MAX), false);
+}
+
 bool messages_is_early(struct messages *messages, uint32_t thread, const struct event *event,
                        const struct part *part)
 {
@@ -483,9 +524,14 @@ bool messages_is_early(struct messages *messages, uint32_t thread, const struct 
            messages->trace->processes.items[other].to_ns >= event->leave_ns;
 }
 
-static void leave_over(struct messages *messages, const struct message *message, int which)
+static void leave_over(struct messages *messages, struct message *message, int which)
 {
-    const struct side *side = &message->sides[which];
+    struct side *side = &message->sides[which];
+    const struct arrival *stuck = &messages->threads[side->arrival.thread].stuck;
+    if (side->state == OPEN && stuck->site) {
+        side->state = BLOCKED;
+        side->arrival.site = stuck->site;
+    }
     uint32_t other = message->envelope.processes[!which];
     // The other end may lie past the end of its record. But a call that was still waiting, as in a
     // job that hangs now, is worth listing if the other process was seen not to answer it.

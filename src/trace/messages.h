@@ -8,6 +8,14 @@
 #include "trace/leftovers.h"
 
 enum { SENDER, RECEIVER, SIDE_COUNT };
+enum { SHORTEST_ABSENCE_NS = 20000 };
+
+// The last long while that a thread spent outside MPI.
+struct absence {
+    int64_t from_ns;
+    struct arrival end;
+    int64_t left_mpi_ns; // Where the next would begin.
+};
 
 struct messages {
     const struct trace *trace;
@@ -21,12 +29,24 @@ struct messages {
     struct message_thread {
         uint32_t blocking[SIDE_COUNT]; // The messages of the open call that have no request.
         uint64_t sent_count;
+        struct absence absence;
+        struct arrival stuck; // At a call that waited for many requests and never ended; or zeros.
     } * threads;
 };
 
 void messages_init(struct messages *messages, const struct trace *trace,
                    struct leftovers *leftovers);
 void messages_deinit(struct messages *messages);
+
+// For each MPI call, as it is entered.
+static inline void messages_enter_mpi(struct messages *messages, struct arrival arrival,
+                                      int64_t leave_ns)
+{
+    struct absence *absence = &messages->threads[arrival.thread].absence;
+    if (arrival.at_ns - absence->left_mpi_ns >= SHORTEST_ABSENCE_NS)
+        *absence = (struct absence){absence->left_mpi_ns, .end = arrival};
+    absence->left_mpi_ns = leave_ns;
+}
 
 // For a part that sends or posts, or tells of unseen ones, as its call is entered. A send is
 // numbered here: its thread in the top 24 bits, over how many that has sent with this one.
@@ -35,6 +55,10 @@ void messages_begin(struct messages *messages, struct part *part, struct arrival
 // False if the part ends a request that is no message's.
 bool messages_end(struct messages *messages, uint32_t thread, const struct event *event,
                   struct part *part, struct needs *needs);
+// For such a call, after its parts. Its event names only the first requests, so any other that the
+// thread has open may be the one that holds it up.
+void messages_end_stuck(struct messages *messages, uint32_t thread, const struct event *event,
+                        struct needs *needs);
 // Whether the part ends a receive or a synchronous send whose other side should be in the trace,
 // and has not been seen yet.
 bool messages_is_early(struct messages *messages, uint32_t thread, const struct event *event,

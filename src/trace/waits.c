@@ -23,6 +23,14 @@ void waits_deinit(struct waits *waits)
     free(waits->totals.items);
 }
 
+void waits_tighten_polls(struct event *polls)
+{
+    enum { LONGEST_IDLE_TURN_NS = 250 };
+    int64_t span_ns = polls->leave_ns - polls->enter_ns;
+    if ((span_ns - polls->inside_ns) / LONGEST_IDLE_TURN_NS < (int64_t)polls->count)
+        polls->inside_ns = span_ns;
+}
+
 static struct wait wait_for(const struct need *need, const struct event *event, struct polls polls)
 {
     struct wait wait = {need->pattern, need->thread, event->enter_ns,

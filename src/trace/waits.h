@@ -19,6 +19,10 @@ struct waits {
 void waits_init(struct waits *waits, const struct trace *trace);
 void waits_deinit(struct waits *waits);
 
+// For an edge that enters EVENT_POLLS. Where there is no time for work between the polls, all of
+// their span is within them.
+void waits_tighten_polls(struct event *polls);
+
 // These two are for edges that leave. The first, which is not for samples, fills in the event's
 // wait.
 void waits_find(struct waits *waits, const struct edge *edge, const struct needs *needs);

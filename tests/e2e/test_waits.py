@@ -152,13 +152,10 @@ class SlowRanks(WaitsTest):
     def check_polling(self, mpi):
         stamps, report = self.trace_stamps(2, "polling", mpi)
         (loop,), (send,) = stamps["polling"][0], stamps["polling"][1]
-        share = named(report["mpi"]["calls"], "MPI_Test")["time_s"] / (loop.leave - loop.enter)
-        self.assertTrue(0.1 < share <= 1, share)
-        lost = share * (send.enter - loop.enter)
-        self.check_wait(report, "polling", "late_sender", lost, cause=1)
+        self.check_wait(report, "polling", "late_sender", send.enter - loop.enter, cause=1)
         self.assertGreater(self.on_critical_path("slow_step"), 0.7)
 
-    def test_a_loop_of_tests_loses_the_time_within_them(self):
+    def test_a_tight_loop_of_tests_loses_all_its_time(self):
         for mpi in MPIS:
             with self.subTest(mpi=mpi):
                 self.steadily(self.check_polling, mpi)

@@ -103,6 +103,39 @@ TEST(lists_what_a_deadlock_left_and_whom_each_waited_for)
     assert_figure(&made, WAITED_NS, 4 * 900);
 }
 
+TEST(keeps_collectives_apart_that_differ_in_shape_or_root)
+{
+    AUTO_MADE_TRACE struct made_trace made;
+    made_trace_init(&made, 3, 1, 1000);
+    hang(&made, 0, "main;MPI_Barrier", (struct part){PART_COLLECTIVE, .peer = PART_ANY});
+    hang(&made, 1, "main;MPI_Bcast",
+         (struct part){PART_COLLECTIVE, .shape = SHAPE_FROM_ROOT, .peer = 2});
+    hang(&made, 2, "main;MPI_Bcast",
+         (struct part){PART_COLLECTIVE, .shape = SHAPE_FROM_ROOT, .peer = 1});
+    made_trace_analyse(&made);
+    assert_figure(&made, "SELECT sum(is_blocked) FROM unmatched", 3);
+    assert_figure(&made, WAITED_NS, 3 * 900);
+}
+
+TEST(finds_the_request_that_holds_up_a_wait_for_many)
+{
+    AUTO_MADE_TRACE struct made_trace made;
+    made_trace_init(&made, 2, 1, 1000);
+    uint32_t site = made_site(&made, "main;MPI_Waitall", "mpi_completion");
+    for (int n = 1; n <= 3; n++)
+        MADE_CALL(&made, 0, site, n, n,
+                  {PART_POST, .communicator = WORLD, .peer = 1, .request = n});
+    struct part first[] = {{PART_DONE, .request = 1}, {PART_DONE, .request = 2}};
+    made_event(&made, 0,
+               (struct event){EVENT_CALL, EVENT_UNFINISHED, site, 100, 1000, .parts = first,
+                              .part_count = 2});
+    send(&made, 1, 0, 110, 8);
+    send(&made, 1, 0, 120, 8);
+    made_trace_analyse(&made);
+    assert_figure(&made, "SELECT sum(is_blocked) FROM unmatched", 1);
+    assert_figure(&made, WAITED_NS, 900);
+}
+
 TEST(lists_who_is_blocked_in_a_job_that_still_runs)
 {
     AUTO_MADE_TRACE struct made_trace made;
@@ -134,6 +167,47 @@ TEST(counts_the_naps_between_polls_as_waiting)
     send(&made, 1, 0, 1050, 8);
     made_trace_analyse(&made);
     assert_figure(&made, WAITED_NS, 950);
+    assert_figure(&made, "SELECT round(mean_useful_s * 2e9) FROM ideal_run", 990 + 1999);
+}
+
+// Rank 1 posts at once and computes for 1 ms. Rank 0's send lasts until it is back.
+static double wait_for_early_post(uint64_t bytes)
+{
+    AUTO_MADE_TRACE struct made_trace made;
+    made_trace_init(&made, 2, 1, 2000000);
+    uint32_t site = made_site(&made, "main;MPI_Wait", "mpi_completion");
+    MADE_CALL(&made, 1, site, 0, 10, {PART_POST, .communicator = WORLD, .request = 1});
+    MADE_CALL(&made, 1, site, 1000100, 1100000,
+              {PART_RECEIVE, .communicator = WORLD, .in_bytes = bytes, .request = 1});
+    MADE_CALL(&made, 0, site, 100, 1100100,
+              {PART_SEND, .communicator = WORLD, .peer = 1, .out_bytes = bytes});
+    made_trace_analyse(&made);
+    return made_figure(&made, WAITED_NS " WHERE pattern = 'late_receiver'");
+}
+
+TEST(waits_for_a_partner_to_come_back_unless_the_transfer_explains_the_time)
+{
+    assert_int_equal(wait_for_early_post(1 << 20), 1000000);
+    assert_int_equal(wait_for_early_post(10 << 20), 0);
+    assert_int_equal(wait_for_early_post(8), 0);
+}
+
+static double wait_in_polls(uint64_t count)
+{
+    AUTO_MADE_TRACE struct made_trace made;
+    made_trace_init(&made, 2, 1, 20000);
+    uint32_t probe = made_site(&made, "main;MPI_Iprobe", "mpi_point_to_point");
+    made_event(&made, 0, (struct event){EVENT_POLLS, 0, probe, 0, 10000, count, .inside_ns = 4000});
+    MADE_CALL(&made, 0, probe, 10000, 10010, {PART_PROBE, .communicator = WORLD, .peer = 1});
+    send(&made, 1, 0, 10000, 8);
+    made_trace_analyse(&made);
+    return made_figure(&made, WAITED_NS);
+}
+
+TEST(counts_all_of_a_tight_loop_of_polls_but_not_work_between_them)
+{
+    assert_int_equal(wait_in_polls(100), 10000);
+    assert_int_equal(wait_in_polls(4), 4000);
 }
 
 // Each step has a tag of its own, and half-way rank 1's events stop.
@@ -197,6 +271,10 @@ int main(void)
         cmocka_unit_test(lists_what_a_deadlock_left_and_whom_each_waited_for),
         cmocka_unit_test(lists_who_is_blocked_in_a_job_that_still_runs),
         cmocka_unit_test(counts_the_naps_between_polls_as_waiting),
+        cmocka_unit_test(waits_for_a_partner_to_come_back_unless_the_transfer_explains_the_time),
+        cmocka_unit_test(counts_all_of_a_tight_loop_of_polls_but_not_work_between_them),
+        cmocka_unit_test(keeps_collectives_apart_that_differ_in_shape_or_root),
+        cmocka_unit_test(finds_the_request_that_holds_up_a_wait_for_many),
         cmocka_unit_test(keeps_nothing_of_messages_that_are_over_or_cannot_be_matched),
         cmocka_unit_test(replays_a_pipeline_without_its_transfer),
     };

@@ -253,7 +253,7 @@ static void give_times(struct execution *run)
     while (left_count) {
         struct rank *rank = &run->ranks[below(run->rank_count)];
         struct call *call = &rank->calls[rank->done_count];
-        run->end_ns += 1 + below(5000);
+        run->end_ns += 1 + below(50); // Too brief for anyone to count as away from MPI.
         if (rank->done_count == rank->call_count)
             continue;
         if (!call->enter_ns) {
