@@ -6,7 +6,7 @@ import re
 import unittest
 from collections import defaultdict, namedtuple
 
-from harness import MPIS, WORKLOADS, AssayTest, mpirun, named
+from harness import MPIS, WORKLOADS, AssayTest, mpirun
 
 Stamp = namedtuple("Stamp", "enter leave")
 EVERYONE = range(4)
