@@ -8,7 +8,7 @@ enum {
     MOST_PARTS_OF_A_CALL = 8,
     // Lengths are put in classes by their first bit and so many more.
     CLASS_BITS = 4,
-    CLASS_COUNT = 64 << CLASS_BITS,
+    CLASS_COUNT = (63 - CLASS_BITS) << CLASS_BITS,
 };
 
 struct kept_span {
