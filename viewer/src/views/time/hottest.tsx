@@ -7,29 +7,6 @@ import type { ViewProps } from "../view";
 
 const MOST_ROWS = 10;
 
-/** Only these few get a group: making one for each function would take too long in a large run. */
-function hottestOf(run: Run, tally: Tally): Map<number, PathGroup> {
-  const { self } = tally;
-  const { function: functionOf, functionNames } = run.data.paths;
-  const sums = new Float64Array(functionNames.length);
-  for (let path = 1; path < self.length; path++) sums[functionOf[path]] += self[path];
-  const groups = new Map<number, PathGroup>();
-  const isChosen = new Uint8Array(sums.length);
-  while (groups.size < MOST_ROWS) {
-    let best = 0;
-    for (let fn = 1; fn < sums.length; fn++) if (sums[fn] > sums[best]) best = fn;
-    if (!(sums[best] > 0)) break;
-    groups.set(best, new PathGroup(run, tally));
-    [sums[best], isChosen[best]] = [0, 1];
-  }
-  const order = depthFirst(run);
-  for (let n = 1; n < self.length; n++) {
-    const path = order.paths[n];
-    if (self[path] && isChosen[functionOf[path]]) groups.get(functionOf[path])?.add(path, order);
-  }
-  return groups;
-}
-
 /** The functions with the most of the run's first metric, which is time where that was measured. */
 export function Hottest({ run, slice, place }: ViewProps): JSX.Element {
   const { paths, metrics, run: whole } = run.data;
