@@ -226,7 +226,7 @@ for (const [words, sql] of Object.entries(SOURCE_LACKS))
     ({ page }) => page.locator(".source-view, .source-none").getByText(words).waitFor(),
   );
 
-/** A function that calls itself 1,000 deep, and computes for 1 ms at each depth. */
+/** A function that calls itself 1,000 deep, and computes for 0.25 s at four depths. */
 const RECURSION = `
   INSERT INTO function(name) VALUES('recurse');
   CREATE TEMP TABLE top AS SELECT max(id) AS id FROM path;
@@ -234,8 +234,8 @@ const RECURSION = `
   INSERT INTO path(parent, function, is_inlined)
     SELECT iif(depth, top.id + depth, NULL), (SELECT max(id) FROM function), 0 FROM n, top ORDER BY depth;
   INSERT INTO cost(thread, path, operation, count, failed, time_s, in_bytes, out_bytes)
-    SELECT (SELECT min(id) FROM thread), path.id, operation.id, 1, 0, 0.001, 0, 0
-    FROM path, top, operation WHERE path.id > top.id AND name = 'compute'`;
+    SELECT (SELECT min(id) FROM thread), path.id, operation.id, 1, 0, 0.25, 0, 0
+    FROM path, top, operation WHERE path.id - top.id IN (1, 2, 500, 1000) AND name = 'compute'`;
 
 pageTest(
   "a recursive call counts once",
@@ -246,7 +246,7 @@ pageTest(
     await reader.go({ view: "tree", tree: "bottom-up", find: "recurse" });
     const [top, caller] = await rowsOf(reader, "Call tree");
     assertNear(top.total, totalS);
-    assertNear(caller.total, totalS - 0.001, 1e-4);
+    assertNear(caller.total, totalS - 0.25);
     await reader.go({ view: "flame", find: "recurse" });
     assertNear(await reader.figure(".code-found"), totalS);
     await reader.page.getByText("levels are drawn").waitFor();

@@ -8,7 +8,7 @@ const MOST_LEVELS = 20;
 
 export interface TreeTableProps<Node> extends Pick<
   TableProps<Node>,
-  "label" | "choose" | "enter" | "sort" | "setSort" | "empty"
+  "label" | "choose" | "enter" | "sort" | "setSort" | "empty" | "longestFigure"
 > {
   /** Rows are listed again when this array is another, so memoize it. */
   roots: Node[];

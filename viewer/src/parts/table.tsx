@@ -33,6 +33,8 @@ export interface TableProps<Row> {
   onKey?(key: string): boolean;
   rowAttributes?(row: Row): JSX.HTMLAttributes<HTMLDivElement>;
   role?: "grid" | "treegrid";
+  /** The longest text that a column of figures must have room for. */
+  longestFigure?: string;
   /** Shown where there are no rows. */
   empty?: string;
 }
@@ -104,6 +106,7 @@ export function Table<Row>(props: TableProps<Row>): JSX.Element {
   const { rows, columns, chosen, choose, enter } = props;
   const { box, first, count, follow } = useScrolling(chosen);
   const id = useId();
+  const figureWidth = Math.max(76, 16 + 7.4 * (props.longestFigure?.length ?? 0));
   const from = Math.max(0, Math.min(first, rows.length - count) - SPARE_ROWS);
   const shown = rows.slice(from, from + count + 2 * SPARE_ROWS);
 
@@ -135,7 +138,7 @@ export function Table<Row>(props: TableProps<Row>): JSX.Element {
       aria-activedescendant={chosen >= 0 ? `${id}-${chosen}` : undefined}
       tabIndex={0}
       style={{
-        "--grid-columns": columns.map(({ width }) => width ?? "76px").join(" "),
+        "--grid-columns": columns.map(({ width }) => width ?? `${figureWidth}px`).join(" "),
         "--grid-row": `${ROW_HEIGHT}px`,
       }}
       onScroll={follow}

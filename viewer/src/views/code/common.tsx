@@ -3,6 +3,7 @@ import "./code.css";
 import type { ComponentChildren, JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { IS_START_UP } from "../../model/data";
+import { format } from "../../model/format";
 import { depthFirst, groupPaths, type PathGroup } from "../../model/path-group";
 import type { Run } from "../../model/run";
 import type { Tally } from "../../model/slice";
@@ -14,6 +15,8 @@ import { hasLines } from "./lines";
 export const hasMetrics = (run: Run): boolean => run.data.metrics.length > 0;
 export const baseName = (path: string): string => path.slice(path.lastIndexOf("/") + 1);
 export const pathPlace = (path: number) => ({ path: String(path), up: "" });
+
+export const longestFigureOf = ({ total, metric }: Tally): string => format(total[0], metric.unit);
 
 export function Intro({ children }: { children: ComponentChildren }): JSX.Element {
   return <p class="code-intro">{children}</p>;
@@ -160,6 +163,7 @@ function NeighbourTable({ run, go, title, rows, tally, showsLines }: NeighbourPr
   return (
     <Table
       label={title}
+      longestFigure={longestFigureOf(tally)}
       rows={rows}
       columns={columns}
       chosen={cursor ? rows.indexOf(cursor) : -1}

@@ -9,6 +9,7 @@ import type { View, ViewProps } from "../view";
 import {
   amountColumn,
   barColumn,
+  longestFigureOf,
   baseName,
   Details,
   Filter,
@@ -71,6 +72,7 @@ function FunctionsView(props: ViewProps): JSX.Element {
       <div class="code-beside">
         <Table
           label="Functions"
+          longestFigure={longestFigureOf(tally)}
           rows={rows}
           columns={columns}
           sort={sort}

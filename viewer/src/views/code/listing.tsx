@@ -5,7 +5,7 @@ import type { Slice } from "../../model/slice";
 import { Canvas, type Surface } from "../../parts/canvas";
 import { Table, type Column } from "../../parts/table";
 import type { PathGroup } from "../../model/path-group";
-import { amountColumn, barColumn } from "./common";
+import { amountColumn, barColumn, longestFigureOf } from "./common";
 import type { Line } from "./lines";
 import { When } from "./when";
 
@@ -89,7 +89,7 @@ function HotMap({ file, lines, chosen, choose }: Props): JSX.Element {
       const most = mostOf(lines);
       const topOf = (n: number) => ((n + 0.5) / lines.length) * height - 1.5;
       lines.forEach(({ group }, n) => {
-        if (!group) return;
+        if (!group || group.total < (LEAST_HOT_SHARE / 10) * most) return;
         const split = group.split("total");
         const { key } = file.run.data.run.activities[split.indexOf(Math.max(...split))];
         context.fillStyle = colour(key);
@@ -122,6 +122,7 @@ export function Listing(props: Props): JSX.Element {
     <div class="source-listing">
       <Table
         label="Source"
+        longestFigure={longestFigureOf(file.tally)}
         rows={lines}
         columns={columns}
         chosen={chosen}

@@ -114,6 +114,7 @@ function LoopsTable(props: ViewProps & { part: LoopsPart }): JSX.Element {
       )}
       <Table
         label="Loops"
+        longestFigure="1,000,000 s"
         rows={rows}
         columns={columns}
         sort={sort}

@@ -8,6 +8,7 @@ import type { Run } from "../../model/run";
 import { Caveat, MetricChooser, TallyCaveats, Toolbar } from "../../parts/controls";
 import { Figure } from "../../parts/figure";
 import { Table, type Column } from "../../parts/table";
+import { FunctionName } from "../../parts/table-cells";
 import type { View, ViewProps } from "../view";
 import { barColumn, baseName, Details, hasMetrics, Intro, pathPlace, WholeLegend } from "./common";
 import { filesOf, hasLines, highlighted, listingOf, type Line } from "./lines";
@@ -103,7 +104,7 @@ function FileView(props: FileProps): JSX.Element {
         {group ? (
           <>
             <h3>
-              Line {number}, in {run.fullName(run.data.paths.function[group.heaviest()])}
+              Line {number}, in <FunctionName run={run} path={group.heaviest()} />
             </h3>
             <Details {...props} group={group} isLine />
           </>

@@ -7,7 +7,16 @@ import type { Column } from "../../parts/table";
 import { FunctionName } from "../../parts/table-cells";
 import { TreeTable } from "../../parts/table-tree";
 import type { View, ViewProps } from "../view";
-import { amountColumn, barColumn, Filter, hasMetrics, Intro, Links, WholeLegend } from "./common";
+import {
+  amountColumn,
+  barColumn,
+  longestFigureOf,
+  Filter,
+  hasMetrics,
+  Intro,
+  Links,
+  WholeLegend,
+} from "./common";
 import { hasLines } from "./lines";
 
 /** A filter opens the way to the matches that have this much of all matches' amount. */
@@ -91,6 +100,7 @@ function TreeView(props: ViewProps): JSX.Element {
       <TreeTable
         key={`${isInverted} ${tally.metric.key} ${place.find}`}
         label="Call tree"
+        longestFigure={longestFigureOf(tally)}
         {...outline}
         keyOf={({ key }) => key}
         columns={columnsOf(root).filter(({ key }) => key !== "call" || hasLines(run))}
