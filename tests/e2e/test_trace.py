@@ -159,6 +159,12 @@ class Cut(TraceTest):
         blocked = "SELECT peers, tag FROM unmatched WHERE is_blocked ORDER BY thread"
         self.assertEqual(self.query(blocked), [("1", NEVER_TAG), ("0", NEVER_TAG)])
 
+    def test_a_rank_that_never_came_is_named(self):
+        program = self.build("mpi_absent.c", mpi="mpich")
+        self.assay("trace", "-q", "-o", "run", *mpirun("mpich", 2), program, status=None)
+        self.assertEqual(self.query("SELECT what, peers FROM unmatched"), [("collective", "1")])
+        self.assertEqual(self.report()["waits"][0]["pattern"], "wait_at_barrier")
+
     def test_at_max_size_events_stop_and_the_profile_goes_on(self):
         self.trace(*self.steps(1000), flags=["--max-size", "24K"])
         self.assertEqual(self.cuts(), ["max_size", "max_size"])

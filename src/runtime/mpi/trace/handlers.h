@@ -17,7 +17,7 @@ mpi_handler trace_neighbours, trace_fence, trace_data;
 
 // makers.c
 mpi_handler trace_dup, trace_split, trace_window, trace_allocation, trace_create_group;
-mpi_handler trace_from_group, trace_intercomm;
+mpi_handler trace_from_group, trace_intercomm, trace_init;
 
 // endings.c
 mpi_handler trace_wait, trace_test, trace_waitany, trace_testany, trace_waitall, trace_testall;

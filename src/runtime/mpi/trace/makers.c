@@ -2,34 +2,31 @@
 //
 // Most are collective over a parent. Their place in its order then tells one making from another,
 // and the first member tells apart the communicators of one making. The others are told apart by
-// all their members, their tag, and how many such were made before.
+// their size, some of their members, their tag, and how many such were made before.
 #include "runtime/mpi/trace/collectives.h"
 #include "runtime/mpi/world.h"
 
 #include <errno.h>
-#include <limits.h>
 
-enum { RANKS_AT_ONCE = 64 };
+// MPI may search the whole world for each member that it translates.
+enum { MOST_MEMBERS = 32 };
 
-// Stands for the world ranks of the group's first `most` members. 0 if one of them has none.
+// Stands for the group's size and the world ranks of at most `most` members, spread from its first
+// to its last. 0 if one of them has none.
 static uint64_t key_of_group(word group, word world, int most)
 {
-    int size = 0;
+    int size = 0, ranks[MOST_MEMBERS] = {0}, world_ranks[MOST_MEMBERS];
     mpi.Group_size(group, &size);
+    int count = size < most ? size : most;
+    for (int i = 1; i < count; i++)
+        ranks[i] = (int)((int64_t)i * (size - 1) / (count - 1));
+    if (mpi.Group_translate_ranks(group, count, ranks, world, world_ranks) != 0)
+        return 0;
     uint64_t key = size;
-    size = size < most ? size : most;
-    for (int first = 0; first < size; first += RANKS_AT_ONCE) {
-        int ranks[RANKS_AT_ONCE], world_ranks[RANKS_AT_ONCE];
-        int count = size - first < RANKS_AT_ONCE ? size - first : RANKS_AT_ONCE;
-        for (int i = 0; i < count; i++)
-            ranks[i] = first + i;
-        if (mpi.Group_translate_ranks(group, count, ranks, world, world_ranks) != 0)
+    for (int i = 0; i < count; i++) {
+        if (world_ranks[i] < 0)
             return 0;
-        for (int i = 0; i < count; i++) {
-            if (world_ranks[i] < 0)
-                return 0;
-            key = mpi_key_mix(key, world_ranks[i]);
-        }
+        key = mpi_key_mix(key, world_ranks[i]);
     }
     return key;
 }
@@ -76,6 +73,14 @@ static void remember(const struct mpi_visit *visit, word handle, struct mpi_comm
     mpi_communicator_remember(handle, made);
 }
 
+int trace_init(struct mpi_visit *visit)
+{
+    int result = visit->row->handler(visit);
+    if (result == 0 && open_call_is(visit->call))
+        mpi_communicator_id(mpi_communicator_find(mpi.abi.comm_world.value), visit);
+    return result;
+}
+
 // For the communicator that is the call's last argument. A `making` of 0 is one that is not known.
 static void identify(const struct mpi_visit *visit, uint64_t making, bool is_by_members)
 {
@@ -85,7 +90,7 @@ static void identify(const struct mpi_visit *visit, uint64_t making, bool is_by_
     int program_errno = errno;
     struct mpi_communicator made = {.made_by = visit->row->operation.name};
     if (making)
-        made.raw = ask_about(handle, is_by_members ? INT_MAX : 1);
+        made.raw = ask_about(handle, is_by_members ? MOST_MEMBERS : 1);
     if (made.raw.key)
         made.raw.key = mpi_key_mix(making, made.raw.key);
     if (made.raw.key && is_by_members)
@@ -155,13 +160,14 @@ int trace_create_group(struct mpi_visit *visit)
     return result;
 }
 
-// (comm, leader, bridge, remote leader, tag, new). The two sides have different parents.
+// (comm, leader, bridge, remote leader, tag, new). The two sides have different parents, and
+// only the leaders' tags count.
 int trace_intercomm(struct mpi_visit *visit)
 {
     int result = trace_collective(visit, mpi_communicator_find(visit->arguments[0]),
                                   SHAPE_ALL_TO_ALL, PART_ANY);
     if (result == 0)
-        identify(visit, mpi_key_mix(BY_MEMBERS, (int)visit->arguments[4]), true);
+        identify(visit, mpi_key_mix(BY_MEMBERS, 0), true);
     return result;
 }
 
