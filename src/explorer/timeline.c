@@ -105,7 +105,7 @@ static size_t choose_lanes(struct reading *reading, const struct page *page)
     size_t count = 0;
     VECTOR_EACH (thread, &trace->threads) {
         uint32_t lane = reading->lanes.count;
-        AUTO_QUERY struct query *block = store_query(
+        AUTO_QUERY struct query *block = store_query_often(
             trace->store, "SELECT 1 FROM event_block WHERE thread = ? LIMIT 1", &SQL_INTEGER(lane));
         const struct page_threads *threads = &page->threads;
         uint32_t index = page_thread_of_id(threads, thread->id);
