@@ -33,6 +33,26 @@ void add_one(int *total)
 #pragma omp critical
     ++*total;
 }
+
+static omp_nest_lock_t lock;
+
+int take(int by_trying);
+void let_go(void);
+
+int take(int by_trying)
+{
+    omp_init_nest_lock(&lock);
+    if (by_trying)
+        return omp_test_nest_lock(&lock) == 1;
+    omp_set_nest_lock(&lock);
+    return 1;
+}
+
+// A tail call too. LLVM's runtime dies of a lock that is libgomp's.
+void let_go(void)
+{
+    omp_unset_nest_lock(&lock);
+}
 #else
 __attribute__((weak)) void GOMP_parallel(void);
 __attribute__((weak)) void omp_set_lock(void);
@@ -55,11 +75,18 @@ static void check_plugin(const char *path, int flags)
     add_one(&total);
     add_one(&total);
     check(total == 2, path);
+    int (*take)(int) = dlsym(plugin, "take");
+    void (*let_go)(void) = dlsym(plugin, "let_go");
+    for (int by_trying = 0; by_trying < 2; by_trying++) {
+        check(take(by_trying), path);
+        let_go();
+    }
 }
 
 int main(void)
 {
     check_absent();
+    dlopen("libomp.so.5", RTLD_LAZY | RTLD_LOCAL); // If it is installed, it comes first.
     check_plugin("./usual.so", RTLD_LAZY | RTLD_LOCAL);
     check_plugin("./private.so", RTLD_LAZY | RTLD_LOCAL);
     check_absent();

@@ -1,4 +1,5 @@
 // libgomp's barriers and critical sections, and the locks of both runtimes.
+#include "runtime/notes.h"
 #include "runtime/openmp/ompt.h"
 #include "runtime/openmp/routes.h"
 #include "runtime/openmp/teams.h"
@@ -70,6 +71,40 @@ WRAP_SECTION(GOMP_critical_name, "omp end critical", WAIT_CRITICAL, argument)
 WRAP_SECTION(GOMP_atomic, "omp end atomic", WAIT_ATOMIC, 0)
 WRAP_SECTION(GOMP_ordered, "omp end ordered", WAIT_ORDERED, 0)
 
+enum { TAKER_BITS = 3 };
+
+// Who took the thread's latest locks. As with sections, letting go is often a tail call.
+static __thread struct taker {
+    word lock;
+    const void *caller;
+} takers[1 << TAKER_BITS];
+
+HOT struct taker *taker_place(word lock)
+{
+    return &takers[notes_hash(lock, 0) >> (64 - TAKER_BITS)];
+}
+
+HOT const void *note_taker(word lock, const void *caller)
+{
+    *taker_place(lock) = (struct taker){lock, caller};
+    return caller;
+}
+
+HOT const void *taker_of(word lock, const void *otherwise)
+{
+    const struct taker *taker = taker_place(lock);
+    return taker->lock == lock ? taker->caller : otherwise;
+}
+
+#define WRAP_ATTEMPT_AS(function_name, name, version)                       \
+    __attribute__((visibility("default"))) word function_name(word lock);   \
+    EXPORT_AS(function_name, name, version)                                 \
+    word function_name(word lock)                                           \
+    {                                                                       \
+        const void *caller = note_taker(lock, __builtin_return_address(0)); \
+        return ROUTE_IN(name, version, caller).function(lock);              \
+    }
+
 // A lock is tried first, so that one which is free costs next to nothing. OMPT's events would not
 // do: LLVM reports a failed try as a wait that never ends. Another tool must not see our try.
 #define WRAP_LOCK_AS(function_name, name, version, attempt, wait)           \
@@ -77,7 +112,7 @@ WRAP_SECTION(GOMP_ordered, "omp end ordered", WAIT_ORDERED, 0)
     EXPORT_AS(function_name, name, version)                                 \
     word function_name(word lock)                                           \
     {                                                                       \
-        const void *caller = __builtin_return_address(0);                   \
+        const void *caller = note_taker(lock, __builtin_return_address(0)); \
         struct route route = ROUTE_IN(name, version, caller);               \
         if (!team_nesting() || (route.is_llvm && !ompt_is_ours))            \
             return route.function(lock);                                    \
@@ -91,6 +126,8 @@ WRAP_SECTION(GOMP_ordered, "omp end ordered", WAIT_ORDERED, 0)
     }
 // The locks of version OMP_1.0 have another layout, and are left alone.
 #define WRAP_LOCK(name, attempt, wait)                                 \
+    WRAP_ATTEMPT_AS(versioned_gnu_##attempt, attempt, "OMP_3.0")       \
+    WRAP_ATTEMPT_AS(versioned_llvm_##attempt, attempt, "VERSION")      \
     WRAP_LOCK_AS(versioned_gnu_##name, name, "OMP_3.0", attempt, wait) \
     WRAP_LOCK_AS(versioned_llvm_##name, name, "VERSION", attempt, wait)
 
@@ -99,13 +136,14 @@ WRAP_LOCK(omp_set_lock_, omp_test_lock_, WAIT_LOCK)
 WRAP_LOCK(omp_set_nest_lock, omp_test_nest_lock, WAIT_NEST_LOCK)
 WRAP_LOCK(omp_set_nest_lock_, omp_test_nest_lock_, WAIT_NEST_LOCK)
 
-#define WRAP_UNLOCK_AS(function_name, name, version, label)                         \
-    __attribute__((visibility("default"))) word function_name(word lock);           \
-    EXPORT_AS(function_name, name, version)                                         \
-    word function_name(word lock)                                                   \
-    {                                                                               \
-        CONTENTION_LET_GO(label, lock);                                             \
-        return ROUTE_IN(name, version, __builtin_return_address(0)).function(lock); \
+#define WRAP_UNLOCK_AS(function_name, name, version, label)               \
+    __attribute__((visibility("default"))) word function_name(word lock); \
+    EXPORT_AS(function_name, name, version)                               \
+    word function_name(word lock)                                         \
+    {                                                                     \
+        CONTENTION_LET_GO(label, lock);                                   \
+        const void *caller = taker_of(lock, __builtin_return_address(0)); \
+        return ROUTE_IN(name, version, caller).function(lock);            \
     }
 #define WRAP_UNLOCK(name, label)                                 \
     WRAP_UNLOCK_AS(versioned_gnu_##name, name, "OMP_3.0", label) \
