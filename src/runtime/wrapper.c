@@ -8,11 +8,6 @@
 #include <stddef.h>
 #include <sys/auxv.h>
 
-static void *find_in(const struct link_map *object, const char *name)
-{
-    return object_symbol((struct object){object->l_addr, object->l_ld}, name);
-}
-
 static bool is_runtime(const struct link_map *object)
 {
     return object->l_ld == _DYNAMIC;
@@ -22,7 +17,7 @@ static void *find_from(const struct link_map *object, const char *name)
 {
     void *found = NULL;
     for (; object; object = object->l_next)
-        if (!is_runtime(object) && (found = find_in(object, name)))
+        if (!is_runtime(object) && (found = object_linked_symbol(object, name)))
             break;
     return found;
 }
@@ -51,8 +46,8 @@ void *symbol_next_remember(const char *name, void **remembered)
 void *symbol_in_libc(const char *name)
 {
     for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
-        if (find_in(object, "gnu_get_libc_version"))
-            return find_in(object, name);
+        if (object_linked_symbol(object, "gnu_get_libc_version"))
+            return object_linked_symbol(object, name);
     return NULL;
 }
 
@@ -61,7 +56,7 @@ void *symbol_in_vdso(const char *name)
     uintptr_t vdso = getauxval(AT_SYSINFO_EHDR);
     for (const struct link_map *object = _r_debug.r_map; vdso && object; object = object->l_next)
         if (object->l_addr == vdso)
-            return find_in(object, name);
+            return object_linked_symbol(object, name);
     return NULL;
 }
 

@@ -75,9 +75,7 @@ static uint32_t longest_away(const struct team_waits *waits, const struct edge *
         uint32_t thread = process->first_thread + n;
         const struct team_member *member = &waits->members[thread];
         if (member->run == barrier->number && member->passed_count <= barrier->request &&
-            !member->is_waiting &&
-
-            trace->threads.items[thread].to_ns >= edge->at_ns &&
+            !member->is_waiting && trace->threads.items[thread].to_ns >= edge->at_ns &&
             (found == NO_THREAD || member->away_ns < waits->members[found].away_ns))
             found = thread;
     }

@@ -166,6 +166,20 @@ static void add_outline(const struct heap_space *space, struct tree *tree, struc
         section_mark_estimates(section, document);
 }
 
+typedef struct tree tree_maker(const struct profile *, struct tree_weights, const bool *marks);
+
+static void add_outlines(const struct profile *profile, tree_maker *make, const bool *marks,
+                         struct form form, const char *place_label, const struct heap_look *look,
+                         struct document *document)
+{
+    HEAP_EACH_SPACE (space, profile->heap) {
+        AUTO_TREE struct tree tree =
+            make(profile, weights_of(profile, space, look->measure), marks);
+        add_outline(space, &tree, form_in(profile, space, form, document), place_label, look,
+                    document);
+    }
+}
+
 void look_up_heap_tree(const struct profile *profile, const struct heap_look *look,
                        struct document *document)
 {
@@ -173,12 +187,7 @@ void look_up_heap_tree(const struct profile *profile, const struct heap_look *lo
     const struct form form = {.title = "Call tree",
                               .caption = "Each function with its callees. Start-up code and the "
                                          "insides of run-time libraries are left out."};
-    HEAP_EACH_SPACE (space, profile->heap) {
-        AUTO_TREE struct tree tree =
-            tree_from_top(profile, weights_of(profile, space, look->measure), is_skipped);
-        add_outline(space, &tree, form_in(profile, space, form, document), "Called at", look,
-                    document);
-    }
+    add_outlines(profile, tree_from_top, is_skipped, form, "Called at", look, document);
 }
 
 void look_up_heap_callers(const struct profile *profile, const bool *is_chosen,
@@ -187,12 +196,7 @@ void look_up_heap_callers(const struct profile *profile, const bool *is_chosen,
     const struct form form = {.title = "Callers",
                               .caption = "What the function and its callees allocate, shared out "
                                          "among the ways to reach it."};
-    HEAP_EACH_SPACE (space, profile->heap) {
-        AUTO_TREE struct tree tree =
-            tree_of_callers(profile, weights_of(profile, space, look->measure), is_chosen);
-        add_outline(space, &tree, form_in(profile, space, form, document), "Calls at", look,
-                    document);
-    }
+    add_outlines(profile, tree_of_callers, is_chosen, form, "Calls at", look, document);
 }
 
 struct function_row {

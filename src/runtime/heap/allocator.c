@@ -16,11 +16,6 @@ static struct {
     unsigned count;
 } definers;
 
-static void *find_in(const struct link_map *object, const char *name)
-{
-    return object_symbol((struct object){object->l_addr, object->l_ld}, name);
-}
-
 static void name_in_record(const struct link_map *object, enum raw_heap_state state)
 {
     static char executable[PATH_MAX];
@@ -36,7 +31,7 @@ static bool is_allocators(const char *name)
 {
     void *next = symbol_next(name);
     for (unsigned i = 0; next && i < definers.count; i++)
-        if (find_in(definers.items[i], name) == next)
+        if (object_linked_symbol(definers.items[i], name) == next)
             return next != symbol_in_libc(name);
     return false;
 }
@@ -49,7 +44,7 @@ static const struct link_map *survey(void)
     for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next)
         if (object->l_ld == _DYNAMIC)
             is_past_runtime = true;
-        else if (!find_in(object, "malloc") || object->l_addr == _r_debug.r_ldbase)
+        else if (!object_linked_symbol(object, "malloc") || object->l_addr == _r_debug.r_ldbase)
             continue;
         else if (!is_past_runtime)
             ahead = ahead ? ahead : object;
