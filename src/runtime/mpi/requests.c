@@ -50,14 +50,17 @@ int mpi_startall(struct mpi_visit *visit)
     return start(visit, (int)visit->arguments[0], visit->arguments[1]);
 }
 
-// The last chance to learn what arrived. The handle is known to be good, since it is owed bytes.
-static void credit_if_complete(struct call call, word handle, struct raw_cost *receiver)
+bool mpi_request_ask_last(struct call call, word handle, union mpi_status *status)
 {
-    int program_errno = errno, is_complete = 0;
-    union mpi_status status = {0};
-    if (mpi.Request_get_status(handle, &is_complete, &status) == 0 && is_complete)
-        mpi_request_credit(call, receiver, &status);
+    int program_errno = errno, answer = 0;
+    bool is_complete = mpi.Request_get_status(handle, &answer, status) == 0 && answer;
+    struct mpi_request *request = mpi_request_find(handle);
+    if (request && request->receiver && call.lane && is_complete)
+        mpi_request_credit(call, request->receiver, status);
+    if (request)
+        request->receiver = NULL;
     errno = program_errno;
+    return is_complete;
 }
 
 int mpi_request_free(struct mpi_visit *visit)
@@ -66,7 +69,7 @@ int mpi_request_free(struct mpi_visit *visit)
     struct mpi_request *request = mpi_request_find(handle);
     if (request) {
         if (request->receiver && visit->call.lane)
-            credit_if_complete(visit->call, handle, request->receiver);
+            mpi_request_ask_last(visit->call, handle, &(union mpi_status){0});
         *request = (struct mpi_request){0};
     }
     return mpi_forward(visit);

@@ -49,3 +49,7 @@ HOT void mpi_request_credit(struct call call, struct raw_cost *receiver, const v
 }
 
 mpi_handler mpi_start, mpi_startall, mpi_request_free;
+
+// The last chance to learn what arrived, before a good handle is freed. Credits what it is owed,
+// and tells whether it is complete.
+bool mpi_request_ask_last(struct call call, word handle, union mpi_status *status);

@@ -1,5 +1,6 @@
 #include "runtime/mpi/trace/starts.h"
 
+#include "runtime/mpi/requests.h"
 #include "runtime/mpi/scratch.h"
 
 #include <errno.h>
@@ -67,10 +68,9 @@ int trace_cancel(struct mpi_visit *visit)
 // The last chance to learn what arrived, or whether it was cancelled.
 static void end_as_freed(const struct mpi_visit *visit, const struct mpi_start *start, word handle)
 {
-    int program_errno = errno, is_complete = 0;
+    int program_errno = errno;
     union mpi_status status = {0};
-    if (start_needs_status(start) && mpi.Request_get_status(handle, &is_complete, &status) == 0 &&
-        is_complete)
+    if (start_needs_status(start) && mpi_request_ask_last(visit->call, handle, &status))
         start_end(visit, start, &status);
     else
         start_abandon(visit, *start);
