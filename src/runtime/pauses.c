@@ -15,6 +15,8 @@ static struct {
     uint64_t last_ns; // The window time of the last item.
 } switches;
 
+static uint64_t last_begin_ns;
+
 static void add_switch(uint64_t gate, uint64_t window_ns)
 {
     if (window_ns <= switches.last_ns)
@@ -46,6 +48,8 @@ static void flip(struct raw_pauses *pauses, bool stops)
     uint64_t recorded_ns = raw_gate_recorded_ns(recording.gate, window_ns);
     uint64_t left_out_ns = window_ns > recorded_ns ? window_ns - recorded_ns : 0;
     uint64_t gate = stops ? recorded_ns << 1 | 1 : left_out_ns << 1;
+    if (stops)
+        __atomic_store_n(&last_begin_ns, recording.from_ns + window_ns, __ATOMIC_RELAXED);
     __atomic_store_n(&recording.is_stopped, stops, __ATOMIC_RELAXED);
     __atomic_store_n(&recording.gate, gate, __ATOMIC_SEQ_CST);
     lanes_demand_checkpoints();
@@ -82,4 +86,9 @@ void pauses_begin(void)
 void pauses_end(void)
 {
     switch_to(false);
+}
+
+uint64_t pauses_last_begin_ns(void)
+{
+    return __atomic_load_n(&last_begin_ns, __ATOMIC_RELAXED);
 }

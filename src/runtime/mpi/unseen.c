@@ -19,6 +19,7 @@ static struct unseen {
 } * unseen;
 
 static bool is_taken;
+static bool is_stuck; // A wait has timed out, and nobody has let go since.
 
 void mpi_unseen_lose(void)
 {
@@ -30,6 +31,8 @@ static bool take(void)
 {
     for (int i = 0; __atomic_exchange_n(&is_taken, true, __ATOMIC_ACQUIRE); i++) {
         if (i == MOST_WAITS)
+            __atomic_store_n(&is_stuck, true, __ATOMIC_RELAXED);
+        if (i == MOST_WAITS || __atomic_load_n(&is_stuck, __ATOMIC_RELAXED))
             return false;
         SYS(sched_yield);
     }
@@ -38,6 +41,7 @@ static bool take(void)
 
 static void let_go(void)
 {
+    __atomic_store_n(&is_stuck, false, __ATOMIC_RELAXED);
     __atomic_store_n(&is_taken, false, __ATOMIC_RELEASE);
 }
 
@@ -95,9 +99,14 @@ void mpi_unseen_keep(const struct part *part)
     add(part, append);
 }
 
+bool mpi_unseen_has_any(void)
+{
+    return __atomic_load_n(&unseen, __ATOMIC_RELAXED);
+}
+
 void mpi_trace_resume(struct lane *lane)
 {
-    if (!__atomic_load_n(&unseen, __ATOMIC_RELAXED) || !take())
+    if (!mpi_unseen_has_any() || !take())
         return;
     struct unseen *all = unseen;
     unseen = NULL;

@@ -13,5 +13,6 @@ void mpi_unseen_keep(const struct part *part);
 // Says in the record that something could not be counted.
 void mpi_unseen_lose(void);
 
+bool mpi_unseen_has_any(void);
 // Adds all of that as parts, for the EVENT_PAUSE that is about to be written.
 void mpi_trace_resume(struct lane *lane);

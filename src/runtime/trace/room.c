@@ -144,3 +144,14 @@ struct raw_page *room_next_page(enum raw_table table, uint32_t lane, struct raw_
     lock_release();
     return page;
 }
+
+void room_charge_page(const struct raw_page *full)
+{
+    segments_let_go(full);
+    if (!room_is_left())
+        return;
+    if (take_from_share(recording.process))
+        recording.process->trace.bytes += RAW_PAGE_BYTES;
+    else
+        cut(RAW_CUT_MAX_SIZE);
+}

@@ -12,3 +12,6 @@ void room_count_quick_calls(uint32_t count);
 // The page after `full`, which may be NULL and is not to be touched again. Gives NULL, and keeps
 // `full`, if there is no room or a signal handler cannot have the lock.
 struct raw_page *room_next_page(enum raw_table table, uint32_t lane, struct raw_page *full);
+// For a page of another table that grows with the trace. It is not to be touched again. The caller
+// holds the lock.
+void room_charge_page(const struct raw_page *full);

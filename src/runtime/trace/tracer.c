@@ -4,6 +4,7 @@
 #include "runtime/mpi/unseen.h"
 #include "runtime/open_call.h"
 #include "runtime/openmp/team_events.h"
+#include "runtime/pauses.h"
 #include "runtime/trace/room.h"
 
 enum { QUICK_CALLS_PER_COUNT = 256 };
@@ -167,6 +168,13 @@ static void resume(struct lane *lane, uint64_t missed_ns, uint64_t until_ns)
     bool is_within_call = !record->paused_ns && until_ns <= tracer->events.last_ns;
     turn(tracer, true);
     if ((record->paused_ns || missed_ns) && !is_within_call) {
+        // The counts take effect where their event begins, which must be after all recorded
+        // messages.
+        uint64_t begin_ns = pauses_last_begin_ns();
+        if (mpi_unseen_has_any() && since_ns < begin_ns && begin_ns <= until_ns) {
+            add_event(tracer, EVENT_PAUSE, 0, since_ns, begin_ns);
+            since_ns = begin_ns;
+        }
         mpi_trace_resume(lane);
         add_event(tracer, EVENT_PAUSE, 0, since_ns, until_ns);
     }

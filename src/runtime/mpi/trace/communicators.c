@@ -7,8 +7,9 @@
 #include "runtime/recording.h"
 #include "runtime/table.h"
 #include "runtime/texts.h"
+#include "runtime/trace/room.h"
 
-// No event pays for these, so --max-size does not bound them.
+// A long pause must not take the room of the events after it.
 enum { MOST_RECORDED_IN_PAUSES = 1 << 15 };
 
 // By handle and record: a forked child is a member of nothing.
@@ -93,7 +94,10 @@ static uint32_t add_to_record(const struct mpi_communicator *communicator)
     record = recording.id;
     struct raw_communicator raw = communicator->raw;
     raw.made_by = texts_add(communicator->made_by);
+    const struct raw_page *last = table.page;
     const void *item = table_add(&table, &raw);
+    if (last && table.page != last)
+        room_charge_page(last);
     return item ? table_id_of(item, sizeof raw) : 0;
 }
 

@@ -37,14 +37,24 @@ void start_end_as(const struct mpi_visit *visit, struct mpi_start start, enum pa
                           start_has(&start, START_IS_RECORDED));
 }
 
+static bool is_wildcard(const struct mpi_start *start)
+{
+    return start->from.peer == PART_ANY || start->from.tag == PART_ANY;
+}
+
+void start_end_unknown(const struct mpi_visit *visit, struct mpi_start start)
+{
+    if (is_wildcard(&start))
+        recording.process->mpi_lost_wildcard = true;
+    start_end_request(visit, PART_FREED, start.request, start_has(&start, START_IS_RECORDED));
+}
+
 void start_abandon(const struct mpi_visit *visit, struct mpi_start start)
 {
-    // Its post is in no part, and its message would be in none either.
-    if (start_has(&start, START_RECEIVES) && !start_has(&start, START_IS_RECORDED) &&
-        !start_has(&start, START_IS_CANCELLING)) {
-        if (start.from.peer == PART_ANY || start.from.tag == PART_ANY)
-            mpi_unseen_lose();
-        else
+    if (start_has(&start, START_RECEIVES) && !start_has(&start, START_IS_CANCELLING)) {
+        if (is_wildcard(&start))
+            recording.process->mpi_lost_wildcard = true;
+        else if (!start_has(&start, START_IS_RECORDED)) // Else its message would be in no part.
             count_unseen(PART_UNSEEN_RECEIVES, start.communicator, start.from);
     }
     start_end_as(visit, start, PART_FREED);

@@ -84,6 +84,8 @@ void start_miss_ending(struct part part, bool is_recorded);
 void start_end_as(const struct mpi_visit *visit, struct mpi_start start, enum part_type type);
 // It is over, and what became of it is not known.
 void start_abandon(const struct mpi_visit *visit, struct mpi_start start);
+// Its receive has ended, and nothing tells what came.
+void start_end_unknown(const struct mpi_visit *visit, struct mpi_start start);
 
 // One with MPI_PROC_NULL is not.
 HOT bool start_is_something(const struct mpi_start *start)
@@ -196,7 +198,7 @@ HOT void start_end_receive(const struct mpi_visit *visit, const struct mpi_start
     bool has_status = status && !start_has(start, START_HAS_NO_STATUS);
     struct envelope from = has_status ? envelope_in(status) : start->from;
     if (UNLIKELY(from.peer < 0 || from.tag < 0)) {
-        start_end_request(visit, PART_FREED, start->request, start_has(start, START_IS_RECORDED));
+        start_end_unknown(visit, *start);
         return;
     }
     struct part part = envelope_part(PART_RECEIVE, start->communicator, from);
