@@ -10,9 +10,8 @@ const SELECTIONS = [
   { threads: "0", ranks: "100-4000" },
 ];
 
-/** In the page: the milliseconds from its opening until a view is painted. */
+/** In the page: the milliseconds from its opening until the next frame is painted. */
 async function untilDrawn() {
-  while (!document.querySelector(".frame-view")) await new Promise(requestAnimationFrame);
   await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
   return performance.now();
 }
@@ -43,6 +42,7 @@ async function viewsOf(browser, url) {
 async function measure(browser, url, view) {
   const page = await browser.newPage({ viewport: { width: 1600, height: 1000 } });
   await page.goto(`${url}#view=${view}`, { waitUntil: "commit" });
+  await page.waitForFunction(() => document.querySelector(".frame-view"));
   const openMs = await page.evaluate(untilDrawn);
   const answersMs = [];
   for (const selection of SELECTIONS)
