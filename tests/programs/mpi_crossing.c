@@ -90,6 +90,7 @@ static void cross_communicators(void)
     MPI_Comm comms[MOST] = {MPI_COMM_WORLD, MPI_COMM_SELF};
     int count = 2 + make_communicators(comms + 2);
     cross(comms, count);
+    MPI_Barrier(MPI_COMM_WORLD); // Or a wildcard could take a message of the next round.
     for (int i = 2; i < count; i++)
         if (comms[i] != MPI_COMM_NULL)
             MPI_Comm_free(&comms[i]);
