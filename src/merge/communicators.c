@@ -62,6 +62,12 @@ static void note_gaps(struct job *job, const struct process *process)
                   "communicators to count them all. If such a message was still on its way when "
                   "recording began, later ones with its tag are matched wrongly. Begin recording "
                   "where no message is on its way, with assay_start().");
+    if (process->raw.mpi_lost_wildcard)
+        notes_add(&job->notes, NOTE_NOT_MEASURED, process->rank,
+                  "MPI never told what a receive with MPI_ANY_SOURCE or MPI_ANY_TAG got, as after "
+                  "MPI_Request_free. Later messages on its communicator may be matched one out of "
+                  "step, so that their waits are wrong and a send seems never received. Name the "
+                  "source and tag, or use MPI_Irecv and wait for it.");
     if (process->raw.mpi_has_unknown)
         notes_add(&job->notes, NOTE_NOT_MEASURED, process->rank,
                   "Some calls used a communicator that reaches outside MPI_COMM_WORLD, as after "

@@ -86,9 +86,10 @@ struct raw_process {
     struct raw_pauses pauses;
     struct raw_processor processor;
     struct raw_trace trace;
-    uint64_t mpi_launch;      // A hash of what its launcher calls this launch, or 0.
-    uint32_t mpi_unseen_lost; // Not 0 if some messages went uncounted during a pause of a trace.
-    uint32_t mpi_has_unknown; // Not 0 if a trace has calls on a communicator that is not known.
+    uint64_t mpi_launch;        // A hash of what its launcher calls this launch, or 0.
+    uint32_t mpi_unseen_lost;   // Not 0 if some messages went uncounted during a pause of a trace.
+    uint32_t mpi_has_unknown;   // Not 0 if a trace has calls on a communicator that is not known.
+    uint64_t mpi_lost_wildcard; // Not 0 if a trace never learnt what a wildcard receive got.
 };
 #define RAW_PROCESS_FIXED offsetof(struct raw_process, page_count)
 

@@ -124,6 +124,18 @@ class OpenMpiTest(EveryMpi, TracedMpi):
 class MpichTest(EveryMpi, TracedMpi):
     mpi = "mpich"
 
+    def trace_strays(self, case):
+        program = self.build_c("mpi_strays.c", f"-I{TESTS.parent}/include", "-pthread")
+        self.trace(*self.launcher(2), program, case)
+
+    def test_a_thread_that_sleeps_through_pauses_puts_no_message_out_of_step(self):
+        self.trace_strays("helper")
+        self.assertEqual(len(self.pairs()), 20)
+
+    def test_a_wildcard_whose_sender_is_never_told_is_named(self):
+        self.trace_strays("wildcard")
+        self.assertIn("one out of step", messages(self.report(), "not_measured"))
+
     def test_what_cannot_be_followed_is_named(self):
         self.trace(*self.launcher(2), self.build_crossing(), "escape")
         self.assert_nothing_is_unmatched()
