@@ -74,6 +74,8 @@ _assay() {
         _assay_offer_command "$COMP_CWORD"
     elif ((operands == 0)) && [[ ${help%%$'\n'*} =~ \ (RUN|NAME\.assay) ]]; then
         _assay_offer_runs
+    elif [[ $command == diff || $command == scaling ]]; then
+        _assay_offer_runs
     elif ((operands == 1)); then
         _assay_offer_terms
     fi

@@ -47,6 +47,7 @@ enum unit {
     UNIT_FUNCTION, // Leading spaces show its depth in a tree.
     UNIT_FILE,
     UNIT_CODE,
+    UNIT_FIGURE, // A number that is in words already, such as "+1.2 s".
     // The rest.
     UNIT_WORDS, // A command line.
     UNIT_STACK,
@@ -97,16 +98,17 @@ union cell {
 #define SPLIT(value) ((union cell){.split = (value)})
 
 enum layout {
-    LAYOUT_TABLE,   // Rows, the most important first, so that the list can be cut.
-    LAYOUT_MATRIX,  // A table that begins with two ranks and an amount.
-    LAYOUT_OUTLINE, // A table that is never cut, such as a tree.
-    LAYOUT_LISTING, // An outline that begins with a line number and ends with the code.
-    LAYOUT_RECORD,  // One row.
-    LAYOUT_SPLIT,   // One row of one split.
-    LAYOUT_BANDS,   // Over time: from, to, and a split.
-    LAYOUT_SPREAD,  // Over time: from, to, and the least, mean and most of any rank.
-    LAYOUT_STACKED, // Over time: amounts that lie on one another, beside a curve.
-    LAYOUT_FLAME,   // Boxes of a flame graph, each followed by those under it. For the page alone.
+    LAYOUT_TABLE,    // Rows, the most important first, so that the list can be cut.
+    LAYOUT_MATRIX,   // A table that begins with two ranks and an amount.
+    LAYOUT_OUTLINE,  // A table that is never cut, such as a tree.
+    LAYOUT_LISTING,  // An outline that begins with a line number and ends with the code.
+    LAYOUT_RECORD,   // One row.
+    LAYOUT_SPLIT,    // One row of one split.
+    LAYOUT_BANDS,    // Over time: from, to, and a split.
+    LAYOUT_SPREAD,   // Over time: from, to, and the least, mean and most of any rank.
+    LAYOUT_STACKED,  // Over time: amounts that lie on one another, beside a curve.
+    LAYOUT_FLAME,    // Boxes of a flame graph, each followed by those under it. For the page alone.
+    LAYOUT_SPEED_UP, // Sizes, ascending, each with its speed-up. For the page alone.
 };
 
 // The columns of the layouts over time.
@@ -123,6 +125,8 @@ enum {
 enum { STACKED_CURVE = SERIES_TO + 1, STACKED_HIGHEST, STACKED_LAYERS };
 
 enum { FLAME_DEPTH, FLAME_SHARE, FLAME_AMOUNT, FLAME_FUNCTION, FLAME_CALL, FLAME_IS_OWN };
+// A graph of changes has two more. A tone runs from -3 to 3, and is a clear change beyond 1.
+enum { FLAME_TONE = FLAME_IS_OWN + 1, FLAME_NOTE };
 
 struct form {
     const char *key;     // Dots nest, as in "mpi.calls".

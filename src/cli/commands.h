@@ -12,6 +12,8 @@ int command_report(int argc, char **argv);
 int command_show(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_view(int argc, char **argv);
+int command_diff(int argc, char **argv);
+int command_scaling(int argc, char **argv);
 
 // For the runtime alone.
 int command_as_node_agent(int argc, char **argv);

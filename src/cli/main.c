@@ -17,6 +17,8 @@ static const struct command {
     {"report", command_report, "Print a run's report as text, HTML, JSON or CSV"},
     {"show", command_show, "Print one table of a run, or annotated source"},
     {"view", command_view, "Open a run's HTML page"},
+    {"diff", command_diff, "Say what changed between two runs"},
+    {"scaling", command_scaling, "Say what stops scaling, from runs at several sizes"},
     {"export", command_export, "Write a run in another tool's format"},
     {"merge", command_merge, "Build the run file from raw records, as after a kill"},
     {"doctor", command_doctor, "Check what this machine allows"},

@@ -78,6 +78,9 @@ static void add_body(struct text *out, const struct section *section, size_t top
         html_table(out, section, top);
         text_add(out, "</div>\n");
         break;
+    case LAYOUT_SPEED_UP:
+        html_speed_up(out, section);
+        break;
     case LAYOUT_FLAME:
         html_flame(out, section);
         break;
@@ -203,7 +206,8 @@ void render_html(const struct document *document, const struct report_options *o
               text_string(&links));
     add_lead(out, document);
     text_addf(out, "%s</main>\n", text_string(&chapters));
-    add_footer(out, options->run_path);
+    if (!options->is_comparison)
+        add_footer(out, options->run_path);
     if (*explorer_script && *text_string(options->explorer_data))
         text_addf(out, "<script id=run-data type=text/plain>%s</script>\n<script>%s</script>\n",
                   text_string(options->explorer_data), explorer_script);

@@ -14,6 +14,10 @@ static void add_tooltip(struct text *out, const struct section *section, const u
     html_number(out, section->form.columns[FLAME_AMOUNT].unit, row[FLAME_AMOUNT].number);
     text_add(out, ", ");
     html_number(out, UNIT_SHARE, row[FLAME_SHARE].number);
+    if (section->column_count > FLAME_NOTE) {
+        text_add(out, "&#10;");
+        html_escape(out, row[FLAME_NOTE].text);
+    }
     if (cell_is_known(UNIT_PLACE, row[FLAME_CALL])) {
         text_add(out, "&#10;Called at ");
         html_shortened(out, UNIT_PLACE, row[FLAME_CALL], LONGEST_LABEL);
@@ -28,8 +32,10 @@ static void add_box(struct text *out, const struct section *section, const union
     // A function has the same colour in every graph.
     int tone =
         row[FLAME_IS_OWN].number ? 1 + (int)(hash_bytes(function, strlen(function)) % TONES) : 0;
-    text_addf(out, "<div class=t%d style=\"left:%.2f%%;width:%.2f%%;top:%.0fpx\" title=\"", tone,
-              100 * start, 100 * share, ROW_PIXELS * row[FLAME_DEPTH].number);
+    bool is_change = section->column_count > FLAME_TONE;
+    text_addf(out, "<div class=%c%d style=\"left:%.2f%%;width:%.2f%%;top:%.0fpx\" title=\"",
+              is_change ? 'd' : 't', is_change ? (int)row[FLAME_TONE].number : tone, 100 * start,
+              100 * share, ROW_PIXELS * row[FLAME_DEPTH].number);
     add_tooltip(out, section, row);
     text_add(out, "\">");
     // Outer scopes give way first, at about 150 letters to the page.
@@ -56,4 +62,9 @@ void html_flame(struct text *out, const struct section *section)
     }
     text_addf(out, "<div class=flame style=\"height:%zupx\">\n%s</div>\n", ROW_PIXELS * rows,
               text_string(&boxes));
+    if (section->column_count > FLAME_TONE)
+        text_add(out, "<p class=legend><span><i class=d3></i>Grew</span> <span><i class=d1></i>"
+                      "Grew, within noise</span> <span><i class=d0></i>The same</span> <span>"
+                      "<i class=d-1></i>Shrank, within noise</span> <span><i class=d-3></i>Shrank"
+                      "</span></p>\n");
 }

@@ -62,6 +62,8 @@ static const char *class_of(enum unit unit)
         return "code";
     case UNIT_TEXT:
         return "text";
+    case UNIT_FIGURE:
+        return "number";
     case UNIT_PLACE:
         return "place";
     default:

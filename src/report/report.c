@@ -77,6 +77,16 @@ void report_render(const struct report *report, const struct report_options *opt
     formats[options->format].render(&report->document, &settled, out);
 }
 
+void report_render_document(const struct document *document, const struct report_options *options,
+                            struct text *out)
+{
+    struct report_options settled = *options;
+    settled.top = options->top ? options->top : formats[options->format].usual_top;
+    settled.is_comparison = true;
+    settled.explorer_data = &(struct text){0};
+    formats[options->format].render(document, &settled, out);
+}
+
 void report_drain(const struct report_options *options, struct text *out)
 {
     enum { BLOCK_BYTES = 1 << 16 };

@@ -20,6 +20,7 @@ struct report_options {
     // If set, it may be called at any time to take away the start of a long report, all of `text`.
     void (*drain)(const struct text *text, void *context);
     void *context;
+    bool is_comparison;               // report_render_document sets it.
     const struct text *explorer_data; // report_render sets it, for the page.
 };
 
@@ -35,6 +36,11 @@ void report_release(struct report **report);
 // Appends the report to `out`.
 void report_render(const struct report *report, const struct report_options *options,
                    struct text *out);
+
+// The same for a document of several runs, whose page has no viewer. Not as a summary.
+struct document;
+void report_render_document(const struct document *document, const struct report_options *options,
+                            struct text *out);
 
 struct error *report_format_of_name(const char *name, enum report_format *out);
 // The format that a file's ending stands for; text for an ending that stands for none.

@@ -117,7 +117,8 @@ static void add_line(const struct terminal *terminal, const struct table *table,
         int padding = (int)(column->width - unicode_width(string));
         // A summary's title stands out from its rows.
         int gap_before = is_ruled && !text.length ? 0 : GAP;
-        int before = gap_before + (unit_is_number(column->unit) ? padding : 0);
+        bool is_right = unit_is_number(column->unit) || column->unit == UNIT_FIGURE;
+        int before = gap_before + (is_right ? padding : 0);
         text_addf(&text, "%*s%s", before, "", string);
         add_filling(&text, GAP + padding - before, is_ruled);
     }

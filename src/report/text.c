@@ -127,6 +127,6 @@ void render_text(const struct document *document, const struct report_options *o
     add_advice(&terminal, document);
     add_findings(&terminal, document, SEVERITY_NOTE);
     VECTOR_EACH (section, &document->sections)
-        if (section_is_shown(*section) && (*section)->form.layout != LAYOUT_FLAME)
+        if (section_is_shown(*section) && (*section)->form.layout < LAYOUT_FLAME)
             add_section(&terminal, *section);
 }

@@ -1,0 +1,69 @@
+// assay diff: what changed between two runs.
+#include "compare/diff.h"
+
+#include "cli/commands.h"
+#include "cli/comparing.h"
+#include "cli/messages.h"
+#include "cli/reading.h"
+
+static const char help[] =
+    "Usage: assay diff OLD NEW [options]\n"
+    "\n"
+    "Says what changed from the run OLD to the run NEW, by function, call path "
+    "or heap site, and\n"
+    "what is only noise. They may be of different builds.\n"
+    "\n"
+    "  --fail-above PERCENT  exit with 1 if wall time, or the heap's peak, "
+    "grew by more\n"
+    "  --format FORMAT       text (the default), html, json or csv\n"
+    "  -o, --output FILE     write to FILE; without --format, its ending "
+    "chooses the format\n"
+    "  --top N               at most N rows in each list (16 in text and html, "
+    "else all)\n"
+    "  -h, --help            show this help\n";
+
+static struct error *parse_limit(const char *words, double *share) {
+  char *end = NULL;
+  *share = strtod(words, &end) / 100;
+  const char *rest = end + strspn(end, " ");
+  if (end == words || rest[*rest == '%'] || !isfinite(*share) || *share < 0)
+    return error_new(
+        "--fail-above needs a percentage, such as 5 or 2.5%%, not '%s'", words);
+  return NULL;
+}
+
+static struct error *run_diff(int argc, char **argv, bool *is_over) {
+  static const struct option options[] = {
+      {"fail-above", required_argument, NULL, 'a'},
+      {"format", required_argument, NULL, 'f'},
+      {"output", required_argument, NULL, 'o'},
+      {"top", required_argument, NULL, 't'},
+      {"help", no_argument, NULL, 'h'},
+      {0},
+  };
+  AUTO_COMPARISON struct comparison comparison = {0};
+  double limit = NAN;
+  for (int option = 0; option != -1;) {
+    TRY(option_next(argc, argv, ":ho:", options, &option));
+    TRY(option == 'a' ? parse_limit(optarg, &limit)
+                      : comparison_take_option(&comparison, option, optarg));
+  }
+  if (comparison.wants_help)
+    return print(help);
+  if (argc - optind > SIDE_COUNT)
+    return expect_run(argc, argv, SIDE_COUNT);
+  TRY(comparison_open(&comparison, argc, argv));
+  AUTO(diff_deinit) struct diff diff = {0};
+  TRY(diff_create(comparison.runs, limit, &diff));
+  TRY(comparison_write(&comparison, &diff.document));
+  *is_over = diff.breach;
+  if (diff.breach)
+    say("%s", diff.breach);
+  return NULL;
+}
+
+int command_diff(int argc, char **argv) {
+  bool is_over = false;
+  int status = exit_status_of(run_diff(argc, argv, &is_over));
+  return status ? status : is_over;
+}
