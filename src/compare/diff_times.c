@@ -200,9 +200,11 @@ static const char *cause_of(const struct changes *changes, const struct ranking 
         count += (*row)->reading == READING_CHANGED;
     if (count)
         return tell_changed(changes, first, last, count, document);
-    const struct change *suspect =
-        changes->runs[NEW].wall_s < changes->runs[OLD].wall_s ? last : first;
-    if (suspect->reading == READING_DOUBTFUL && suspect->likely_s != 0)
+    double growth = changes->runs[NEW].wall_s / changes->runs[OLD].wall_s - 1;
+    const struct change *suspect = growth < 0 ? last : first;
+    bool explains = suspect->reading == READING_DOUBTFUL ||
+                    change_s(suspect) / (growth * changes->total_s) > 0.5;
+    if (fabs(growth) > least_told_growth && explains && suspect->likely_s * growth > 0)
         return document_format(document,
                                "the likeliest cause is %s, though two runs cannot tell that from "
                                "noise",

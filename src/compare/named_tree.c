@@ -159,9 +159,14 @@ const char *named_tree_describe(const struct named_tree *tree, uint32_t node,
 {
     struct text words = {0};
     const struct frame *frame = &tree->nodes.items[node].frame;
-    for (int i = 0; frame && i < MOST_DESCRIBED_FRAMES; i++, frame = frame->caller) {
-        AUTO_FREE char *name = name_of_function(frame);
-        text_addf(&words, "%s%s", i ? " < " : "", name);
+    AUTO_FREE char *callee = NULL;
+    for (int count = 0; frame && count < MOST_DESCRIBED_FRAMES; frame = frame->caller) {
+        char *name = name_of_function(frame);
+        // An OpenMP region goes by the name of the function that opens it.
+        if (!callee || strcmp(name, callee) != 0)
+            text_addf(&words, "%s%s", count++ ? " < " : "", name);
+        free(callee);
+        callee = name;
     }
     return document_own(document, text_take(&words));
 }

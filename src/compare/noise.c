@@ -5,7 +5,8 @@
 static const double machine_noise = 0.05; // Of all compute alike.
 static const double own_noise = 0.025;    // Of one function beside that,
 static const double phase_noise = 0.04;   // and more if it has a stretch of the run to itself.
-static const double starved_noise = 0.5;  // Times the share of the time without a core.
+// Times the share of the time without a core: of compute, and of the whole run for a timed call.
+static const double starved_noise = 0.1, starved_call_noise = 0.5;
 static const double sleep_noise = 0.02;
 static const double call_noise = 0.2;         // Of a timed call, as a share of the longer time.
 static const double busier_call_noise = 0.05; // If its count or bytes moved as its time did.
@@ -15,7 +16,7 @@ static const double widest_common_growth = 1.35; // Beyond this factor it is not
 static const double least_traffic_growth = 1.08;
 static const double least_share = 0.005; // Of the run. A smaller change is never marked.
 static const double least_change_s = 0.005;
-static const double false_alarms = 0.02; // In one comparison, were all noise normal.
+static const double false_alarms = 0.1;  // A loose bound for one comparison, were all noise normal.
 static const double usual_change = 0.15; // Of a function that did change.
 static const double doubtful_deviations = 1.5;
 
@@ -113,7 +114,7 @@ static void judge_call(const struct judge *judge, struct change *change)
     bool sleeps = change->activity == ACTIVITY_SLEEP;
     double own = sleeps ? sleep_noise : has_cause ? busier_call_noise : call_noise;
     double of_run = sleeps || has_cause ? 0 : waits ? wait_noise : io_noise;
-    of_run += has_cause ? 0 : starved_noise * judge->starved_share;
+    of_run += has_cause ? 0 : starved_call_noise * judge->starved_share;
     weigh(judge, change, change_s(change),
           square(own * change_longer_s(change)) + square(of_run * judge->changes->total_s));
     if (!waits || has_cause)
