@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/python.h"
 #include "merge/openmp_paths.h"
-#include "merge/system.h"
+#include "store/system.h"
 
 #include <sys/param.h>
 

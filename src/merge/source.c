@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/unicode.h"
-#include "merge/system.h"
+#include "store/system.h"
 
 #include <limits.h>
 #include <sys/param.h>

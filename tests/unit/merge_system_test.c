@@ -1,4 +1,4 @@
-#include "merge/system.h"
+#include "store/system.h"
 #include "support/unit.h"
 
 TEST(run_time_libraries_are_known_wherever_they_lie)

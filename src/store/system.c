@@ -1,4 +1,4 @@
-#include "merge/system.h"
+#include "store/system.h"
 
 #include "base/file.h"
 
