@@ -11,12 +11,13 @@ void heap_amounts_add(struct heap_amounts *sum, const struct heap_amounts *part)
 
 static void read_processes(struct loader *loader, struct heap *heap)
 {
-    AUTO_QUERY struct query *query = store_query(
-        loader->profile->store,
-        "SELECT id, rank, ifnull(program, ''), allocator, peak_error_bytes, sample_bytes,"
-        " ending NOT IN ('exit', 'exec') OR is_stopped, ending = 'running', table_bytes"
-        " FROM heap_process JOIN process ON id = process ORDER BY rank, id",
-        NULL);
+    AUTO_QUERY struct query *query =
+        store_query(loader->profile->store,
+                    "SELECT id, rank, ifnull(program, ''), nullif(allocator, ''), peak_error_bytes,"
+                    " sample_bytes,"
+                    " ending NOT IN ('exit', 'exec') OR is_stopped, ending = 'running', table_bytes"
+                    " FROM heap_process JOIN process ON id = process ORDER BY rank, id",
+                    NULL);
     while (query_next(query)) {
         const struct rank *rank = profile_rank(loader->profile, query_integer(query, 1));
         if (!rank)

@@ -1,5 +1,6 @@
 #include "analysis/questions.h"
 
+#include "analysis/imported.h"
 #include "analysis/part.h"
 
 #define LIST_QUESTION(name, modes, need) {answer_##name, modes, need},
@@ -21,7 +22,8 @@ static bool has_time(const struct profile *profile)
 
 struct error *questions_answer(const struct profile *profile, struct document *document)
 {
-    bool has_process = profile->heap || has_time(profile);
+    const struct imported imported = imported_of(profile);
+    bool has_process = profile->heap || has_time(profile) || imported.tool;
     const bool is_met[] = {[NEEDS_NOTHING] = true,
                            [NEEDS_PROCESS] = has_process,
                            [NEEDS_HEAP] = profile->heap,
@@ -30,7 +32,8 @@ struct error *questions_answer(const struct profile *profile, struct document *d
     document->wall_s = profile->wall_s;
     for (size_t i = 0; i < COUNT_OF(questions); i++)
         if (questions[i].modes & profile->mode && is_met[questions[i].need] &&
-            part_can_answer(profile->selection, questions[i].answer))
+            part_can_answer(profile->selection, questions[i].answer) &&
+            imported_can_answer(&imported, questions[i].answer))
             questions[i].answer(profile, document);
     if (selection_is_part(profile->selection))
         part_describe(profile, document);

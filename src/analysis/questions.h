@@ -63,7 +63,8 @@ enum need { NEEDS_NOTHING, NEEDS_PROCESS, NEEDS_HEAP, NEEDS_EVENTS };
     QUESTION(verdict, MODE_PROFILE, NEEDS_NOTHING) /* Last, since they read the findings. */ \
     QUESTION(machine, MODE_PROFILE, NEEDS_PROCESS)                                           \
     QUESTION(overview, MODE_PROFILE, NEEDS_PROCESS)                                          \
-    QUESTION(heap_verdict, MODE_HEAP, NEEDS_NOTHING)
+    QUESTION(heap_verdict, MODE_HEAP, NEEDS_NOTHING)                                         \
+    QUESTION(import, EVERY_MODE, NEEDS_NOTHING)
 
 typedef void question(const struct profile *profile, struct document *document);
 

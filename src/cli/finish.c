@@ -143,6 +143,12 @@ static bool present(struct store *store, const char *name, const char *run_path,
     return has_page;
 }
 
+bool finish_store(struct store *store, const char *name, bool is_quiet)
+{
+    AUTO_FREE char *run_path = string_format("%s" RUN_SUFFIX, name);
+    return went_well(save(store, name, run_path)) && present(store, name, run_path, is_quiet);
+}
+
 bool finish_run(const char *folder, const char *name, const struct finish_options *options)
 {
     AUTO_FREE char *run_path = string_format("%s" RUN_SUFFIX, name);

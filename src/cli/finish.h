@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+struct store;
+
 struct finish_options {
     bool is_quiet;
     bool leaves_out_source;
@@ -16,3 +18,5 @@ struct finish_options {
 // Writes NAME.assay and NAME.html, prints the summary, and removes the folder once the run file is
 // whole. Says what went wrong, if anything, and returns whether all went well.
 bool finish_run(const char *folder, const char *name, const struct finish_options *options);
+// The same for a run that is made already.
+bool finish_store(struct store *store, const char *name, bool is_quiet);

@@ -20,6 +20,7 @@ static const struct command {
     {"diff", command_diff, "Say what changed between two runs"},
     {"scaling", command_scaling, "Say what stops scaling, from runs at several sizes"},
     {"export", command_export, "Write a run in another tool's format"},
+    {"import", command_import, "Make a run from another tool's result"},
     {"merge", command_merge, "Build the run file from raw records, as after a kill"},
     {"doctor", command_doctor, "Check what this machine allows"},
 };

@@ -1,6 +1,7 @@
 // assay show: one table of a run, for some of its ranks and a window of its time.
 #include "analysis/detail.h"
 #include "analysis/heap_lines.h"
+#include "analysis/imported.h"
 #include "analysis/lookups.h"
 #include "analysis/names.h"
 #include "analysis/questions.h"
@@ -287,6 +288,32 @@ static void describe_coverage(const struct profile *profile, struct text *out)
                   100 * profile->waits->covered_share);
 }
 
+// Of a run that counts events alone, `*table` becomes the one that has them by function and line.
+static struct error *check_import(const struct profile *profile, const struct table **table,
+                                  const struct request *request)
+{
+    const struct imported imported = imported_of(profile);
+    if (!imported.tool)
+        return NULL;
+    if (request->selection.has_window)
+        return error_new("the run was imported, and has its figures for the whole run only. Leave "
+                         "out --from and --to");
+    if (imported.has_only_peak && request->measure != HEAP_PEAK)
+        return error_new(
+            "the run was imported from %s, which records only the peak. Leave out --by",
+            imported.tool);
+    if (imported.has_only_events &&
+        ((*table)->look_up == show_functions || (*table)->look_up == show_lines))
+        TRY(find_table("events", table));
+    if (imported.has_only_events ? (*table)->answer == look_up_events
+                                 : (*table)->needs_call_paths && (*table)->look_up)
+        return NULL;
+    return error_new("the run was imported from %s, which gives no table '%s'. Show %s",
+                     imported.tool, (*table)->name,
+                     imported.has_only_events ? "'events', or see its call paths with `assay view`"
+                                              : "'functions', 'lines' or 'tree'");
+}
+
 static struct error *check_mode(const struct profile *profile, const struct table *table,
                                 const struct request *request)
 {
@@ -324,6 +351,7 @@ static struct error *show_table(struct store *store, const struct table *table,
     AUTO_TEXT struct text out = {0};
     TRY(check_ranks(store, &request->selection.ranks));
     TRY(profile_load(store, &request->selection, &profile));
+    TRY(check_import(&profile, &table, request));
     TRY(check_mode(&profile, table, request));
     TRY(describe_selection(&profile, &out));
     if (table->modes == MODE_TRACE)

@@ -14,6 +14,7 @@
     SCRIPT(openmp, 2)     \
     SCRIPT(counters, 2)   \
     SCRIPT(regions, 2)    \
+    SCRIPT(imports, 3)    \
     SCRIPT(trace, 3)      \
     SCRIPT(waits, 3)      \
     SCRIPT(trace_views, 3)

@@ -1,6 +1,7 @@
 // How much was allocated in all, and from which call paths?
 #include "analysis/heap.h"
 
+#include "analysis/imported.h"
 #include "analysis/questions.h"
 #include "base/file.h"
 #include "base/units.h"
@@ -70,20 +71,23 @@ static void add_sites(const struct profile *profile, const struct heap_space *sp
     VECTOR_EACH (site, &space->sites)
         *VECTOR_ADD(&order) = site;
     VECTOR_SORT(&order, largest_first);
+    const struct imported imported = imported_of(profile);
     VECTOR_EACH (site, &order) {
         const struct heap_path *path = &profile->heap->paths[(*site)->path];
         const struct frame *named = &profile->paths.items[path->named].frame;
+        struct heap_amounts known = imported_amounts(&imported, &(*site)->amounts);
         SECTION_ADD_ROW(section, TEXT(named->function), TEXT(path->has_line ? named->file : NULL),
-                        NUMBER(path->has_line ? named->line : NAN),
-                        SPACE_CELLS((*site)->amounts.of), NUMBER(path->is_kept),
-                        STACK(profile_stack(profile, (*site)->path)));
+                        NUMBER(path->has_line ? named->line : NAN), SPACE_CELLS(known.of),
+                        NUMBER(path->is_kept), STACK(profile_stack(profile, (*site)->path)));
     }
 }
 
 static void add_space(const struct profile *profile, const struct heap_space *space,
                       const char *key, struct document *document)
 {
-    const double *total = space->total.of;
+    const struct imported imported = imported_of(profile);
+    const struct heap_amounts known = imported_amounts(&imported, &space->total);
+    const double *total = known.of;
     const struct heap_process *largest = space->highest->largest;
     struct section *section = document_add_section(document, &totals_form);
     section->form.key = key;
@@ -114,7 +118,9 @@ static double never_freed(const struct heap *heap)
 static void add_figures(const struct profile *profile, struct document *document)
 {
     const struct heap *heap = profile->heap;
-    const double *total = heap->allocated.total.of;
+    const struct imported imported = imported_of(profile);
+    const struct heap_amounts known = imported_amounts(&imported, &heap->allocated.total);
+    const double *total = known.of;
     const struct heap_rank *highest = heap->allocated.highest;
     // A smaller error would not show in three digits.
     double error_bytes = highest->largest->peak_error_bytes;
@@ -152,7 +158,8 @@ void answer_heap(const struct profile *profile, struct document *document)
                     TEXT(largest->allocator), NUMBER(heap->allocated.is_estimate),
                     NUMBER(unless_zero(heap->sample_bytes)));
     add_space(profile, &heap->allocated, "heap", document);
-    add_space(profile, &heap->mapped, "heap.mapped", document);
+    if (!imported_of(profile).tool)
+        add_space(profile, &heap->mapped, "heap.mapped", document);
     add_figures(profile, document);
     if (heap->allocated.is_estimate)
         note_sampling(heap, document);

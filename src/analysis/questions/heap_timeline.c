@@ -1,5 +1,6 @@
 // What did the heap hold when, beside the memory that was resident?
 #include "analysis/heap_lines.h"
+#include "analysis/imported.h"
 #include "analysis/questions.h"
 #include "base/units.h"
 
@@ -238,10 +239,12 @@ void answer_heap_timeline(const struct profile *profile, struct document *docume
     if (!history.points.count)
         return;
     struct section *data = document_add_section(document, &data_form);
+    const struct imported imported = imported_of(profile);
     VECTOR_EACH (point, &history.points)
         if (!isnan(point->bytes))
             SECTION_ADD_ROW(data, NUMBER(point->at_s), NUMBER(point->bytes),
-                            NUMBER(point->highest_bytes), NUMBER(point->mapped_bytes),
+                            NUMBER(imported.has_only_peak ? NAN : point->highest_bytes),
+                            NUMBER(imported.tool ? NAN : point->mapped_bytes),
                             NUMBER(point->rss_bytes));
     add_charts(profile, &history, rank, document);
     add_spread(profile, &history, document);

@@ -132,6 +132,14 @@ static enum heap_measure companion_of(enum heap_measure measure)
     return measure == HEAP_ALLOCATIONS ? HEAP_BYTES : HEAP_ALLOCATIONS;
 }
 
+// A run that was imported from massif has bytes, but no counts to set beside them.
+static struct column companion_column(const struct heap_space *space, enum heap_measure measure)
+{
+    struct column column = column_of(space, companion_of(measure));
+    column.title = space->total.of[HEAP_ALLOCATIONS] > 0 ? column.title : NULL;
+    return column;
+}
+
 static struct tree_weights weights_of(const struct profile *profile, const struct heap_space *space,
                                       enum heap_measure measure)
 {
@@ -156,7 +164,7 @@ static void add_outline(const struct heap_space *space, struct tree *tree, struc
     enum heap_measure measure = settle(space, look->measure);
     const struct column columns[] = {{NULL, "Share", UNIT_SHARE, 0},
                                      column_of(space, measure),
-                                     column_of(space, companion_of(measure)),
+                                     companion_column(space, measure),
                                      {NULL, "Function", UNIT_FUNCTION, 0},
                                      {NULL, place_title, UNIT_PLACE, 0}};
     form.layout = LAYOUT_OUTLINE;
@@ -242,7 +250,7 @@ static void add_functions(const struct profile *profile, const struct heap_space
                                      {NULL, "Share", UNIT_SHARE, 0},
                                      column_of(space, measure),
                                      {NULL, "With callees", heap_measures[measure].unit, 0},
-                                     column_of(space, companion_of(measure))};
+                                     companion_column(space, measure)};
     const struct form form = {
         .title = "Functions",
         .caption = "What a library allocates counts at the function that called it.",

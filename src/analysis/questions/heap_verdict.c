@@ -1,5 +1,6 @@
 // In a few sentences: what makes the peak, what leaks, and what is allocated over and over?
 #include "analysis/heap_lines.h"
+#include "analysis/imported.h"
 #include "analysis/questions.h"
 #include "base/unicode.h"
 #include "base/units.h"
@@ -202,6 +203,8 @@ void answer_heap_verdict(const struct profile *profile, struct document *documen
     }
     if (!heap) {
         text_add(&speaker.out, "No allocations were recorded.");
+    } else if (imported_of(profile).has_only_peak) {
+        add_peak(&speaker);
     } else if (!heap->allocated.total.of[HEAP_ALLOCATIONS] && !heap_maps_much(heap) &&
                !heap_leaks_mappings(heap)) {
         add_nothing(&speaker);

@@ -1,4 +1,5 @@
 // What was run, how it ended, and what is missing from its record.
+#include "analysis/imported.h"
 #include "analysis/questions.h"
 #include "base/file.h"
 
@@ -116,12 +117,15 @@ void answer_run(const struct profile *profile, struct document *document)
                     NULL);
     if (!query_next(run))
         return;
+    bool is_imported = imported_of(profile).tool;
     double from_s = query_amount(run, 6), to_s = query_measure(run, 7);
-    SECTION_ADD_ROW(document_add_section(document, &run_form), TEXT(kept_text(document, run, 0)),
-                    WORDS(command), NUMBER(query_amount(run, 1)), NUMBER(profile->wall_s),
-                    NUMBER(query_measure(run, 2)), TEXT(kept_text(document, run, 3)),
-                    TEXT(query_is_null(run, 4) ? NULL : kept_text(document, run, 4)),
-                    TEXT(kept_text(document, run, 5)), NUMBER(from_s > 0 ? from_s : NAN),
-                    NUMBER(to_s));
+    SECTION_ADD_ROW(
+        document_add_section(document, &run_form), TEXT(kept_text(document, run, 0)),
+        WORDS(is_imported && !command[0] ? NULL : command),
+        NUMBER(is_imported ? NAN : query_amount(run, 1)),
+        NUMBER(is_imported && !profile->wall_s ? NAN : profile->wall_s),
+        NUMBER(query_measure(run, 2)), TEXT(is_imported ? NULL : kept_text(document, run, 3)),
+        TEXT(query_is_null(run, 4) ? NULL : kept_text(document, run, 4)),
+        TEXT(kept_text(document, run, 5)), NUMBER(from_s > 0 ? from_s : NAN), NUMBER(to_s));
     note_window(from_s, to_s, document);
 }
