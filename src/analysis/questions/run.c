@@ -121,8 +121,7 @@ void answer_run(const struct profile *profile, struct document *document)
     double from_s = query_amount(run, 6), to_s = query_measure(run, 7);
     SECTION_ADD_ROW(
         document_add_section(document, &run_form), TEXT(kept_text(document, run, 0)),
-        WORDS(is_imported && !command[0] ? NULL : command),
-        NUMBER(is_imported ? NAN : query_amount(run, 1)),
+        WORDS(command), NUMBER(is_imported ? NAN : query_amount(run, 1)),
         NUMBER(is_imported && !profile->wall_s ? NAN : profile->wall_s),
         NUMBER(query_measure(run, 2)), TEXT(is_imported ? NULL : kept_text(document, run, 3)),
         TEXT(query_is_null(run, 4) ? NULL : kept_text(document, run, 4)),
