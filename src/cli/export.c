@@ -13,6 +13,7 @@
 struct request {
     bool wants_help;
     const char *format;
+    const char *metric;
     const char *output;
     struct selection selection;
 };
@@ -24,13 +25,17 @@ static struct error *print_help(void)
                     "Writes a run for another tool. FORMAT is one of:\n");
     for (const struct format *format = formats; format->name; format++)
         text_addf(&help, "  %-9s %s\n", format->name, format->purpose);
-    text_add(&help,
-             "\n  --format FORMAT    as above\n"
-             "  -o, --output PATH  where to write; for one file, standard output by default\n"
-             "  --ranks SET        only these ranks, such as 0-3,7\n"
-             "  --from T           only from this time into the run, such as 90, 1.5s or 10m\n"
-             "  --to T             only until this time\n"
-             "  -h, --help         show this help\n");
+    text_add(
+        &help,
+        "\n  --format FORMAT    as above\n"
+        "  -o, --output PATH  where to write; for one file, standard output by default\n"
+        "  --metric NAME      for folded: time (the default), compute, calls, sent, received,\n"
+        "                     written or read; of a heap run, peak (the default),\n"
+        "                     allocations, allocated, temporary or unfreed\n"
+        "  --ranks SET        only these ranks, such as 0-3,7\n"
+        "  --from T           only from this time into the run, such as 90, 1.5s or 10m\n"
+        "  --to T             only until this time\n"
+        "  -h, --help         show this help\n");
     return print(help.bytes);
 }
 
@@ -53,19 +58,18 @@ static struct error *find_format(const char *name, const struct format **out)
 static struct error *parse_request(int argc, char **argv, struct request *request)
 {
     static const struct option options[] = {
-        {"format", required_argument, NULL, 'F'},
-        {"output", required_argument, NULL, 'o'},
-        {"ranks", required_argument, NULL, 'r'},
-        {"from", required_argument, NULL, 'f'},
-        {"to", required_argument, NULL, 't'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"format", required_argument, NULL, 'F'}, {"metric", required_argument, NULL, 'm'},
+        {"output", required_argument, NULL, 'o'}, {"ranks", required_argument, NULL, 'r'},
+        {"from", required_argument, NULL, 'f'},   {"to", required_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},         {0},
     };
     for (int option = 0; option != -1;) {
         TRY(option_next(argc, argv, ":ho:", options, &option));
         TRY(selection_parse(option, optarg, &request->selection));
         if (option == 'F')
             request->format = optarg;
+        else if (option == 'm')
+            request->metric = optarg;
         else if (option == 'o' && !*optarg)
             return error_new("-o needs a name, and this one is empty");
         else if (option == 'o')
@@ -83,6 +87,10 @@ static struct error *export_run(int argc, char **argv, struct request *request)
     TRY(expect_run(argc, argv, 1));
     const struct format *format = NULL;
     TRY(find_format(request->format, &format));
+    if (request->metric && !format->takes_metric)
+        return error_new(
+            "--metric is for folded; %s has all the metrics that it can hold. Leave it out",
+            format->name);
     AUTO_STORE struct store *store = NULL;
     AUTO_FREE char *path = NULL;
     TRY(open_run(argv[optind], &store, &path));
@@ -91,7 +99,8 @@ static struct error *export_run(int argc, char **argv, struct request *request)
         return error_new("%s is the run itself. Give the export another name", request->output);
     // Past a limit on the size of files, a write should fail so that its half file is removed.
     signal(SIGXFSZ, SIG_IGN);
-    struct export_job job = {store, path, &request->selection, .path = request->output};
+    struct export_job job = {store, path, &request->selection, request->metric,
+                             .path = request->output};
     struct error *error = format->write(&job);
     for (char *rest = job.notes.bytes; !error && rest && *rest;)
         say("%s", strsep(&rest, "\n"));

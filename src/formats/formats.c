@@ -1,8 +1,13 @@
 #include "formats/formats.h"
 
 const struct format formats[] = {
-    {"otf2", "a trace for Vampir and Scalasca; PATH is a folder, or NAME.otf2", otf2_write},
+    {"folded", "stacks for flame graph tools and speedscope", folded_write, true},
+    {"pprof", "call paths for pprof", pprof_write, false},
+    {"callgrind", "functions, calls and lines for KCachegrind", callgrind_write, false},
+    {"massif", "a heap run for ms_print and Massif-Visualizer", massif_write, false},
+    {"cube", "call paths by thread for Cube; name it NAME.cubex", cube_write, false},
+    {"otf2", "a trace for Vampir and Scalasca; PATH is a folder, or NAME.otf2", otf2_write, false},
     {"perfetto", "a trace for ui.perfetto.dev, as JSON; gzipped if PATH ends in .gz",
-     perfetto_write},
+     perfetto_write, false},
     {0},
 };

@@ -40,8 +40,9 @@ struct error *output_open(struct output *output, const char *path)
     int descriptor = open_descriptor(output, path);
     if (descriptor < 0)
         return failure_of(output);
+    output->is_gzipped |= path && path_has_suffix(path, ".gz");
     // The fastest level, or with T none at all.
-    output->file = gzdopen(descriptor, path && path_has_suffix(path, ".gz") ? "wb1" : "wbT");
+    output->file = gzdopen(descriptor, output->is_gzipped ? "wb1" : "wbT");
     if (!output->file)
         memory_ran_out();
     return NULL;
@@ -68,6 +69,16 @@ void output_unsigned(struct output *output, uint64_t number)
         *--first = (char)('0' + number % 10);
     while (number /= 10);
     output_bytes(output, first, digits + sizeof digits - first);
+}
+
+void output_format(struct output *output, const char *format, ...)
+{
+    AUTO_TEXT struct text text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    text_addv(&text, format, arguments);
+    va_end(arguments);
+    output_bytes(output, text_string(&text), text.length);
 }
 
 struct error *output_finish(struct output *output)

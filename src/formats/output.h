@@ -12,6 +12,7 @@
 
 struct output {
     const char *name; // For messages.
+    bool is_gzipped;  // Set before it is opened, for a format that always is.
     char *path;
     char *partial_path;
     struct gzFile_s *file;
@@ -29,6 +30,7 @@ void output_deinit(struct output *output);
 
 void output_overflow(struct output *output, const void *bytes, size_t length);
 void output_unsigned(struct output *output, uint64_t number);
+PRINTF_LIKE(2) void output_format(struct output *output, const char *format, ...);
 
 static inline void output_bytes(struct output *output, const void *bytes, size_t length)
 {
