@@ -2,6 +2,7 @@
 #include "compare/diff.h"
 
 #include "analysis/heap.h"
+#include "analysis/imported.h"
 #include "base/units.h"
 
 static const double starved_enough = 0.1, same_growth = 0.005;
@@ -108,7 +109,10 @@ static void sum_totals(const struct compared_run *run, double sums[TOTAL_COUNT])
     VECTOR_EACH (rank, &profile->ranks)
         sums[TOTAL_RESIDENT] = fmax(sums[TOTAL_RESIDENT], rank->peak_rss_bytes);
     if (profile->heap) {
-        const double *heap = profile->heap->allocated.total.of;
+        const struct imported imported = imported_of(profile);
+        const struct heap_amounts known =
+            imported_amounts(&imported, &profile->heap->allocated.total);
+        const double *heap = known.of;
         sums[TOTAL_HEAP_PEAK] = heap[HEAP_PEAK];
         sums[TOTAL_ALLOCATIONS] = heap[HEAP_ALLOCATIONS];
         sums[TOTAL_ALLOCATED] = heap[HEAP_BYTES];
@@ -258,6 +262,13 @@ static struct error *check_modes(const struct compared_run *runs)
     if (old->mode == MODE_HEAP && !(old->heap && new->heap))
         return error_new("%s has no allocations to compare. `assay report` on it says why",
                          runs[old->heap ? NEW : OLD].file);
+    const struct imported from[] = {[OLD] = imported_of(old), [NEW] = imported_of(new)};
+    enum side poorer = from[OLD].has_only_peak || from[OLD].has_only_events ? OLD : NEW;
+    if (from[OLD].has_only_peak != from[NEW].has_only_peak ||
+        from[OLD].has_only_events != from[NEW].has_only_events)
+        return error_new("%s was imported from %s, which measures other things than %s has. "
+                         "Compare it with another of that tool's",
+                         runs[poorer].file, from[poorer].tool, runs[!poorer].file);
     return NULL;
 }
 
@@ -282,9 +293,13 @@ struct error *diff_create(const struct compared_run runs[SIDE_COUNT], double lim
     add_caveats(runs, document);
     add_totals(runs, sums, document);
     changes_init(&diff->changes, runs);
-    const char *cause = total == TOTAL_WALL ? diff_add_times(&diff->changes, document)
-                                            : diff_add_heap(&diff->changes, document);
-    document->verdict = verdict_of(total, sums[OLD][total], sums[NEW][total], cause, document);
+    if (imported_of(&runs[NEW].profile).has_only_events) {
+        document->verdict = diff_add_events(&diff->changes, document);
+    } else {
+        const char *cause = total == TOTAL_WALL ? diff_add_times(&diff->changes, document)
+                                                : diff_add_heap(&diff->changes, document);
+        document->verdict = verdict_of(total, sums[OLD][total], sums[NEW][total], cause, document);
+    }
     document_list_findings(document);
     TRY(store_check(runs[OLD].store));
     return store_check(runs[NEW].store);

@@ -18,6 +18,8 @@ void diff_deinit(struct diff *diff);
 // The rest is for the parts of a diff. These two add sections, and give a clause for the verdict.
 const char *diff_add_times(const struct changes *changes, struct document *document);
 const char *diff_add_heap(const struct changes *changes, struct document *document);
+// The same for runs that have only events; it gives the whole verdict.
+const char *diff_add_events(const struct changes *changes, struct document *document);
 
 // Seconds, bytes or a count, for people: as it is, and with its sign.
 const char *diff_amount(struct document *document, enum unit unit, double amount);

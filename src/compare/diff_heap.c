@@ -92,7 +92,7 @@ static struct site_changes sum_sites(const struct changes *changes)
         VECTOR_EACH (site, &heap->allocated.sites) {
             size_t number = numbering_add(&nodes, &node_of[site->path], sizeof *node_of);
             struct site_change *sum =
-                number == sites.all.count ? VECTOR_ADD(&sites.all) : &sites.all.items[number];
+                number >= sites.all.count ? VECTOR_ADD(&sites.all) : &sites.all.items[number];
             sum->node = node_of[site->path];
             sum->named = node_of[heap->paths[site->path].named];
             sum->is_kept = heap->paths[site->path].is_kept;

@@ -171,6 +171,12 @@ const char *named_tree_describe(const struct named_tree *tree, uint32_t node,
     return document_own(document, text_take(&words));
 }
 
+size_t named_tree_find_unsampled(const struct named_tree *tree)
+{
+    static const char mark[] = "[not sampled]";
+    return numbering_find(&tree->names, mark, strlen(mark));
+}
+
 union cell named_node_function(const struct named_node *node)
 {
     return FUNCTION(node->frame.function, node->frame.label);

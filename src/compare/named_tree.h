@@ -35,5 +35,7 @@ double *named_tree_sum_callees(const struct named_tree *tree, const double *of_n
 // The function and its nearest callers, such as "dot < solve < main". The document owns it.
 const char *named_tree_describe(const struct named_tree *tree, uint32_t node,
                                 struct document *document);
+// The name of compute that no sample fell in, which says nothing of the code; or NUMBERING_NONE.
+size_t named_tree_find_unsampled(const struct named_tree *tree);
 // The node's name as a cell.
 union cell named_node_function(const struct named_node *node);

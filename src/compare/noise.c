@@ -29,7 +29,8 @@ struct drift {
 struct judge {
     const struct changes *changes;
     double starved_share;
-    double deviations; // How many make a change.
+    const struct change *unsampled; // Or NULL.
+    double deviations;              // How many make a change.
     struct drift drift;
     double explained_s[2]; // By changed functions that do not wait: what fell and what rose.
 };
@@ -49,6 +50,8 @@ static double compute_variance(const struct judge *judge, const struct change *c
     }
     double mean_s = (change->seconds[OLD] + change->seconds[NEW]) / 2;
     double share = share_of(change_longer_s(change), judge->changes->total_s);
+    if (judge->unsampled) // That time is missing from the functions, and nothing says from which.
+        variance += square(change_s(judge->unsampled)) * fmax(0, share);
     double apart = fmax(0, 1 - share - (change->mixing[OLD] + change->mixing[NEW]) / 2);
     return variance + square(mean_s) * (square(own_noise) + square(phase_noise) * apart +
                                         square(starved_noise * judge->starved_share) * (1 - share));
@@ -136,7 +139,9 @@ static void judge_call(const struct judge *judge, struct change *change)
 static void judge_change(const struct judge *judge, struct change *change,
                          const struct change *function)
 {
-    if (change->activity == ACTIVITY_COMPUTE)
+    if (function == judge->unsampled)
+        change->noise_s = judge->changes->total_s;
+    else if (change->activity == ACTIVITY_COMPUTE)
         judge_compute(judge, change, function);
     else
         judge_call(judge, change);
@@ -203,6 +208,8 @@ void changes_judge(struct changes *changes)
     struct judge judge = {changes,
                           .starved_share = fmax(compared_run_starved_share(&changes->runs[OLD]),
                                                 compared_run_starved_share(&changes->runs[NEW]))};
+    size_t unsampled = named_tree_find_unsampled(tree);
+    judge.unsampled = unsampled == NUMBERING_NONE ? NULL : &changes->functions[unsampled];
     judge.drift.weight = 1 / (square(machine_noise) + square(machine_noise * judge.starved_share));
     for (size_t i = 0; i < tree->names.keys.count; i++) {
         struct drift drift = drift_of(&judge, &changes->functions[i]);

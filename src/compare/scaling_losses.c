@@ -118,9 +118,10 @@ static void find_work(struct losses *losses, double least_s)
         sum->leaf = lost_at(losses, i) > sum->leaf_s ? i : sum->leaf;
         sum->leaf_s = fmax(sum->leaf_s, lost_at(losses, i));
     }
+    size_t unsampled = named_tree_find_unsampled(losses->tree);
     for (struct loss *sum = sums; sum < sums + count; sum++) {
         sum->cause = cause_of(losses, sum);
-        if (sum->lost_s > least_s)
+        if (sum->lost_s > least_s && losses->tree->nodes.items[sum->node].name != unsampled)
             *VECTOR_ADD(&losses->all) = *sum;
     }
 }

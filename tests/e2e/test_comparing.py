@@ -114,6 +114,10 @@ class Diff(ComparingTest):
         alone = self.diff(old, [{"work": 5, "MPI_Barrier": 20}] * 4)
         self.assertEqual(changed(alone["functions"]), ["MPI_Barrier"])
 
+    def test_samples_that_went_missing_are_no_change(self):
+        report = self.diff([{"a": 6, "b": 4}], [{"a": 3, "b": 4, "[not sampled]": 3}])
+        self.assertEqual(changed(report["functions"]), [])
+
     def test_names_survive_a_rebuild(self):
         old = {"f.constprop.0": 3, "g._omp_fn.1": 3, "h": 1, "h;inlined": 3, "wrapper;k": 3}
         report = self.diff([old], [{"f.isra.0": 3, "g._omp_fn.4": 3, "h": 4, "k": 3}])
