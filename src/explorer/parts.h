@@ -22,6 +22,8 @@ struct page {
     PART(source)         \
     PART(loops)          \
     PART(time)           \
+    PART(matrix)         \
+    PART(heap)           \
     PART(timeline)
 
 // Gives NULL if the run has nothing of the kind.

@@ -54,6 +54,9 @@ static void add_ranks(struct page *page, json_t *part)
     json_object_set_new(part, "ranks", PACK_VECTOR(&page->pack, &numbers));
     json_object_set_new(part, "rankHost", PACK_VECTOR(&page->pack, &host_of));
     json_object_set_new(part, "hosts", hosts);
+    json_object_set_new(
+        part, "rankIsBrief",
+        PACK_EACH(&page->pack, uint8_t, rank, &page->profile->ranks, rank->is_brief));
 }
 
 json_t *page_threads(struct page *page)

@@ -1,6 +1,8 @@
 // What a page holds of a run. Each part is written by the file of its name in src/explorer.
 import type { TimelinePart } from "./timeline";
 import type { LoopsPart, SourceFile } from "./code";
+import type { HeapPart } from "./heap";
+import type { MatrixPart } from "./matrix";
 
 /** Lists of the same length are the columns of a table, and all numbers that refer count from 0. */
 export interface RunData {
@@ -11,6 +13,8 @@ export interface RunData {
   time?: TimePart;
   source: SourceFile[];
   loops?: LoopsPart;
+  matrix?: MatrixPart;
+  heap?: HeapPart;
   timeline?: TimelinePart;
 }
 
@@ -56,6 +60,8 @@ export interface ThreadsPart {
   /** For each rank, an index of `hosts`. */
   rankHost: Uint32Array;
   hosts: string[];
+  /** For each rank, whether `profile --ranks` left out its call paths. */
+  rankIsBrief: Uint8Array;
 }
 
 export type Unit = "seconds" | "bytes" | "count" | "share" | "rate" | "byte_rate" | "cores";

@@ -108,7 +108,7 @@ export class Slice {
   }
 
   /** How much of each moment lies in the span. */
-  private momentShares({ edgesS, bin, binCount }: Moments) {
+  momentShares({ edgesS, bin, binCount }: Moments) {
     const { fromS, toS } = this.selection.span ?? { fromS: -Infinity, toS: Infinity };
     return (n: number) => {
       const startS = edgesS[bin[n]];

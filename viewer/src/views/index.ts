@@ -3,6 +3,9 @@ import { functionsView } from "./code/functions";
 import { loopsView } from "./code/loops";
 import { sourceView } from "./code/source";
 import { treeView } from "./code/tree";
+import { cubeView } from "./cube";
+import { heapView } from "./heap";
+import { matrixView } from "./matrix";
 import { time } from "./time";
 import { timelineView } from "./timeline";
 import type { View } from "./view";
@@ -15,5 +18,8 @@ export const VIEWS: View[] = [
   treeView,
   functionsView,
   loopsView,
+  cubeView,
+  matrixView,
+  heapView,
   timelineView,
 ];
