@@ -138,6 +138,6 @@ void source_add_file(const struct profile *profile, const struct annotations *an
     for (size_t row = 0; row < listing->row_count; row++)
         if (section_row(listing, row)[listing->column_count - 1].text)
             return;
-    listing->form.caption = "The run does not hold this source: it was made with --no-source, or "
-                            "the file could not be read then.";
+    listing->form.caption = "The run does not hold this source: it was imported or made with "
+                            "--no-source, or the file could not be read then.";
 }

@@ -129,7 +129,8 @@ static struct error *name_run(const struct request *request, char **out)
 static struct error *import_run(struct request *request, struct store **store, char **name)
 {
     struct import_job *job = &request->job;
-    TRY(import_file(job, store));
+    TRY(store_create(store));
+    TRY(import_file(job, *store));
     if (job->count_s > 0 && job->importer->read != import_folded)
         return error_new("--rate and --unit are for folded stacks, and %s is %s's. Leave them out",
                          job->path, job->importer->name);

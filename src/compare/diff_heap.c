@@ -1,5 +1,6 @@
 // The sites of allocation that changed.
 #include "analysis/heap.h"
+#include "analysis/imported.h"
 #include "analysis/names.h"
 #include "compare/diff.h"
 
@@ -137,9 +138,11 @@ static int growth_first(const void *left, const void *right)
     return order ? order : COMPARE(a->node, b->node);
 }
 
-static void add_list(const struct named_tree *tree, const struct site_changes *sites,
+static void add_list(const struct changes *changes, const struct site_changes *sites,
                      struct document *document)
 {
+    const struct named_tree *tree = &changes->tree;
+    bool has_only_peak = imported_of(&changes->runs[NEW].profile).has_only_peak;
     struct section *section = document_add_section(document, &list_form);
     VECTOR_EACH (site, &sites->all) {
         union cell cells[2 * MEASURE_COUNT + 3] = {
@@ -147,8 +150,9 @@ static void add_list(const struct named_tree *tree, const struct site_changes *s
             STACK(&tree->nodes.items[site->node].frame)};
         bool has_changed = false;
         for (size_t i = 0; i < MEASURE_COUNT; i++) {
-            cells[2 + 2 * i] = NUMBER(amount_of(site, OLD, i));
-            cells[3 + 2 * i] = NUMBER(amount_of(site, NEW, i));
+            bool is_known = !has_only_peak || measures[i].measure == HEAP_PEAK;
+            cells[2 + 2 * i] = NUMBER(is_known ? amount_of(site, OLD, i) : NAN);
+            cells[3 + 2 * i] = NUMBER(is_known ? amount_of(site, NEW, i) : NAN);
             has_changed |= site->steps[i] != 0;
         }
         cells[COUNT_OF(cells) - 1] = NUMBER(has_changed);
@@ -224,7 +228,7 @@ const char *diff_add_heap(const struct changes *changes, struct document *docume
         changes->runs[NEW].profile.heap->sample_bytes)
         comparison_add_note(document, "Allocations were sampled (--sample), so the heap's figures "
                                       "are estimates, and small changes do not show.");
-    add_list(&changes->tree, &sites, document);
+    add_list(changes, &sites, document);
     const char *cause = NULL;
     for (size_t i = 0; i < MEASURE_COUNT; i++) {
         const char *clause = add_table(&changes->tree, &sites, i, document);

@@ -112,7 +112,8 @@ static void gather_entries(struct callgrind *callgrind)
         if (!n || figures_are_zero(&amounts->under[n]))
             continue;
         struct entry *call = entry_at(callgrind, path->parent, (int)path->function);
-        call->call_count += amounts->profile.heap ? 0 : amounts->own[n].of[CALLS_MEASURE];
+        call->call_count +=
+            amounts->measures->unit == IN_NANOSECONDS ? amounts->own[n].of[CALLS_MEASURE] : 0;
         if (!path->is_recursive)
             figures_add(&call->figures, &amounts->under[n]);
     }

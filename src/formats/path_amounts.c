@@ -1,6 +1,7 @@
 #include "formats/path_amounts.h"
 
 #include "analysis/heap.h"
+#include "analysis/imported.h"
 #include "analysis/names.h"
 #include "analysis/tally.h"
 #include "base/pair_map.h"
@@ -68,7 +69,8 @@ static struct error *sum_times(struct export_job *job, struct path_amounts *amou
     const struct profile *profile = &amounts->profile;
     bool has_window = job->selection->has_window;
     amounts->measures = time_measures;
-    amounts->measure_count = has_window ? CALLS_MEASURE : COUNT_OF(time_measures);
+    amounts->measure_count =
+        has_window || imported_of(profile).tool ? CALLS_MEASURE : COUNT_OF(time_measures);
     VECTOR_EACH (site, &profile->sites) {
         struct figures figures = figures_of(&site->amounts, site->operation->activity);
         if (site_has_path(site))
@@ -100,13 +102,38 @@ static struct error *sum_heap(struct export_job *job, struct path_amounts *amoun
     if (!heap)
         return error_new("no allocations were recorded. `assay report` says why");
     amounts->measures = heap_measures;
-    amounts->measure_count = COUNT_OF(heap_measures);
+    amounts->measure_count =
+        imported_of(&amounts->profile).has_only_peak ? 1 : COUNT_OF(heap_measures);
     VECTOR_EACH (site, &heap->allocated.sites)
         for (size_t n = 0; n < COUNT_OF(heap_measures); n++)
             amounts->own[site->path].of[n] += site->amounts.of[n];
     if (heap->allocated.is_estimate)
         text_add(&job->notes, "the figures are estimates, since the run was made with --sample\n");
     return NULL;
+}
+
+static struct error *sum_events(struct export_job *job, struct path_amounts *amounts)
+{
+    struct store *store = amounts->profile.store;
+    amounts->measures = amounts->events;
+    AUTO_QUERY struct query *event =
+        store_query(store, "SELECT id, name FROM event ORDER BY id", NULL);
+    for (size_t n = 0; n < MOST_MEASURES && query_next(event); amounts->measure_count = ++n) {
+        const char *key = export_name(query_text(event, 1), "???");
+        amounts->events[n] = (struct measure){key, IN_COUNT, key, "An imported event."};
+        AUTO_QUERY struct query *row =
+            store_query(store, "SELECT path, count FROM path_event WHERE event = ?",
+                        &SQL_INTEGER(query_integer(event, 0)));
+        while (query_next(row))
+            amounts->own[path_amounts_path(amounts, query_integer(row, 0))].of[n] +=
+                query_amount(row, 1);
+    }
+    if (amounts->measure_count == MOST_MEASURES && query_next(event))
+        text_addf(&job->notes, "the export has only the first %d events\n", MOST_MEASURES);
+    text_add(&job->notes, "the call paths are estimates from pairs of caller and callee\n");
+    return job->selection->has_window
+               ? error_new("the run has no time for --from and --to to narrow. Leave those out")
+               : NULL;
 }
 
 char *export_name(const char *name, const char *blank)
@@ -139,7 +166,9 @@ struct error *path_amounts_load(struct export_job *job, struct path_amounts *amo
     size_t count = profile->paths.count;
     amounts->own = memory_zeroed(count, sizeof *amounts->own);
     amounts->under = memory_zeroed(count, sizeof *amounts->under);
-    TRY(profile->mode == MODE_HEAP ? sum_heap(job, amounts) : sum_times(job, amounts));
+    TRY(profile->mode == MODE_HEAP             ? sum_heap(job, amounts)
+        : imported_of(profile).has_only_events ? sum_events(job, amounts)
+                                               : sum_times(job, amounts));
     for (size_t n = count; n-- > 0;) {
         figures_add(&amounts->under[n], &amounts->own[n]);
         if (n)
@@ -162,6 +191,8 @@ void path_amounts_deinit(struct path_amounts *amounts)
         free(*name);
     free(amounts->functions.items);
     free(amounts->files.items);
+    for (size_t n = 0; n < MOST_MEASURES; n++)
+        free((char *)amounts->events[n].key);
     free(amounts->command);
     free(amounts->own);
     free(amounts->under);
@@ -241,5 +272,10 @@ static void each_time_share(const struct path_amounts *amounts, share_visitor *v
 void path_amounts_each_share(const struct path_amounts *amounts, share_visitor *visit,
                              void *context)
 {
-    (amounts->profile.heap ? each_heap_share : each_time_share)(amounts, visit, context);
+    const struct profile *profile = &amounts->profile;
+    if (amounts->measures != amounts->events)
+        (profile->heap ? each_heap_share : each_time_share)(amounts, visit, context);
+    else
+        for (uint32_t n = 1; profile->ranks.count && n < profile->paths.count; n++)
+            visit(context, &(struct path_share){profile->ranks.items, 1, n, amounts->own[n]});
 }

@@ -31,6 +31,8 @@ struct path_amounts {
     VECTOR(char *) functions;
     VECTOR(char *) files; // The first is "???".
     char *command;
+    struct measure
+        events[MOST_MEASURES]; // The measures of a run that has only events; it owns their keys.
 };
 
 // Stands above the outermost frames, in formats that need one root.

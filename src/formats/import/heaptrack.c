@@ -29,7 +29,7 @@ struct heaptrack {
     VECTOR(struct address) addresses;
     VECTOR(uint32_t) stacks; // Their paths.
     VECTOR(struct kind) kinds;
-    uint64_t last_kind; // That of the last event plus one, if it was an allocation; else 0.
+    uint64_t last_kind; // That of the last event, if it was an allocation; else 0.
     uint64_t page_bytes;
     bool has_ended;
 };
@@ -147,13 +147,15 @@ static struct error *read_kind(struct heaptrack *log, char *at)
 }
 
 // The log has no pointers, so a free is of a temporary if the event before allocated its kind.
+// heaptrack's own reports take a free for an allocation of kind 0 here, and the figures follow
+// them.
 static struct error *read_event(struct heaptrack *log, char *at, bool is_allocation)
 {
     uint64_t n = 0;
     TRY(read_reference(&at, log->kinds.count, "allocation", &n));
     const struct kind *kind = &log->kinds.items[n];
-    bool is_temporary = log->last_kind == n + 1;
-    log->last_kind = is_allocation ? n + 1 : 0;
+    bool is_temporary = log->last_kind == n;
+    log->last_kind = is_allocation ? n : 0;
     return is_allocation ? ledger_allocate(&log->ledger, kind->path, kind->bytes)
                          : ledger_free(&log->ledger, kind->path, kind->bytes, is_temporary);
 }

@@ -98,11 +98,7 @@ static struct error *build(struct import_job *job, struct store *store)
     return store_check(store);
 }
 
-struct error *import_file(struct import_job *job, struct store **out)
+struct error *import_file(struct import_job *job, struct store *store)
 {
-    AUTO_STORE struct store *store = NULL;
-    TRY(store_create(&store));
-    TRY(error_wrap(build(job, store), "cannot import %s", job->path));
-    *out = TAKE(store);
-    return NULL;
+    return error_wrap(build(job, store), "cannot import %s", job->path);
 }

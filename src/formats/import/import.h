@@ -28,5 +28,5 @@ struct importer {
 // The last has no name.
 extern const struct importer importers[];
 
-// Makes a run in memory. An error names the file, the line and the cause.
-struct error *import_file(struct import_job *job, struct store **out);
+// Fills an empty store. An error names the file, the line and the cause.
+struct error *import_file(struct import_job *job, struct store *store);
