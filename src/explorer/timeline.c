@@ -2,26 +2,30 @@
 #include "explorer/timeline.h"
 
 #include "analysis/patterns.h"
-#include "trace/tape.h"
+#include "trace/critical_ticks.h"
+#include "trace/outline.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <sys/param.h>
 
 // A program may begin regions and never end them.
 enum { MOST_OPEN_REGIONS = 64 };
-// The critical path takes a second pass over all tapes, which the end of a long job is spared.
-enum { MOST_EVENTS_TO_PASS_TWICE = 2000000 };
-
-struct lane {
-    uint32_t number; // Within its rank.
-    bool is_shown;
+enum {
+    MOST_SHOWN_LANES = 1 << 15,
+    MOST_ROOM = 200000,
+    // Every long job ends with an overview, in which few of its calls can be told apart anyway.
+    OVERVIEW_ROOM = 25000,
+    OVERVIEW_ROOM_PER_LANE = 100,
 };
 
 struct reading {
     struct scene scene;
-    VECTOR(struct lane) lanes;
+    const struct page *page;
+    size_t shown_count;
+    size_t left_out_count; // Of lanes that were chosen.
+    enum track track;      // Of the calls.
     bool has_regions;
-    size_t event_count;
     struct spans spans;
     struct shares shares;
     struct arrows arrows;
@@ -62,20 +66,22 @@ static void take_event(struct reading *reading, uint32_t lane, const struct even
             reading->open[reading->open_count++] = *event;
     } else if (event->type == EVENT_END || event->type == EVENT_TEAM_END) {
         end_region(reading, lane, event);
+    } else if (outline_is_sum(event)) {
+        shares_add(&reading->shares, &reading->scene, event);
     } else if (event->leave_ns >= reading->scene.from_ns) {
-        reading->event_count++;
         spans_add(&reading->spans, &reading->scene, lane, event);
         shares_add(&reading->shares, &reading->scene, event);
-        arrows_add(&reading->arrows, lane, event);
+        arrows_add(&reading->arrows, &reading->scene, lane, event);
     }
 }
 
 static void read_calls(struct reading *reading, uint32_t lane)
 {
     const struct scene *scene = &reading->scene;
+    uint32_t thread = scene->lanes.members.items[lane];
     // A region may have begun at any time before the window.
     AUTO_TAPE_READER struct tape_reader tape =
-        tape_reader_at(&scene->trace, scene->trace.store, lane, TRACK_CALLS,
+        tape_reader_at(&scene->trace, scene->trace.store, thread, reading->track,
                        reading->has_regions ? 0 : scene->from_ns);
     struct event event;
     while (tape_next(&tape, &event) && event.enter_ns <= scene->to_ns)
@@ -83,7 +89,7 @@ static void read_calls(struct reading *reading, uint32_t lane)
     while (reading->open_count) {
         reading->open[reading->open_count - 1].flags = EVENT_UNFINISHED;
         close_region(reading, lane, reading->open_count - 1,
-                     MIN(scene->trace.threads.items[lane].to_ns, scene->to_ns));
+                     MIN(scene->trace.threads.items[thread].to_ns, scene->to_ns));
     }
     shares_end_lane(&reading->shares);
 }
@@ -92,75 +98,133 @@ static void read_samples(struct reading *reading, uint32_t lane)
 {
     const struct scene *scene = &reading->scene;
     AUTO_TAPE_READER struct tape_reader tape =
-        tape_reader_at(&scene->trace, scene->trace.store, lane, TRACK_SAMPLES, scene->from_ns);
+        tape_reader_at(&scene->trace, scene->trace.store, scene->lanes.members.items[lane],
+                       TRACK_SAMPLES, scene->from_ns);
     for (struct event event; tape_next(&tape, &event) && event.enter_ns <= scene->to_ns;)
         if (event.enter_ns >= scene->from_ns)
-            glimpses_add(&reading->glimpses, lane, &event);
+            glimpses_add(&reading->glimpses, scene, lane, &event);
 }
 
-// Gives how many lanes are shown: those of the chosen ranks that have any event.
-static size_t choose_lanes(struct reading *reading, const struct page *page)
+static bool is_chosen(const struct reading *reading, uint32_t thread)
+{
+    int64_t id = reading->scene.trace.threads.items[thread].id;
+    return page_thread_of_id(&reading->page->threads, id) != NO_THREAD;
+}
+
+static uint32_t number_within_rank(const struct reading *reading, uint32_t thread)
 {
     const struct trace *trace = &reading->scene.trace;
-    size_t count = 0;
-    VECTOR_EACH (thread, &trace->threads) {
-        uint32_t lane = reading->lanes.count;
-        AUTO_QUERY struct query *block = store_query_often(
-            trace->store, "SELECT 1 FROM event_block WHERE thread = ? LIMIT 1", &SQL_INTEGER(lane));
-        const struct page_threads *threads = &page->threads;
-        uint32_t index = page_thread_of_id(threads, thread->id);
-        bool is_chosen = index < threads->rank.count, is_shown = is_chosen && query_next(block);
-        uint32_t first = trace->processes.items[thread->process].first_thread;
-        *VECTOR_ADD(&reading->lanes) =
-            (struct lane){is_chosen ? index - threads->rank_start.items[threads->rank.items[index]]
-                                    : lane - first,
-                          is_shown};
-        count += is_shown;
+    const struct page_threads *threads = &reading->page->threads;
+    uint32_t index = page_thread_of_id(threads, trace->threads.items[thread].id);
+    if (index == NO_THREAD)
+        return thread - trace->processes.items[trace->threads.items[thread].process].first_thread;
+    return index - threads->rank_start.items[threads->rank.items[index]];
+}
+
+static bool has_events(const struct trace *trace, uint32_t thread)
+{
+    AUTO_QUERY struct query *block = store_query_often(
+        trace->store, "SELECT 1 FROM event_block WHERE thread = ? LIMIT 1", &SQL_INTEGER(thread));
+    return query_next(block);
+}
+
+static void show_lanes(struct reading *reading, bool are_main)
+{
+    struct scene *scene = &reading->scene;
+    for (uint32_t thread = 0; thread < scene->trace.threads.count; thread++) {
+        if (!is_chosen(reading, thread)) {
+            scene->is_overview = false;
+        } else if (!number_within_rank(reading, thread) == are_main &&
+                   has_events(&scene->trace, thread)) {
+            if (reading->shown_count == MOST_SHOWN_LANES)
+                reading->left_out_count++;
+            else
+                reading->shown_count = cast_number(&scene->lanes, thread) + 1;
+        }
     }
-    return count;
+}
+
+// Shows the threads of the chosen ranks that have any event. Main threads have the first claim.
+static void choose_lanes(struct reading *reading)
+{
+    struct scene *scene = &reading->scene;
+    scene->lanes.numbers = memory_zeroed(scene->trace.threads.count, sizeof(uint32_t));
+    scene->is_overview =
+        !reading->page->profile->selection->has_window && critical_ticks_are_stored(&scene->trace);
+    show_lanes(reading, true);
+    show_lanes(reading, false);
+    size_t overview_room = MAX(OVERVIEW_ROOM, OVERVIEW_ROOM_PER_LANE * reading->shown_count);
+    scene->room = scene->is_overview ? MIN(overview_room, MOST_ROOM) : MOST_ROOM;
 }
 
 static json_t *pack_lanes(const struct reading *reading)
 {
     const struct scene *scene = &reading->scene;
     const struct trace *trace = &scene->trace;
-    json_t *table = json_object(), *cuts = json_object();
-    SCENE_COLUMN(scene, table, "rank", uint32_t, &trace->threads,
-                 trace->processes.items[item->process].rank);
-    SCENE_COLUMN(scene, table, "fromNs", double, &trace->threads, item->from_ns);
-    SCENE_COLUMN(scene, table, "toNs", double, &trace->threads, item->to_ns);
-    SCENE_COLUMN(scene, table, "number", uint32_t, &reading->lanes, item->number);
-    SCENE_COLUMN(scene, table, "isShown", uint8_t, &reading->lanes, item->is_shown);
-    AUTO_QUERY struct query *row = store_query(
-        trace->store, "SELECT position, cut_by FROM trace_thread WHERE cut_by IS NOT NULL", NULL);
-    while (query_next(row))
-        json_object_set_new(cuts, query_text(row, 0), pack_text(query_text(row, 1)));
-    json_object_set_new(table, "cutBy", cuts);
+    const struct trace_thread *threads = trace->threads.items;
+    const struct cast *lanes = &scene->lanes;
+    json_t *cuts = json_object();
+    json_t *table = json_pack("{sIsIso}", "shownCount", (json_int_t)reading->shown_count,
+                              "leftOutCount", (json_int_t)reading->left_out_count, "cutBy", cuts);
+    SCENE_COLUMN(scene, table, "rank", uint32_t, &lanes->members, trace_rank_of(trace, *item));
+    SCENE_COLUMN(scene, table, "number", uint32_t, &lanes->members,
+                 number_within_rank(reading, *item));
+    SCENE_COLUMN(scene, table, "fromNs", double, &lanes->members, threads[*item].from_ns);
+    SCENE_COLUMN(scene, table, "toNs", double, &lanes->members, threads[*item].to_ns);
+    AUTO_QUERY struct query *row =
+        store_query(trace->store, "SELECT cut_by FROM trace_thread ORDER BY position", NULL);
+    for (size_t n = 0; n < trace->threads.count && query_next(row); n++)
+        if (lanes->numbers[n] && !query_is_null(row, 0)) {
+            char key[16];
+            snprintf(key, sizeof key, "%u", lanes->numbers[n] - 1);
+            json_object_set_new(cuts, key, pack_text(query_text(row, 0)));
+        }
     return table;
 }
 
-static json_t *pack_sites(struct reading *reading, const struct profile *profile)
+// Gives a bit for each activity that a call has.
+static uint32_t read_sites(struct reading *reading)
 {
     struct scene *scene = &reading->scene;
     size_t count = scene->trace.sites.count;
     scene->activities = memory_zeroed(count, 1);
-    json_t *names = json_pack("[s]", ""), *files = json_pack("[s]", "");
+    scene->sites.numbers = memory_zeroed(count, sizeof(uint32_t));
+    uint32_t used = 0;
     AUTO_QUERY struct query *row = store_query(
-        profile->store,
-        "SELECT ifnull(region.name, operation.name), activity, data_file.path FROM trace_site"
-        " LEFT JOIN operation ON operation.id = operation LEFT JOIN region ON region.id = region"
-        " LEFT JOIN data_file ON data_file.id = file ORDER BY trace_site.id",
+        scene->trace.store,
+        "SELECT activity FROM trace_site LEFT JOIN operation ON operation.id = operation"
+        " ORDER BY trace_site.id",
         NULL);
     for (size_t n = 1; n < count && query_next(row); n++) {
-        scene->activities[n] = activity_of_key(query_text(row, 1));
-        reading->has_regions |= query_is_null(row, 1) || scene->trace.sites.items[n].region;
-        json_array_append_new(names, pack_text(query_text(row, 0)));
-        json_array_append_new(files, pack_text(query_text(row, 2)));
+        scene->activities[n] = activity_of_key(query_text(row, 0));
+        reading->has_regions |= query_is_null(row, 0) || scene->trace.sites.items[n].region;
+        used |= (!query_is_null(row, 0) && scene->trace.sites.items[n].path)
+                << scene->activities[n];
     }
-    json_t *table = json_pack("{sososo}", "name", names, "file", files, "activity",
-                              PACK_COLUMN(scene->pack, scene->activities, count));
-    SCENE_COLUMN(scene, table, "path", uint32_t, &scene->trace.sites,
-                 item->path < profile->paths.count ? item->path : 0);
+    return used;
+}
+
+static json_t *pack_sites(const struct scene *scene, const struct profile *profile)
+{
+    json_t *names = json_array(), *files = json_array();
+    VECTOR_EACH (site, &scene->sites.members) {
+        AUTO_QUERY struct query *row = store_query_often(
+            profile->store,
+            "SELECT ifnull(region.name, operation.name), data_file.path FROM trace_site"
+            " LEFT JOIN operation ON operation.id = operation LEFT JOIN region ON region.id = "
+            "region"
+            " LEFT JOIN data_file ON data_file.id = file WHERE trace_site.id = ?",
+            &SQL_INTEGER(*site));
+        bool is_known = query_next(row);
+        json_array_append_new(names, pack_text(is_known ? query_text(row, 0) : NULL));
+        json_array_append_new(files, pack_text(is_known ? query_text(row, 1) : NULL));
+    }
+    json_t *table = json_pack("{soso}", "name", names, "file", files);
+    const struct trace_site *sites = scene->trace.sites.items;
+    SCENE_COLUMN(scene, table, "activity", uint8_t, &scene->sites.members,
+                 scene->activities[*item]);
+    SCENE_COLUMN(scene, table, "path", uint32_t, &scene->sites.members,
+                 sites[*item].path < profile->paths.count ? sites[*item].path : 0);
     return table;
 }
 
@@ -188,38 +252,57 @@ static void choose_window(struct scene *scene, const struct profile *profile)
     scene->to_ns = MAX(llround(end_ns), scene->from_ns + 1);
 }
 
-static json_t *read_trace(struct reading *reading, const struct page *page)
+static void choose_track(struct reading *reading)
+{
+    struct outline_detail detail;
+    if (!reading->scene.is_overview || !outline_load_detail(&reading->scene.trace, &detail))
+        return;
+    reading->track = TRACK_OUTLINE;
+    reading->spans.least_ns = detail.least_ns;
+    reading->arrows.halvings = detail.halvings;
+}
+
+static json_t *read_trace(struct reading *reading)
 {
     struct scene *scene = &reading->scene;
-    choose_window(scene, page->profile);
-    json_t *part = json_pack("{sIsIsoso}", "fromNs", (json_int_t)scene->from_ns, "toNs",
-                             (json_int_t)scene->to_ns, "patterns", pack_patterns(), "sites",
-                             pack_sites(reading, page->profile));
-    shares_init(&reading->shares, scene, choose_lanes(reading, page));
-    for (uint32_t lane = 0; lane < reading->lanes.count; lane++)
-        if (reading->lanes.items[lane].is_shown) {
-            read_calls(reading, lane);
-            read_samples(reading, lane);
-        }
-    json_object_set_new(part, "lanes", pack_lanes(reading));
+    choose_window(scene, reading->page->profile);
+    choose_lanes(reading);
+    choose_track(reading);
+    json_t *part = json_pack("{sIsIsosi}", "fromNs", (json_int_t)scene->from_ns, "toNs",
+                             (json_int_t)scene->to_ns, "patterns", pack_patterns(),
+                             "usedActivities", (int)read_sites(reading));
+    shares_init(&reading->shares, scene, reading->shown_count);
+    for (uint32_t lane = 0; lane < reading->shown_count; lane++) {
+        read_calls(reading, lane);
+        read_samples(reading, lane);
+    }
     json_object_set_new(part, "shares",
                         shares_pack(&reading->shares, scene, reading->spans.least_ns));
     json_object_set_new(part, "spans", spans_pack(&reading->spans, scene));
     json_object_set_new(part, "messages", arrows_pack(&reading->arrows, scene));
     json_object_set_new(part, "samples", glimpses_pack(&reading->glimpses, scene));
-    if (reading->event_count <= MOST_EVENTS_TO_PASS_TWICE || page->profile->selection->has_window)
-        json_object_set_new(part, "critical", scene_critical_path(scene));
+    json_object_set_new(part, "critical", scene_critical_path(scene));
+    // The pieces above have added to these two.
+    json_object_set_new(part, "lanes", pack_lanes(reading));
+    json_object_set_new(part, "sites", pack_sites(scene, reading->page->profile));
     return part;
+}
+
+static void cast_deinit(struct cast *cast)
+{
+    free(cast->numbers);
+    free(cast->members.items);
 }
 
 json_t *page_timeline(struct page *page)
 {
-    struct reading reading = {.scene.pack = &page->pack};
+    struct reading reading = {.scene.pack = &page->pack, .page = page};
     struct scene *scene = &reading.scene;
     AUTO_ERROR struct error *error = trace_load(page->profile->store, &scene->trace);
-    json_t *part = !error && scene->trace.threads.count ? read_trace(&reading, page) : NULL;
+    json_t *part = !error && scene->trace.threads.count ? read_trace(&reading) : NULL;
     trace_deinit(&scene->trace);
     free(scene->activities);
-    free(reading.lanes.items);
+    cast_deinit(&scene->lanes);
+    cast_deinit(&scene->sites);
     return part;
 }

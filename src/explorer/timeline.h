@@ -6,13 +6,32 @@
 #include "explorer/parts.h"
 #include "trace/trace.h"
 
-// What all pieces know. A lane is a thread of the trace.
+// The threads or the sites that a page refers to. It holds no others, and numbers these anew.
+struct cast {
+    uint32_t *numbers; // For each of the trace's: the page's number plus one, or 0.
+    VECTOR(uint32_t) members;
+};
+
+static inline uint32_t cast_number(struct cast *cast, uint32_t member)
+{
+    if (!cast->numbers[member]) {
+        *VECTOR_ADD(&cast->members) = member;
+        cast->numbers[member] = cast->members.count;
+    }
+    return cast->numbers[member] - 1;
+}
+
+// What all pieces know. A lane is a thread, by the page's number. The shown ones come first.
 struct scene {
     struct pack *pack;
     struct trace trace;
     int64_t from_ns; // The window.
     int64_t to_ns;
-    uint8_t *activities; // For each site.
+    bool is_overview; // Of all ranks and all the time of a long trace.
+    size_t room;      // For so many spans, ends of messages, and samples.
+    struct cast lanes;
+    struct cast sites;
+    uint8_t *activities; // For each site of the trace.
 };
 
 // Sets `key` of a table to a column, with what the expression makes of each `item` of a vector.
@@ -41,7 +60,7 @@ struct spans {
 // A region is an EVENT_BEGIN or an EVENT_TEAM_BEGIN that lasts until its end.
 void spans_add(struct spans *spans, const struct scene *scene, uint32_t lane,
                const struct event *event);
-json_t *spans_pack(struct spans *spans, const struct scene *scene);
+json_t *spans_pack(struct spans *spans, struct scene *scene);
 
 // How each lane spent each bin of time.
 struct shares {
@@ -49,6 +68,7 @@ struct shares {
     double bins_per_ns;
     double *sums; // Of the present lane, in bins.
     double lost_ns;
+    uint32_t used_layers; // A bit for each.
     struct text cells;
     VECTOR(double) lanes_lost_ns;
 };
@@ -65,7 +85,8 @@ struct arrows {
     unsigned halvings;
 };
 
-void arrows_add(struct arrows *arrows, uint32_t lane, const struct event *event);
+void arrows_add(struct arrows *arrows, const struct scene *scene, uint32_t lane,
+                const struct event *event);
 json_t *arrows_pack(struct arrows *arrows, const struct scene *scene);
 
 // Samples: likewise.
@@ -75,8 +96,9 @@ struct glimpses {
     unsigned halvings;
 };
 
-void glimpses_add(struct glimpses *glimpses, uint32_t lane, const struct event *event);
-json_t *glimpses_pack(struct glimpses *glimpses, const struct scene *scene);
+void glimpses_add(struct glimpses *glimpses, const struct scene *scene, uint32_t lane,
+                  const struct event *event);
+json_t *glimpses_pack(struct glimpses *glimpses, struct scene *scene);
 
 // The critical path: whole, or where it was at even steps of time.
-json_t *scene_critical_path(const struct scene *scene);
+json_t *scene_critical_path(struct scene *scene);

@@ -1,7 +1,6 @@
 #include "base/pair_map.h"
 #include "explorer/timeline.h"
-
-enum { MOST_ENDS = 200000, MOST_HALVINGS = 40 };
+#include "trace/outline.h"
 
 struct arrow_end {
     uint64_t number;
@@ -10,34 +9,26 @@ struct arrow_end {
     bool is_send;
 };
 
-// Both ends of a message come to the same answer, and it does not beat in time with the program.
-static bool is_drawn(const struct arrows *arrows, uint64_t number)
-{
-    uint64_t mixed = number * UINT64_C(0x9e3779b97f4a7c15);
-    mixed = (mixed ^ mixed >> 32) * UINT64_C(0x9e3779b97f4a7c15);
-    return !(mixed >> 1 >> (63 - arrows->halvings));
-}
-
 static void halve(struct arrows *arrows)
 {
     arrows->halvings++;
     size_t count = 0;
     VECTOR_EACH (end, &arrows->ends)
-        if (is_drawn(arrows, end->number))
+        if (outline_message_outlasts(end->number, arrows->halvings))
             arrows->ends.items[count++] = *end;
     arrows->ends.count = count;
 }
 
-void arrows_add(struct arrows *arrows, uint32_t lane, const struct event *event)
+void arrows_add(struct arrows *arrows, const struct scene *scene, uint32_t lane,
+                const struct event *event)
 {
     EVENT_EACH_PART (part, event) {
-        bool is_send = part->type == PART_SEND;
-        if ((!is_send && part->type != PART_RECEIVE) || !part->number ||
-            !is_drawn(arrows, part->number) || arrows->halvings == MOST_HALVINGS)
+        if (!outline_keeps_part(part, arrows->halvings) || arrows->halvings == MOST_HALVINGS)
             continue;
+        bool is_send = part->type == PART_SEND;
         *VECTOR_ADD(&arrows->ends) = (struct arrow_end){
             part->number, is_send ? event->enter_ns : event->leave_ns, lane, is_send};
-        if (arrows->ends.count > MOST_ENDS)
+        if (arrows->ends.count > scene->room)
             halve(arrows);
     }
 }

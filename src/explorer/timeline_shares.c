@@ -22,7 +22,7 @@ static inline double spread(struct shares *shares, const struct scene *scene, un
 {
     int64_t start_ns = MAX(from_ns, scene->from_ns), end_ns = MIN(to_ns, scene->to_ns);
     if (end_ns <= start_ns)
-return 0;
+        return 0;
     double density =
         amount_ns >= to_ns - from_ns ? 1 : (double)amount_ns / (double)(to_ns - from_ns);
     double *sums = shares->sums + layer * shares->bin_count;
@@ -51,8 +51,12 @@ void shares_end_lane(struct shares *shares)
 {
     size_t count = LAYER_COUNT * shares->bin_count;
     AUTO_FREE uint8_t *cells = memory_resize(NULL, count, 1);
-    for (size_t n = 0; n < count; n++)
-        cells[n] = (uint8_t)(MIN(shares->sums[n], 1) * UINT8_MAX + 0.5);
+    for (size_t layer = 0, n = 0; layer < LAYER_COUNT; layer++) {
+        uint8_t any = 0;
+        for (size_t bin = 0; bin < shares->bin_count; bin++, n++)
+            any |= cells[n] = (uint8_t)(MIN(shares->sums[n], 1) * UINT8_MAX + 0.5);
+        shares->used_layers |= (any != 0) << layer;
+    }
     text_add_bytes(&shares->cells, cells, count);
     memset(shares->sums, 0, count * sizeof *shares->sums);
     *VECTOR_ADD(&shares->lanes_lost_ns) = shares->lost_ns;
@@ -64,7 +68,8 @@ json_t *shares_pack(struct shares *shares, const struct scene *scene, bool wants
     json_t *table = json_null();
     if (wants_bins)
         table = json_pack(
-            "{sIsoso}", "binCount", (json_int_t)shares->bin_count, "cells",
+            "{sIsisoso}", "binCount", (json_int_t)shares->bin_count, "usedLayers",
+            (int)shares->used_layers, "cells",
             PACK_COLUMN(scene->pack, (uint8_t *)shares->cells.bytes, shares->cells.length),
             "lostNs", PACK_VECTOR(scene->pack, &shares->lanes_lost_ns));
     free(shares->sums);

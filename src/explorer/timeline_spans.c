@@ -1,10 +1,10 @@
 #include "explorer/timeline.h"
+#include "trace/outline.h"
 
 #include <sys/param.h>
 
 enum {
-    MOST_SPANS = 200000,
-    MOST_PARTS = 2 * MOST_SPANS,
+    PARTS_PER_SPAN = 2, // For which there is room.
     MOST_PARTS_OF_A_CALL = 8,
     // Lengths are put in classes by their first bit and so many more.
     CLASS_BITS = 4,
@@ -32,14 +32,9 @@ struct kept_part {
     uint8_t type;
 };
 
-static int64_t reach_ns(int64_t enter_ns, int64_t leave_ns, const struct wait *wait)
-{
-    return leave_ns - (wait->pattern ? MIN(wait->from_ns, enter_ns) : enter_ns);
-}
-
 static unsigned class_of(const struct kept_span *span)
 {
-    uint64_t length_ns = reach_ns(span->enter_ns, span->leave_ns, &span->wait);
+    uint64_t length_ns = outline_reach_ns(span->enter_ns, span->leave_ns, &span->wait);
     unsigned shift = 63 - CLASS_BITS - __builtin_clzll(length_ns | 1 << CLASS_BITS);
     return (shift << CLASS_BITS) + (length_ns >> shift);
 }
@@ -57,7 +52,7 @@ static bool is_spared(const struct spans *spans, const struct kept_span *span)
 }
 
 // The lowest class from which on all spans fit in half the room.
-static unsigned lowest_class_to_keep(const struct spans *spans)
+static unsigned lowest_class_to_keep(const struct spans *spans, size_t room)
 {
     size_t counts[CLASS_COUNT] = {0}, part_counts[CLASS_COUNT] = {0}, count = 0, part_count = 0;
     VECTOR_EACH (span, &spans->kept) {
@@ -65,19 +60,20 @@ static unsigned lowest_class_to_keep(const struct spans *spans)
         part_counts[class_of(span)] += span->part_count;
     }
     unsigned class = CLASS_COUNT;
-    while (class > 1 && (count += counts[class - 1]) <= MOST_SPANS / 2 &&
-           (part_count += part_counts[class - 1]) <= MOST_PARTS / 2)
+    while (class > 1 && (count += counts[class - 1]) <= room / 2 &&
+           (part_count += part_counts[class - 1]) <= PARTS_PER_SPAN * room / 2)
         class --;
     return class;
 }
 
-static void thin_out(struct spans *spans)
+static void thin_out(struct spans *spans, size_t room)
 {
-    spans->least_ns = MAX(spans->least_ns, least_of_class(lowest_class_to_keep(spans)));
+    spans->least_ns = MAX(spans->least_ns, least_of_class(lowest_class_to_keep(spans, room)));
     size_t count = 0, next_part = 0;
     spans->parts.count = spans->spared = 0;
     VECTOR_EACH (span, &spans->kept) {
-        bool is_long = reach_ns(span->enter_ns, span->leave_ns, &span->wait) >= spans->least_ns;
+        bool is_long =
+            outline_reach_ns(span->enter_ns, span->leave_ns, &span->wait) >= spans->least_ns;
         if (is_long || is_spared(spans, span)) {
             for (size_t n = 0; n < span->part_count; n++)
                 spans->parts.items[spans->parts.count++] = spans->parts.items[next_part + n];
@@ -120,7 +116,7 @@ void spans_add(struct spans *spans, const struct scene *scene, uint32_t lane,
     bool sets_record = event->wait.lost_ns > spans->longest_waits_ns[event->site];
     if (sets_record)
         spans->longest_waits_ns[event->site] = event->wait.lost_ns;
-    else if (reach_ns(event->enter_ns, event->leave_ns, &event->wait) < spans->least_ns &&
+    else if (outline_reach_ns(event->enter_ns, event->leave_ns, &event->wait) < spans->least_ns &&
              !(event->flags & EVENT_UNFINISHED))
         return;
     struct kept_span *span = VECTOR_ADD(&spans->kept);
@@ -131,12 +127,12 @@ void spans_add(struct spans *spans, const struct scene *scene, uint32_t lane,
                                event->flags,     .set_record = sets_record};
     if (event->type == EVENT_CALL)
         add_parts(spans, &scene->trace, span, event);
-    if (spans->kept.count > MOST_SPANS + spans->spared ||
-        spans->parts.count > MOST_PARTS + spans->spared * MOST_PARTS_OF_A_CALL)
-        thin_out(spans);
+    if (spans->kept.count > scene->room + spans->spared ||
+        spans->parts.count > PARTS_PER_SPAN * scene->room + spans->spared * MOST_PARTS_OF_A_CALL)
+        thin_out(spans, scene->room);
 }
 
-static json_t *pack_waits(const struct spans *spans, const struct scene *scene)
+static json_t *pack_waits(const struct spans *spans, struct scene *scene)
 {
     struct row {
         size_t index;
@@ -150,7 +146,8 @@ static json_t *pack_waits(const struct spans *spans, const struct scene *scene)
 #define WAIT item->span->wait
     SCENE_COLUMN(scene, table, "spanStep", uint32_t, &rows, SCENE_STEP(index));
     SCENE_COLUMN(scene, table, "pattern", uint8_t, &rows, WAIT.pattern);
-    SCENE_COLUMN(scene, table, "cause", uint32_t, &rows, WAIT.cause);
+    SCENE_COLUMN(scene, table, "cause", uint32_t, &rows,
+                 WAIT.cause == NO_THREAD ? NO_THREAD : cast_number(&scene->lanes, WAIT.cause));
     SCENE_COLUMN(scene, table, "leadNs", double, &rows, item->span->enter_ns - WAIT.from_ns);
     SCENE_COLUMN(scene, table, "tailNs", double, &rows, item->span->leave_ns - WAIT.to_ns);
     SCENE_COLUMN(scene, table, "usedNs", double, &rows, WAIT.to_ns - WAIT.from_ns - WAIT.lost_ns);
@@ -167,7 +164,7 @@ static json_t *pack_parts(const struct spans *spans, const struct scene *scene)
     return table;
 }
 
-json_t *spans_pack(struct spans *spans, const struct scene *scene)
+json_t *spans_pack(struct spans *spans, struct scene *scene)
 {
     json_t *table = json_pack("{sIsoso}", "leastNs", (json_int_t)spans->least_ns, "waits",
                               pack_waits(spans, scene), "parts", pack_parts(spans, scene));
@@ -177,7 +174,8 @@ json_t *spans_pack(struct spans *spans, const struct scene *scene)
     SCENE_COLUMN(scene, table, "lengthNs", double, &spans->kept, item->leave_ns - item->enter_ns);
     SCENE_COLUMN(scene, table, "insideNs", double, &spans->kept, item->inside_ns);
     SCENE_COLUMN(scene, table, "count", uint32_t, &spans->kept, MIN(item->count, UINT32_MAX));
-    SCENE_COLUMN(scene, table, "site", uint32_t, &spans->kept, item->site);
+    SCENE_COLUMN(scene, table, "site", uint32_t, &spans->kept,
+                 cast_number(&scene->sites, item->site));
     SCENE_COLUMN(scene, table, "type", uint8_t, &spans->kept, item->type);
     SCENE_COLUMN(scene, table, "flags", uint8_t, &spans->kept, item->flags);
     SCENE_COLUMN(scene, table, "partCount", uint8_t, &spans->kept, item->part_count);

@@ -8,6 +8,7 @@
 #include "trace/ideal.h"
 #include "trace/locks.h"
 #include "trace/matching.h"
+#include "trace/outline.h"
 #include "trace/sweep.h"
 #include "trace/teams.h"
 #include "trace/waits.h"
@@ -23,9 +24,10 @@ struct stages {
     struct team_waits teams;
     struct lock_waits locks;
     struct blame *blame;
+    struct outline outline;
 };
 
-static void stages_init(struct stages *stages, const struct trace *trace)
+static void stages_init(struct stages *stages, const struct trace *trace, struct store *unlinked)
 {
     size_t tape_count = trace->threads.count * TRACK_COUNT;
     *stages = (struct stages){trace, .tapes = memory_zeroed(tape_count, sizeof *stages->tapes)};
@@ -38,6 +40,7 @@ static void stages_init(struct stages *stages, const struct trace *trace)
     team_waits_init(&stages->teams, trace);
     lock_waits_init(&stages->locks, trace);
     stages->blame = blame_create(trace);
+    outline_init(&stages->outline, trace, unlinked);
 }
 
 static void stages_deinit(struct stages *stages)
@@ -51,6 +54,7 @@ static void stages_deinit(struct stages *stages)
     team_waits_deinit(&stages->teams);
     lock_waits_deinit(&stages->locks);
     blame_destroy(stages->blame);
+    outline_deinit(&stages->outline);
 }
 
 static void see_for_mpi(struct stages *stages, const struct edge *edge)
@@ -77,6 +81,8 @@ static void see(struct stages *stages, const struct edge *edge)
         waits_count(&stages->waits, edge);
         enum track track = edge->event->type == EVENT_SAMPLE ? TRACK_SAMPLES : TRACK_CALLS;
         tape_add(&stages->tapes[edge->thread * TRACK_COUNT + track], edge->event);
+        if (track == TRACK_CALLS)
+            outline_add(&stages->outline, edge->thread, edge->event);
     }
 }
 
@@ -89,7 +95,7 @@ static void link_events(struct trace *trace, struct store *unlinked,
     sweep_init(&sweep, trace, unlinked, true);
     sweep_correct(&sweep, clocks_correct(&clocks));
     AUTO_STAGES struct stages stages;
-    stages_init(&stages, trace);
+    stages_init(&stages, trace, unlinked);
     for (struct edge edge; sweep_next(&sweep, &edge);) {
         if (clocks.all && edge.is_leave && matching_is_early(&stages.matching, &edge) &&
             clocks_hold_back(&clocks, &sweep, &edge))
@@ -102,6 +108,7 @@ static void link_events(struct trace *trace, struct store *unlinked,
     ideal_store(&stages.ideal);
     waits_store(&stages.waits);
     blame_write(stages.blame);
+    outline_store(&stages.outline);
 }
 
 struct error *trace_analyse(struct store *run, struct store *unlinked,

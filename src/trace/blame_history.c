@@ -11,8 +11,10 @@ struct history history_of_at_most(size_t limit)
 static void join(struct step *early, const struct step *late, uint64_t *seed)
 {
     int64_t inside_ns = early->inside_ns + late->inside_ns;
-    if (early->site != late->site && blame_chance(seed) * inside_ns >= early->inside_ns)
-        early->site = late->site;
+    // With no branch on the chance, which no processor can foresee.
+    if (early->site != late->site)
+        early->site ^= (early->site ^ late->site) &
+                       -(uint32_t)(blame_chance(seed) * inside_ns >= early->inside_ns);
     if (late->cause != NO_THREAD || late->to_ns - early->to_ns >= early->lost_ns)
         early->cause = late->cause;
     early->to_ns = late->to_ns;
@@ -26,14 +28,20 @@ static void coarsen(struct history *history)
     struct step *steps = history->steps.items;
     size_t count = history->steps.count, old_count = count - history->limit / 8, last = 0;
     int64_t now_ns = steps[count - 1].to_ns, from_ns = 0;
+    struct step open = steps[0];
+    uint64_t seed = history->seed;
+    double fineness = (double)history->fineness;
     for (size_t n = 1; n < old_count; n++) {
-        if ((double)(steps[n].to_ns - from_ns) * history->fineness <= now_ns - steps[n].to_ns) {
-            join(&steps[last], &steps[n], &history->seed);
+        if ((double)(steps[n].to_ns - from_ns) * fineness <= now_ns - steps[n].to_ns) {
+            join(&open, &steps[n], &seed);
         } else {
-            from_ns = steps[last].to_ns;
-            steps[++last] = steps[n];
+            from_ns = open.to_ns;
+            steps[last++] = open;
+            open = steps[n];
         }
     }
+    steps[last] = open;
+    history->seed = seed;
     memmove(&steps[last + 1], &steps[old_count], (count - old_count) * sizeof *steps);
     history->steps.count = last + 1 + count - old_count;
 }

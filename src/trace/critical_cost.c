@@ -3,8 +3,8 @@
 // samples.
 #include "trace/critical_cost.h"
 
-#include "trace/critical_path.h"
 #include "trace/critical_tape.h"
+#include "trace/critical_ticks.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -48,6 +48,7 @@ struct row {
 struct profile {
     const struct trace *trace;
     struct back_tapes samples;
+    struct critical_ticks ticks;
     struct numbering gap_keys, share_keys, row_keys;
     VECTOR(struct gap) gaps;
     VECTOR(struct share) shares;
@@ -61,6 +62,7 @@ static void profile_deinit(struct profile *profile)
     numbering_deinit(&profile->gap_keys);
     numbering_deinit(&profile->share_keys);
     numbering_deinit(&profile->row_keys);
+    free(profile->ticks.all.items);
     free(profile->gaps.items);
     free(profile->shares.items);
     free(profile->rows.items);
@@ -108,6 +110,7 @@ static void add_piece(void *context, const struct critical_piece *piece)
 {
     struct profile *profile = context;
     const struct critical_segment *span = &piece->span;
+    critical_ticks_add(&profile->ticks, span);
     struct gap *gap =
         gap_of(profile, (struct gap_key){piece->site, piece->later_site, span->thread});
     int64_t between_ns = span->to_ns - span->from_ns - piece->call_ns;
@@ -281,10 +284,13 @@ static void write_rows(const struct profile *profile)
 
 void critical_cost_write(const struct trace *trace)
 {
-    AUTO_PROFILE struct profile profile = {.trace = trace};
+    AUTO_PROFILE struct profile profile = {
+        .trace = trace, .ticks = critical_ticks_between(0, MIN(trace_end_ns(trace), LATEST_NS))};
     back_tapes_init(&profile.samples, trace, TRACK_SAMPLES);
     critical_each_piece(trace, add_piece, &profile);
     find_time_without_cpu(&profile);
     make_rows(&profile);
     write_rows(&profile);
+    if (critical_ticks_are_stored(trace))
+        critical_ticks_store(trace, &profile.ticks);
 }

@@ -33,7 +33,7 @@ void matching_enter(struct matching *matching, const struct edge *edge, int64_t 
             collectives_begin(&matching->collectives, part, arrival);
         else if (part->type == PART_SEND || part->type == PART_POST ||
                  part->type == PART_UNSEEN_SENDS || part->type == PART_UNSEEN_RECEIVES)
-            messages_begin(&matching->messages, part, arrival);
+            messages_begin(&matching->messages, part, &arrival);
     }
 }
 

@@ -36,7 +36,8 @@ struct side {
 struct envelope {
     uint32_t communicator;
     int32_t tag;
-    uint32_t processes[SIDE_COUNT];
+    uint32_t sender; // These two are processes.
+    uint32_t receiver;
 };
 
 struct message {
@@ -92,18 +93,23 @@ static uint32_t process_of(const struct messages *messages, uint32_t thread)
     return messages->trace->threads.items[thread].process;
 }
 
-static struct envelope envelope_of(const struct messages *messages, uint32_t thread,
-                                   const struct part *part, int side)
+static inline struct envelope envelope_of(const struct messages *messages, uint32_t thread,
+                                          const struct part *part, int side)
 {
-    struct envelope envelope = {part->communicator, .tag = part->tag};
-    envelope.processes[side] = process_of(messages, thread);
-    envelope.processes[!side] = trace_member(messages->trace, part->communicator, part->peer);
-    return envelope;
+    uint32_t own = process_of(messages, thread);
+    uint32_t peer = trace_member(messages->trace, part->communicator, part->peer);
+    return (struct envelope){part->communicator, part->tag, side == SENDER ? own : peer,
+                             side == SENDER ? peer : own};
+}
+
+static uint32_t partner_in(struct envelope envelope, int side)
+{
+    return side == SENDER ? envelope.receiver : envelope.sender;
 }
 
 #define KEY_OF(envelope)                                                \
     (uint64_t)(envelope).communicator << 32 | (uint32_t)(envelope).tag, \
-        (uint64_t)(envelope).processes[SENDER] << 32 | (envelope).processes[RECEIVER]
+        (uint64_t)(envelope).sender << 32 | (envelope).receiver
 
 static uint32_t new_message(struct messages *messages, struct envelope envelope)
 {
@@ -217,7 +223,7 @@ static void use_unseen(struct messages *messages, uint32_t index, uint64_t count
 // The message that a new send or post belongs to, with that side for the caller to fill in.
 static uint32_t place(struct messages *messages, struct envelope envelope, int side, int64_t now_ns)
 {
-    uint32_t index, other = envelope.processes[!side];
+    uint32_t index, other = partner_in(envelope, side);
     if (other == NO_PROCESS || envelope.tag == PART_ANY)
         return new_message(messages, envelope);
     uint32_t channel = open_channel(messages, envelope);
@@ -241,7 +247,7 @@ static uint32_t place(struct messages *messages, struct envelope envelope, int s
 static void add_unseen(struct messages *messages, struct envelope envelope, int side,
                        uint64_t count)
 {
-    while (count && envelope.processes[!side] != NO_PROCESS) {
+    while (count && partner_in(envelope, side) != NO_PROCESS) {
         uint32_t channel = open_channel(messages, envelope);
         uint32_t index = first_lacking(messages, channel, side);
         if (!index) {
@@ -277,35 +283,51 @@ static void hold(struct messages *messages, uint32_t index, int which)
         messages->threads[thread].blocking[which] = index;
 }
 
-static uint32_t begin_side(struct messages *messages, const struct part *part,
-                           struct arrival arrival, int which)
+// Field by field: a wide load of what was just stored in narrow pieces would stall the processor.
+static inline void open_side(struct side *side, const struct part *part,
+                             const struct arrival *arrival)
 {
-    struct envelope envelope = envelope_of(messages, arrival.thread, part, which);
-    uint32_t index = place(messages, envelope, which, arrival.at_ns);
+    side->arrival.thread = arrival->thread;
+    side->arrival.site = arrival->site;
+    side->arrival.at_ns = arrival->at_ns;
+    side->arrival.ideal_ns = arrival->ideal_ns;
+    side->request = part->request;
+    side->number = part->number;
+    side->bytes = part->out_bytes;
+    side->ended_ns = 0;
+    side->state = OPEN;
+    side->flags = part->flags;
+}
+
+static uint32_t begin_side(struct messages *messages, const struct part *part,
+                           const struct arrival *arrival, int which)
+{
+    struct envelope envelope = envelope_of(messages, arrival->thread, part, which);
+    uint32_t index = place(messages, envelope, which, arrival->at_ns);
     struct message *message = message_at(messages, index);
-    message->sides[which] =
-        (struct side){arrival, part->request, part->number, part->out_bytes, 0, OPEN, part->flags};
-    if (envelope.processes[!which] == NO_PROCESS && part->peer != PART_ANY)
+    open_side(&message->sides[which], part, arrival);
+    if (partner_in(envelope, which) == NO_PROCESS && part->peer != PART_ANY)
         message->sides[!which].state = UNSEEN;
     hold(messages, index, which);
     if (message->receipt.thread != NO_THREAD)
-        messages->watcher->saw(messages->watcher->context, arrival, message->receipt.thread,
+        messages->watcher->saw(messages->watcher->context, *arrival, message->receipt.thread,
                                message->receipt.leave_ns, message->receipt.was_blocked);
     return index;
 }
 
-void messages_begin(struct messages *messages, struct part *part, struct arrival arrival)
+void messages_begin(struct messages *messages, struct part *part, const struct arrival *arrival)
 {
     if (part->flags & PART_IS_VOID || !part->communicator)
         return;
     int side = part->type == PART_SEND || part->type == PART_UNSEEN_SENDS ? SENDER : RECEIVER;
     if (part->type == PART_UNSEEN_SENDS || part->type == PART_UNSEEN_RECEIVES) {
-        add_unseen(messages, envelope_of(messages, arrival.thread, part, side), side, part->number);
+        add_unseen(messages, envelope_of(messages, arrival->thread, part, side), side,
+                   part->number);
         return;
     }
     if (side == SENDER)
-        part->number = (uint64_t)arrival.thread << THREAD_SHIFT |
-                       ++messages->threads[arrival.thread].sent_count;
+        part->number = (uint64_t)arrival->thread << THREAD_SHIFT |
+                       ++messages->threads[arrival->thread].sent_count;
     begin_side(messages, part, arrival, side);
 }
 
@@ -413,7 +435,7 @@ static void add_need(const struct messages *messages, const struct message *mess
         return;
     if (!is_seen(other)) {
         int64_t known_ns =
-            trace_known_until_ns(messages->trace, message->envelope.processes[!which]);
+            trace_known_until_ns(messages->trace, partner_in(message->envelope, which));
         if (event->flags & EVENT_UNFINISHED && other->state == ABSENT)
             needs_add(needs, pattern, arrival_never(event, known_ns), own->request);
         return;
@@ -471,7 +493,7 @@ static uint64_t post_late(struct messages *messages, uint32_t thread, const stru
                           const struct part *part)
 {
     struct arrival arrival = {thread, event->site, event->enter_ns, 0};
-    return (uint64_t)begin_side(messages, part, arrival, RECEIVER) << 1 | RECEIVER;
+    return (uint64_t)begin_side(messages, part, &arrival, RECEIVER) << 1 | RECEIVER;
 }
 
 bool messages_end(struct messages *messages, uint32_t thread, const struct event *event,
@@ -518,7 +540,7 @@ bool messages_is_early(struct messages *messages, uint32_t thread, const struct 
     int which = (int)(held & 1);
     const struct message *message =
         message_at(messages, which == RECEIVER ? mend_race(messages, held >> 1, part) : held >> 1);
-    uint32_t other = message->envelope.processes[!which];
+    uint32_t other = partner_in(message->envelope, which);
     return (which == RECEIVER || message->sides[SENDER].flags & PART_IS_SYNCHRONOUS) &&
            message->sides[!which].state == ABSENT && other != NO_PROCESS &&
            messages->trace->processes.items[other].to_ns >= event->leave_ns;
@@ -532,7 +554,7 @@ static void leave_over(struct messages *messages, struct message *message, int w
         side->state = BLOCKED;
         side->arrival.site = stuck->site;
     }
-    uint32_t other = message->envelope.processes[!which];
+    uint32_t other = partner_in(message->envelope, which);
     // The other end may lie past the end of its record. But a call that was still waiting, as in a
     // job that hangs now, is worth listing if the other process was seen not to answer it.
     int64_t needed_ns = side->state == BLOCKED ? side->arrival.at_ns : LATEST_NS;

@@ -50,7 +50,7 @@ static inline void messages_enter_mpi(struct messages *messages, struct arrival 
 
 // For a part that sends or posts, or tells of unseen ones, as its call is entered. A send is
 // numbered here: its thread in the top 24 bits, over how many that has sent with this one.
-void messages_begin(struct messages *messages, struct part *part, struct arrival arrival);
+void messages_begin(struct messages *messages, struct part *part, const struct arrival *arrival);
 // For any part, as its call is left. A receive or a probe gets its send's number, or keeps 0.
 // False if the part ends a request that is no message's.
 bool messages_end(struct messages *messages, uint32_t thread, const struct event *event,

@@ -13,7 +13,8 @@
 #define AUTO_TAPE_WRITER AUTO(tape_writer_deinit)
 #define AUTO_TAPE_READER AUTO(tape_reader_deinit)
 
-enum track { TRACK_CALLS, TRACK_SAMPLES, TRACK_COUNT };
+// The outline (outline.h) is made from the calls, and is not counted.
+enum track { TRACK_CALLS, TRACK_SAMPLES, TRACK_COUNT, TRACK_OUTLINE = TRACK_COUNT };
 
 struct tape_writer {
     struct store *store;

@@ -5,7 +5,7 @@
 #include <assay.h>
 #include <mpi.h>
 
-enum { ROUNDS = 110000, LATE_TAG = 7 };
+enum { ROUNDS = 220000, LATE_TAG = 7 };
 
 static void chatter(int rank)
 {

@@ -46,7 +46,7 @@ CREATE TABLE communicator(
 CREATE TABLE event_block(
     id INTEGER PRIMARY KEY,
     thread INTEGER NOT NULL,        -- A position in trace_thread.
-    track INTEGER NOT NULL,         -- 1 for samples, 0 for all else.
+    track INTEGER NOT NULL,         -- 1 for samples, 0 for all other events, 2 for their outline.
     from_ns INTEGER NOT NULL,
     to_ns INTEGER NOT NULL,
     bytes BLOB NOT NULL

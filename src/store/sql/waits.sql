@@ -52,6 +52,19 @@ CREATE TABLE critical_cost(
     time_s REAL NOT NULL
 );
 
+-- There is one row if the trace has an outline; src/trace/outline.h says what that is.
+CREATE TABLE trace_outline(
+    least_ns INTEGER NOT NULL,
+    halvings INTEGER NOT NULL
+);
+
+-- Where the critical path was at even steps of time. There are rows only if the trace is long.
+CREATE TABLE critical_tick(
+    thread INTEGER NOT NULL,        -- A position in trace_thread.
+    at_ns INTEGER NOT NULL,
+    step_ns INTEGER NOT NULL        -- The same in all rows.
+);
+
 -- The replay on an ideal network, over the span that all ranks' events cover. At most one row.
 CREATE TABLE ideal_run(
     from_s REAL NOT NULL,

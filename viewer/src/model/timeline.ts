@@ -1,19 +1,33 @@
 // A trace as a page holds it (src/explorer/timeline.h), and the same made ready for look-ups.
 // A lane is a thread of the trace. A step is the difference to the row before.
 
+/** The coarse picture. Cells count 255ths, by shown lane, layer and bin. */
+export interface Shares {
+  binCount: number;
+  /** A bit for each layer that holds anything. */
+  usedLayers: number;
+  cells: Uint8Array;
+  lostNs: Float64Array;
+}
+
 export interface TimelinePart {
   fromNs: number;
   toNs: number;
   /** The first stands for no wait. */
   patterns: { title: string; meaning: string }[];
+  /** A bit for each activity that a call of the trace has. */
+  usedActivities: number;
+  /** Only those that the rest refers to. */
   sites: { name: string[]; file: string[]; activity: Uint8Array; path: Uint32Array };
   lanes: {
     rank: Uint32Array;
     number: Uint32Array;
     fromNs: Float64Array;
     toNs: Float64Array;
-    /** The page has its events. */
-    isShown: Uint8Array;
+    /** The page has the events of the first so many. The others are only referred to. */
+    shownCount: number;
+    /** Threads of the chosen ranks for which there was no room. */
+    leftOutCount: number;
     /** Why a lane's events end before its thread did. */
     cutBy: Record<number, string | undefined>;
   };
@@ -45,8 +59,8 @@ export interface TimelinePart {
       usedNs: Float64Array;
     };
   };
-  /** Only if spans were left out. Cells count 255ths, by shown lane, layer and bin. */
-  shares: { binCount: number; cells: Uint8Array; lostNs: Float64Array } | null;
+  /** Only if spans were left out. */
+  shares: Shares | null;
   messages: {
     oneIn: number;
     sender: Uint32Array;
@@ -61,11 +75,8 @@ export interface TimelinePart {
     worthNs: Float32Array;
     site: Uint32Array;
   };
-  /**
-   * The latest first. Unless `tickNs` is 0, it only says where the path was that often. The page of
-   * all of a long trace has none.
-   */
-  critical?: { tickNs: number; lane: Uint32Array; endStepNs: Float64Array; lengthNs: Float64Array };
+  /** The latest first. Unless `tickNs` is 0, it only says where the path was that often. */
+  critical: { tickNs: number; lane: Uint32Array; endStepNs: Float64Array; lengthNs: Float64Array };
 }
 
 // As in src/record/event.h.
@@ -82,6 +93,12 @@ export const [MPI_WAIT, SYNC_WAIT, UNRECORDED, LAYER_COUNT] = [9, 10, 11, 12];
 export interface Period {
   fromNs: number;
   toNs: number;
+}
+
+export interface Bins {
+  first: number;
+  end: number;
+  stepNs: number;
 }
 
 export interface Wait extends Period {
@@ -121,11 +138,8 @@ export class Timeline {
   readonly calls: number[][];
   readonly regions: number[][];
   readonly samples: number[][];
-  /** By lane: its place among the shown ones, and how deep its regions nest. */
-  readonly shownPlace: Uint32Array;
+  /** By lane: how deep its regions nest. */
   readonly levels: Uint8Array;
-  /** The layers that the coarse picture may hold. */
-  readonly coarseLayers = new Uint8Array(LAYER_COUNT);
   readonly sampleNs: Float64Array;
   readonly sendNs: Float64Array;
   readonly criticalEndNs: Float64Array;
@@ -148,15 +162,10 @@ export class Timeline {
     this.waits = this.readWaits();
     this.depth = new Uint8Array(count);
     this.levels = Uint8Array.from(this.regions, (regions) => this.nest(regions));
-    let shown = 0;
-    this.shownPlace = Uint32Array.from(lanes.isShown, (isShown) => (shown += isShown) - 1);
     samples.lane.forEach((lane, sample) => this.samples[lane].push(sample));
-    for (const layer of [...part.sites.activity, MPI_WAIT, UNRECORDED])
-      this.coarseLayers[layer] = 1;
-    this.coarseLayers[SYNC_WAIT] = this.coarseLayers[SYNC];
     this.sampleNs = summed(samples.stepNs);
     this.sendNs = summed(part.messages.sendStepNs);
-    this.criticalEndNs = summed(part.critical?.endStepNs ?? new Float64Array());
+    this.criticalEndNs = summed(part.critical.endStepNs);
   }
 
   private readWaits(): (Wait | undefined)[] {
@@ -182,6 +191,10 @@ export class Timeline {
       endsNs[this.depth[span]] = this.leaveNs[span];
     }
     return endsNs.length;
+  }
+
+  isShown(lane: number): boolean {
+    return lane in this.calls && lane < this.part.lanes.shownCount;
   }
 
   laneName(lane: number): string {
@@ -249,39 +262,49 @@ export class Timeline {
     return this.part.samples.worthNs[sample] * this.part.samples.oneIn;
   }
 
-  /** Visits the bins of the coarse picture that touch a period. */
-  eachBin(period: Period, visit: (bin: number, fromNs: number, toNs: number) => void): void {
+  /** The bins of the coarse picture that touch a period. */
+  binsIn(period: Period): Bins {
     const { fromNs, toNs, shares } = this.part;
     const count = shares?.binCount ?? 0;
-    const binNs = (toNs - fromNs) / count;
-    const end = Math.min(count, Math.ceil((period.toNs - fromNs) / binNs));
-    for (let bin = Math.max(0, Math.floor((period.fromNs - fromNs) / binNs)); bin < end; bin++)
-      visit(bin, fromNs + bin * binNs, fromNs + (bin + 1) * binNs);
+    const stepNs = (toNs - fromNs) / count;
+    const first = Math.max(0, Math.floor((period.fromNs - fromNs) / stepNs));
+    return { first, end: Math.min(count, Math.ceil((period.toNs - fromNs) / stepNs)), stepNs };
   }
 
-  /** A layer of a lane's coarse picture. */
-  cells(lane: number, layer: number): Uint8Array {
-    const { binCount = 0, cells = new Uint8Array() } = this.part.shares ?? {};
-    const start = (this.shownPlace[lane] * LAYER_COUNT + layer) * binCount;
-    return cells.subarray(start, start + binCount);
+  eachBin(period: Period, visit: (bin: number, fromNs: number, toNs: number) => void): void {
+    const { fromNs } = this.part;
+    const { first, end, stepNs } = this.binsIn(period);
+    for (let bin = first; bin < end; bin++)
+      visit(bin, fromNs + bin * stepNs, fromNs + (bin + 1) * stepNs);
+  }
+
+  /** Where a layer of a lane's coarse picture begins. */
+  firstCell(lane: number, layer: number): number {
+    return (lane * LAYER_COUNT + layer) * (this.part.shares?.binCount ?? 0);
   }
 
   covers(period: Period): boolean {
     return period.fromNs <= this.part.fromNs && period.toNs >= this.part.toNs;
   }
 
+  private lostInBinsNs(lane: number, period: Period, cells: Uint8Array): number {
+    const { first, end, stepNs } = this.binsIn(period);
+    const [mpi, sync] = [this.firstCell(lane, MPI_WAIT), this.firstCell(lane, SYNC_WAIT)];
+    let sum = 0;
+    for (let bin = first; bin < end; bin++) {
+      const cell = cells[mpi + bin] + cells[sync + bin];
+      const fromNs = this.part.fromNs + bin * stepNs;
+      if (cell) sum += cell * overlapNs(period, fromNs, fromNs + stepNs);
+    }
+    return sum / 255;
+  }
+
   /** The time lost in waits. Within a part of a coarse picture it is an estimate. */
   lostNs(lane: number, period: Period): number {
     const { shares } = this.part;
-    if (shares && this.covers(period)) return shares.lostNs[this.shownPlace[lane]];
+    if (shares && this.covers(period)) return shares.lostNs[lane];
+    if (shares) return this.lostInBinsNs(lane, period, shares.cells);
     let sum = 0;
-    if (shares) {
-      const [mpi, sync] = [this.cells(lane, MPI_WAIT), this.cells(lane, SYNC_WAIT)];
-      this.eachBin(period, (bin, fromNs, toNs) => {
-        sum += ((mpi[bin] + sync[bin]) / 255) * overlapNs(period, fromNs, toNs);
-      });
-      return sum;
-    }
     this.eachCall(lane, period, (span) => {
       const wait = this.waits[span];
       if (wait?.lostNs)

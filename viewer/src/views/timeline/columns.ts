@@ -8,12 +8,22 @@ import {
   SYNC,
   SYNC_WAIT,
   UNRECORDED,
+  type Bins,
   type Period,
+  type Shares,
   type Timeline,
 } from "../../model/timeline";
 import { GUTTER, type Scale } from "./layout";
 
 type Adder = (layer: number, fromNs: number, toNs: number, density: number) => void;
+
+function sumUp(changes: Float64Array, factor: number): void {
+  for (let x = 0, sum = 0; x < changes.length; x++) changes[x] = (sum += changes[x]) * factor;
+}
+
+function addCells(sums: Uint32Array, cells: Uint8Array, start: number, bins: Bins): void {
+  for (let bin = bins.first; bin < bins.end; bin++) sums[bin] += cells[start + bin];
+}
 
 export class Columns {
   /** By layer. COMPUTE has all the time for which the lanes lived. */
@@ -44,12 +54,9 @@ export class Columns {
     }
     const binPixels = (part.toNs - part.fromNs) / this.binSums.length / this.scale.nsPerPixel;
     if (!part.shares) for (const lane of lanes) this.eachShare(lane, this.scale.period, this.add);
-    else if (lanes.length > 1 || binPixels < 2) this.addBins(lanes);
-    else this.addCallsAndRest(lanes[0]);
-    this.shares.forEach((shares, layer) => {
-      for (let x = 0, sum = 0; this.isUsed[layer] && x < shares.length; x++)
-        shares[x] = (sum += shares[x]) / lanes.length;
-    });
+    else if (lanes.length > 1 || binPixels < 2) this.addBins(lanes, part.shares);
+    else this.addCallsAndRest(lanes[0], part.shares);
+    this.shares.forEach((shares, layer) => this.isUsed[layer] && sumUp(shares, 1 / lanes.length));
   }
 
   /** Only notes where the density changes, so a long call costs no more than a short one. */
@@ -82,25 +89,23 @@ export class Columns {
     });
   }
 
-  private addBins(lanes: number[]): void {
+  private addBins(lanes: number[], { cells, usedLayers }: Shares): void {
     const { timeline, binSums } = this;
+    const bins = timeline.binsIn(this.scale.period);
     for (let layer = 1; layer < LAYER_COUNT; layer++) {
-      if (!timeline.coarseLayers[layer]) continue;
+      if (!(usedLayers & (1 << layer))) continue;
       binSums.fill(0);
-      for (const lane of lanes) {
-        const cells = timeline.cells(lane, layer);
-        for (let bin = 0; bin < cells.length; bin++) binSums[bin] += cells[bin];
+      for (const lane of lanes) addCells(binSums, cells, timeline.firstCell(lane, layer), bins);
+      for (let bin = bins.first; bin < bins.end; bin++) {
+        const fromNs = timeline.part.fromNs + bin * bins.stepNs;
+        if (binSums[bin]) this.add(layer, fromNs, fromNs + bins.stepNs, binSums[bin] / 255);
       }
-      timeline.eachBin(this.scale.period, (bin, fromNs, toNs) => {
-        if (binSums[bin]) this.add(layer, fromNs, toNs, binSums[bin] / 255);
-      });
     }
   }
 
   /** The calls that were kept lie where they did, and the rest of each bin is spread between them. */
-  private addCallsAndRest(lane: number): void {
+  private addCallsAndRest(lane: number, { cells }: Shares): void {
     const { timeline } = this;
-    const cells = this.shares.map((_, layer) => timeline.cells(lane, layer));
     const keptNs = new Float64Array(LAYER_COUNT);
     this.eachShare(lane, this.scale.period, this.add);
     timeline.eachBin(this.scale.period, (bin, fromNs, toNs) => {
@@ -115,7 +120,8 @@ export class Columns {
         taken.push({ fromNs: Math.max(startNs, fromNs), toNs: Math.min(endNs, toNs) });
       });
       for (let layer = 1; layer < LAYER_COUNT && freeNs > 0; layer++) {
-        const restNs = ((cells[layer][bin] - 0.5) / 255) * (toNs - fromNs) - keptNs[layer];
+        const cell = cells[timeline.firstCell(lane, layer) + bin];
+        const restNs = ((cell - 0.5) / 255) * (toNs - fromNs) - keptNs[layer];
         if (restNs <= 0) continue;
         const density = Math.min(1, restNs / freeNs);
         this.add(layer, fromNs, toNs, density);

@@ -1,11 +1,15 @@
 // Colours the bands. Each column of pixels is a stack of the shares that it holds.
 import { COMPUTE, MPI, MPI_WAIT, SYNC, SYNC_WAIT, UNRECORDED } from "../../model/timeline";
 import { Columns } from "./columns";
-import { GUTTER, type Band } from "./layout";
+import { GUTTER } from "./layout";
+import { LOWEST_NAME } from "./names";
 import type { Picture } from "./picture";
 
 /** A fill has its second colour in diagonal stripes. */
 type Fill = [plain: number, stripe: number];
+
+/** Less is what rounding leaves of nothing. */
+const LEAST_SHARE = 1e-9;
 
 const palette = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
 
@@ -32,59 +36,92 @@ function fillsOf({ run, surface: { colour } }: Picture): Fill[] {
   return fills;
 }
 
+function takeFrom(whole: Float64Array, part: Float64Array): void {
+  for (let x = 0; x < part.length; x++) whole[x] -= part[x];
+}
+
+function holdWithin(whole: Float64Array, part: Float64Array): void {
+  for (let x = 0; x < part.length; x++) if (part[x] > whole[x]) part[x] = whole[x];
+}
+
 /** Turns shares that overlap into ones that do not, and gives their layers from the bottom up. */
 function separate({ shares, isUsed }: Columns, showsWaits: boolean): number[] {
   const calls = [...isUsed.keys()].filter(
     (layer) => isUsed[layer] && ![COMPUTE, MPI_WAIT, SYNC_WAIT].includes(layer),
   );
-  for (const layer of calls)
-    for (let x = 0; x < shares[layer].length; x++) shares[COMPUTE][x] -= shares[layer][x];
+  for (const layer of calls) takeFrom(shares[COMPUTE], shares[layer]);
   isUsed[COMPUTE] = 1;
   const waits = [MPI_WAIT, SYNC_WAIT].filter((layer) => showsWaits && isUsed[layer]);
   for (const layer of waits) {
-    const [wait, whole] = [shares[layer], shares[layer === MPI_WAIT ? MPI : SYNC]];
-    for (let x = 0; x < wait.length; x++) whole[x] -= wait[x] = Math.min(wait[x], whole[x]);
+    const whole = shares[layer === MPI_WAIT ? MPI : SYNC];
+    holdWithin(whole, shares[layer]);
+    takeFrom(whole, shares[layer]);
   }
   return [...waits, ...calls, COMPUTE];
 }
 
-function stack(image: ImageData, band: Band, layers: [Float64Array, Fill][]): void {
-  const pixels = new Uint32Array(image.data.buffer);
-  const { width } = image;
-  const [sums, tops] = [new Float64Array(width), new Int32Array(width)];
-  const { height } = band;
-  const foot = band.y + height - 1;
-  for (const [shares, [plain, stripe]] of layers)
+/** The pixels of all bands. It is kept from one picture to the next, as it is large. */
+class Sheet {
+  readonly canvas: OffscreenCanvas;
+  readonly image: ImageData;
+  readonly pixels: Uint32Array;
+  /** By column, of the band that is being stacked: the shares so far, and their pixels. */
+  private readonly sums: Float64Array;
+  private readonly tops: Int32Array;
+
+  constructor(
+    readonly width: number,
+    readonly height: number,
+  ) {
+    this.canvas = new OffscreenCanvas(width, height);
+    this.image = new ImageData(width, height);
+    this.pixels = new Uint32Array(this.image.data.buffer);
+    [this.sums, this.tops] = [new Float64Array(width), new Int32Array(width)];
+  }
+
+  beginBand(): void {
+    this.sums.fill(0);
+    this.tops.fill(0);
+  }
+
+  stack(foot: number, height: number, shares: Float64Array, plain: number, stripe: number): void {
+    const { width, pixels, sums, tops } = this;
     for (let x = 0; x < width; x++) {
+      if (shares[x] < LEAST_SHARE) continue;
+      const sum = (sums[x] += shares[x]);
       // A thin band has few steps, so it rounds each column differently and is right on average.
-      const rounding = height < 12 ? (((x * 5) % 8) + 0.5) / 8 : 0.5;
-      sums[x] += Math.max(0, shares[x]);
-      const top = Math.floor(Math.min(1, sums[x]) * height + rounding);
+      const rounding = height < 12 ? (((x * 5) & 7) + 0.5) / 8 : 0.5;
+      const top = sum >= 1 ? height : (sum * height + rounding) | 0;
       for (let y = foot - tops[x]; y > foot - top; y--)
-        pixels[y * width + x] = (x + y) % 6 < 2 ? stripe : plain;
+        pixels[y * width + x] = plain === stripe || (x + y) % 6 > 1 ? plain : stripe;
       tops[x] = top;
     }
+  }
 }
 
-/** Gives, for each band, the share of compute in each column. */
+let lastSheet: Sheet | undefined;
+
+function emptySheet(width: number, height: number): Sheet {
+  if (lastSheet?.width === width && lastSheet.height === height) lastSheet.pixels.fill(0);
+  else lastSheet = new Sheet(width, height);
+  return lastSheet;
+}
+
+/** Gives, for each band that has room for names, the share of compute in each column. */
 export function fillBands(picture: Picture): Float64Array[] {
   const { surface, layout, scale, timeline } = picture;
-  const image = new ImageData(scale.width - GUTTER, layout.height);
+  const sheet = emptySheet(scale.width - GUTTER, layout.height);
   const columns = new Columns(timeline, scale);
   const fills = fillsOf(picture);
   const compute = layout.bands.map((band) => {
     columns.measure(band.lanes);
-    const layers = separate(columns, picture.shows("waits"));
-    stack(
-      image,
-      band,
-      layers.map((layer) => [columns.shares[layer], fills[layer]]),
-    );
-    return columns.shares[COMPUTE].slice();
+    sheet.beginBand();
+    for (const layer of separate(columns, picture.shows("waits")))
+      sheet.stack(band.y + band.height - 1, band.height, columns.shares[layer], ...fills[layer]);
+    return columns.shares[COMPUTE].slice(0, band.height < LOWEST_NAME ? 0 : undefined);
   });
-  const sheet = new OffscreenCanvas(image.width, image.height);
-  sheet.getContext("2d")?.putImageData(image, 0, 0);
+  sheet.canvas.getContext("2d")?.putImageData(sheet.image, 0, 0);
   surface.context.imageSmoothingEnabled = false;
-  surface.context.drawImage(sheet, GUTTER, 0);
+  surface.context.drawImage(sheet.canvas, GUTTER, 0);
   return compute;
 }

@@ -208,9 +208,8 @@ function TimelineView(props: ViewProps): JSX.Element {
   const selected = useMemo(() => periodOf(timeline, props), [slice]);
   const keys = Object.keys(SWITCHES) as Switch[];
   const has: Partial<Record<Switch, boolean>> = {
-    critical: !!part.critical,
     regions: timeline.levels.some(Boolean),
-    threads: part.lanes.number.some((number, lane) => number && part.lanes.isShown[lane]),
+    threads: part.lanes.number.subarray(0, part.lanes.shownCount).some(Boolean),
   };
   const flip = (flipped: Switch): void =>
     go({ hide: keys.filter((key) => shows(key) === (key === flipped)).join() }, true);

@@ -31,11 +31,11 @@ export function chooseLanes(
   selection: Selection,
   withThreads: boolean,
 ): number[] {
-  const { rank, number, isShown } = timeline.part.lanes;
+  const { rank, number, shownCount } = timeline.part.lanes;
   const hasRank = parseSet(selection.ranks) ?? (() => true);
   const hasThread = parseSet(selection.threads) ?? (() => true);
   return [...rank.keys()]
-    .filter((n) => isShown[n] && hasRank(rank[n]) && hasThread(number[n]))
+    .filter((n) => n < shownCount && hasRank(rank[n]) && hasThread(number[n]))
     .filter((n) => withThreads || !number[n])
     .sort((a, b) => rank[a] - rank[b] || number[a] - number[b]);
 }

@@ -83,7 +83,6 @@ export function drawMessages(picture: Picture, { drawn }: Traffic): void {
 
 /** A bar along the foot of each row that it passes through, joined up where there is room. */
 export function drawCriticalPath({ timeline, layout, scale, surface }: Picture): void {
-  if (!timeline.part.critical) return;
   const { lane, lengthNs, tickNs } = timeline.part.critical;
   const [bars, joints] = [new Path2D(), new Path2D()];
   const drawnFrom = new Map<Band, number>();

@@ -1,6 +1,6 @@
 // Where the reader can go, as changes to the URL. Its `at` is the cursor: "lane,nanosecond".
 import type { Place } from "../../model/place";
-import { firstWhere, NO_LANE, type Period, type Timeline } from "../../model/timeline";
+import { firstWhere, type Period, type Timeline } from "../../model/timeline";
 
 const SHORTEST_NS = 10;
 
@@ -11,7 +11,7 @@ export interface Cursor {
 
 export function cursorOf(timeline: Timeline, text = ""): Cursor | undefined {
   const [lane, atNs] = text.split(",").map(Number);
-  return timeline.part.lanes.isShown[lane] && Number.isFinite(atNs) ? { lane, atNs } : undefined;
+  return timeline.isShown(lane) && Number.isFinite(atNs) ? { lane, atNs } : undefined;
 }
 
 /** Moved, and if need be cut, to lie in the trace. */
@@ -81,7 +81,7 @@ export function stepFrom(
 /** Where the thread that a call waited for was when the wait ended, if the page has that thread. */
 export function causeOf(timeline: Timeline, span: number | undefined): Cursor | undefined {
   const wait = timeline.waits[span ?? -1];
-  if (!wait || wait.cause === NO_LANE || !timeline.part.lanes.isShown[wait.cause]) return undefined;
+  if (!wait || !timeline.isShown(wait.cause)) return undefined;
   return { lane: wait.cause, atNs: wait.toNs };
 }
 

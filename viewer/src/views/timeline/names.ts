@@ -5,7 +5,8 @@ import { COMPUTE, POLLS, SAMPLE_SPREAD, TEAM, UNRECORDED, type Period } from "..
 import { AXIS, GUTTER, MOST_LEVELS, type Band } from "./layout";
 import type { Picture } from "./picture";
 
-const [NARROWEST_NAME, LOWEST_NAME, TICK_PIXELS] = [34, 13, 130];
+export const LOWEST_NAME = 13;
+const [NARROWEST_NAME, TICK_PIXELS] = [34, 130];
 
 const CUTS: Record<string, string> = {
   max_size: "the trace reached --max-size",

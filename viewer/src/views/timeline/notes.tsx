@@ -18,15 +18,11 @@ interface Props extends Pick<ViewProps, "run" | "slice">, Pick<Picture, "shows">
 }
 
 export function Key({ run, timeline, layout, period, traffic }: Props): JSX.Element {
-  const { sites, lanes, spans, shares, messages } = timeline.part;
-  const [used, hasHoles] = useMemo(
-    () =>
-      [
-        new Set(sites.activity.filter((_, site) => sites.path[site] && sites.name[site])).add(
-          COMPUTE,
-        ),
-        Object.keys(lanes.cutBy).length > 0 || spans.type.includes(PAUSE),
-      ] as const,
+  const { usedActivities, lanes, spans, shares, messages } = timeline.part;
+  const isUsed = (activity: number): boolean =>
+    activity === COMPUTE || !!(usedActivities & (1 << activity));
+  const hasHoles = useMemo(
+    () => Object.keys(lanes.cutBy).length > 0 || spans.type.includes(PAUSE),
     [timeline],
   );
   const lostNs = useMemo(
@@ -38,14 +34,14 @@ export function Key({ run, timeline, layout, period, traffic }: Props): JSX.Elem
       <p class="legend">
         {run.data.run.activities.map(
           ({ key, title, meaning }, n) =>
-            used.has(n) && (
+            isUsed(n) && (
               <span key={key} class={key} title={meaning}>
                 <i />
                 {n === COMPUTE ? "Between calls" : title}{" "}
               </span>
             ),
         )}
-        <span class={used.has(MPI) ? "mpi" : "sync"}>
+        <span class={isUsed(MPI) ? "mpi" : "sync"}>
           <i class="timeline-hatched" />
           Waiting for another
         </span>{" "}
@@ -59,10 +55,7 @@ export function Key({ run, timeline, layout, period, traffic }: Props): JSX.Elem
           <i class="timeline-thin" />
           Message
         </span>{" "}
-        <span
-          hidden={!timeline.part.critical}
-          title="The chain of work that decided how long the run took"
-        >
+        <span title="The chain of work that decided how long the run took">
           <i class="timeline-thick" />
           Critical path
         </span>
@@ -86,7 +79,7 @@ export function Key({ run, timeline, layout, period, traffic }: Props): JSX.Elem
 }
 
 export function Caveats({ run, slice, timeline, layout, traffic, shows }: Props): JSX.Element {
-  const { spans, shares, messages, samples, critical, fromNs, toNs } = timeline.part;
+  const { lanes, spans, shares, messages, samples, critical, fromNs, toNs } = timeline.part;
   const time = (ns: number): string => format(ns / 1e9, "seconds");
   const sharing = layout.bands[0].lanes.length;
   const thinned = [
@@ -94,8 +87,8 @@ export function Caveats({ run, slice, timeline, layout, traffic, shows }: Props)
       `calls and regions under ${time(spans.leastNs)} are left out, but for the longest wait at each place, and their time is spread over steps of ${time((toNs - fromNs) / shares.binCount)}`,
     messages.oneIn > 1 && `1 in ${format(messages.oneIn, "count")} messages is kept`,
     samples.oneIn > 1 && `1 in ${format(samples.oneIn, "count")} samples is kept`,
-    !critical && "the critical path is left out",
-    critical?.tickNs && `the critical path is known every ${time(critical.tickNs)}`,
+    lanes.leftOutCount > 0 && `${format(lanes.leftOutCount, "count")} threads have no row`,
+    critical.tickNs && `the critical path is known every ${time(critical.tickNs)}`,
   ].filter(Boolean);
   const crowded = [
     sharing > 1 &&
