@@ -181,6 +181,7 @@ class Import(AssayTest):
             ("f;" * 10001 + "g 1\n", "deeper than 10000"),
             (MASSIF.replace("n0: 900", "n0: 901"), "line 19: the bytes"),
             (CALLGRIND.replace("20 30", "20 31"), "line 26: the total of Ir"),
+            (FOLDED.replace("\n", "\r"), "carriage return"),
             ("v 10200 2\n", "version 2"),
             ("v 10400 3\nx 2 /a\n", "raw log"),
             ("v 10400 3\n+ 0\n", "line 2: it refers"),

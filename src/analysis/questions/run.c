@@ -117,14 +117,17 @@ void answer_run(const struct profile *profile, struct document *document)
                     NULL);
     if (!query_next(run))
         return;
-    bool is_imported = imported_of(profile).tool;
+    const struct imported imported = imported_of(profile);
+    bool is_imported = imported.tool;
+    // Massif's last snapshot need not be at the end.
+    bool lacks_wall = imported.has_only_peak || (is_imported && !profile->wall_s);
     double from_s = query_amount(run, 6), to_s = query_measure(run, 7);
-    SECTION_ADD_ROW(
-        document_add_section(document, &run_form), TEXT(kept_text(document, run, 0)),
-        WORDS(command), NUMBER(is_imported ? NAN : query_amount(run, 1)),
-        NUMBER(is_imported && !profile->wall_s ? NAN : profile->wall_s),
-        NUMBER(query_measure(run, 2)), TEXT(is_imported ? NULL : kept_text(document, run, 3)),
-        TEXT(query_is_null(run, 4) ? NULL : kept_text(document, run, 4)),
-        TEXT(kept_text(document, run, 5)), NUMBER(from_s > 0 ? from_s : NAN), NUMBER(to_s));
+    SECTION_ADD_ROW(document_add_section(document, &run_form), TEXT(kept_text(document, run, 0)),
+                    WORDS(command), NUMBER(is_imported ? NAN : query_amount(run, 1)),
+                    NUMBER(lacks_wall ? NAN : profile->wall_s), NUMBER(query_measure(run, 2)),
+                    TEXT(is_imported ? NULL : kept_text(document, run, 3)),
+                    TEXT(query_is_null(run, 4) ? NULL : kept_text(document, run, 4)),
+                    TEXT(kept_text(document, run, 5)), NUMBER(from_s > 0 ? from_s : NAN),
+                    NUMBER(to_s));
     note_window(from_s, to_s, document);
 }

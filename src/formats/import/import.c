@@ -84,7 +84,8 @@ static struct error *build(struct import_job *job, struct store *store)
     AUTO_LINES struct lines lines = {0};
     TRY(lines_open(job->path, &lines));
     if (!lines.buffer.length)
-        return error_new("it is empty. Perhaps its tool was killed before it wrote anything");
+        return error_new(
+            "it is empty, or cut short before its first line. Perhaps its tool was killed");
     if (!job->importer)
         TRY(recognise(lines_head(&lines), &job->importer));
     AUTO_BUILDER struct builder builder = {.store = store};

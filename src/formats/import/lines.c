@@ -129,6 +129,9 @@ bool lines_next(struct lines *lines)
         while (length && isspace((unsigned char)lines->line[length - 1]))
             length--;
         lines->line[length] = '\0';
+        if (!lines->error && memchr(lines->line, '\r', length))
+            lines->error =
+                error_new("a line ends in a carriage return alone, and not in a newline");
         if (length && !lines->error)
             return !(lines->is_open_ended && lines->is_cut_short);
     }

@@ -41,7 +41,7 @@ function remarkOn({ lines, isNewer, isLeftOut, isSystem }: SourceFile, run: Run)
     );
   if (!lines && isSystem) return "A run does not hold the text of system headers and libraries.";
   if (!lines)
-    return "The run does not hold this source: it was made with --no-source, or the file could not be read then.";
+    return "The run does not hold this source: it was imported or made with --no-source, or the file could not be read then.";
   return isNewer && "This file changed after the build, so its lines may have moved.";
 }
 
