@@ -50,19 +50,18 @@ static struct error *read_number(char **at, uint64_t *out)
     return scan_number(at, 16, out) ? NULL : error_new("a hexadecimal number was expected");
 }
 
-static struct error *read_reference(char **at, uint64_t end, const char *what, uint64_t *out)
+static struct error *unknown_reference(const char *what, uint64_t number)
 {
-    TRY(read_number(at, out));
-    if (*out >= end)
-        return error_new("it refers to %s %" PRIx64 ", which no line before it gives", what, *out);
-    return NULL;
+    return error_new("it refers to %s %" PRIx64 ", which no line before it gives", what, number);
 }
 
 // Gives NULL for none.
 static struct error *read_string_reference(const struct heaptrack *log, char **at, const char **out)
 {
     uint64_t n = 0;
-    TRY(read_reference(at, log->strings.count + 1, "string", &n));
+    TRY(read_number(at, &n));
+    if (n > log->strings.count)
+        return unknown_reference("string", n);
     *out = n ? log->string_bytes.bytes + log->strings.items[n - 1] : NULL;
     return NULL;
 }
@@ -116,7 +115,9 @@ static struct error *read_address(struct heaptrack *log, char *at)
 static struct error *read_stack_reference(const struct heaptrack *log, char **at, uint32_t *path)
 {
     uint64_t n = 0;
-    TRY(read_reference(at, log->stacks.count + 1, "stack", &n));
+    TRY(read_number(at, &n));
+    if (n > log->stacks.count)
+        return unknown_reference("stack", n);
     *path = n ? log->stacks.items[n - 1] : 0;
     return NULL;
 }
@@ -125,7 +126,9 @@ static struct error *read_stack(struct heaptrack *log, char *at)
 {
     uint64_t n = 0;
     uint32_t path = 0;
-    TRY(read_reference(&at, log->addresses.count + 1, "address", &n));
+    TRY(read_number(&at, &n));
+    if (n > log->addresses.count)
+        return unknown_reference("address", n);
     TRY(read_stack_reference(log, &at, &path));
     struct address address = n ? log->addresses.items[n - 1] : (struct address){0};
     while (address.count--)
@@ -152,7 +155,9 @@ static struct error *read_kind(struct heaptrack *log, char *at)
 static struct error *read_event(struct heaptrack *log, char *at, bool is_allocation)
 {
     uint64_t n = 0;
-    TRY(read_reference(&at, log->kinds.count, "allocation", &n));
+    TRY(read_number(&at, &n));
+    if (n >= log->kinds.count)
+        return unknown_reference("allocation", n);
     const struct kind *kind = &log->kinds.items[n];
     bool is_temporary = log->last_kind == n;
     log->last_kind = is_allocation ? n : 0;

@@ -55,15 +55,12 @@ const struct importer importers[] = {
     {0},
 };
 
-static struct error *recognise(const char *head, const struct importer **out)
+static const struct importer *recognise(const char *head)
 {
     for (const struct importer *importer = importers; importer->name; importer++)
-        if (importer->recognises(head)) {
-            *out = importer;
-            return NULL;
-        }
-    return error_new("line 1: this is not how a file of massif, heaptrack, callgrind or folded "
-                     "stacks begins. If it is one of them, say which with --format");
+        if (importer->recognises(head))
+            return importer;
+    return NULL;
 }
 
 static struct error *read_lines(struct lines *lines, const struct import_job *job,
@@ -87,7 +84,10 @@ static struct error *build(struct import_job *job, struct store *store)
         return error_new(
             "it is empty, or cut short before its first line. Perhaps its tool was killed");
     if (!job->importer)
-        TRY(recognise(lines_head(&lines), &job->importer));
+        job->importer = recognise(lines_head(&lines));
+    if (!job->importer)
+        return error_new("line 1: this is not how a file of massif, heaptrack, callgrind or folded "
+                         "stacks begins. If it is one of them, say which with --format");
     AUTO_BUILDER struct builder builder = {.store = store};
     TRY(read_lines(&lines, job, &builder));
     if (builder.is_cut_short || lines.is_cut_short)

@@ -79,12 +79,10 @@ void ledger_tick(struct ledger *ledger, double at_s)
     ledger->peak_s = ledger->peak_s < 0 ? at_s : ledger->peak_s;
     ledger->now.at_s = at_s;
     ledger->now.change_count = ledger->changes.count;
-    struct ledger_tick *last =
-        ledger->ticks.count ? &ledger->ticks.items[ledger->ticks.count - 1] : NULL;
-    if (last && last->at_s == at_s)
-        ledger->now.highest_bytes = MAX(ledger->now.highest_bytes, last->highest_bytes);
-    else
-        last = VECTOR_ADD(&ledger->ticks);
+    if (!ledger->ticks.count || ledger->ticks.items[ledger->ticks.count - 1].at_s < at_s)
+        VECTOR_ADD(&ledger->ticks);
+    struct ledger_tick *last = &ledger->ticks.items[ledger->ticks.count - 1];
+    ledger->now.highest_bytes = MAX(ledger->now.highest_bytes, last->highest_bytes);
     *last = ledger->now;
     ledger->now.highest_bytes = ledger->now.bytes;
 }

@@ -96,8 +96,9 @@ static struct error *grow_from(struct tree *tree, uint32_t root)
     size_t way = tree->ways.count;
     *VECTOR_ADD(&tree->ways) = (struct way){.function = root};
     tree->is_reached[root] = true;
-    for (size_t i = 0; i < tree->events; i++)
+    do // There is always an event.
         *VECTOR_ADD(&tree->shares) = 1;
+    while (tree->shares.count < tree->ways.count * tree->events);
     for (; way < tree->ways.count; way++) {
         struct way from = tree->ways.items[way];
         if (builder_path(tree->builder, from.caller_path)->depth == DEEPEST)
