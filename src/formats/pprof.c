@@ -181,7 +181,7 @@ static void put_head(struct pprof *pprof)
     output_bytes(pprof->out, part.bytes, part.length);
 }
 
-// A run of `assay heap` has lost count of its rows, so each process is taken to have every site.
+// Of a run of `assay heap`, each process is taken to have every site.
 static bool has_room_for_ranks(const struct profile *profile)
 {
     size_t frames = 0;
