@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import { assay, assertNear, call, folder, pageOf, pageTest, PROGRAMS, ROOT } from "./harness.js";
+import { assay, assertNear, call, folder, pageTest, PROGRAMS, ROOT } from "./harness.js";
 
 const place = { view: "timeline" };
 const CHOSEN = ".timeline-chosen";
@@ -14,30 +14,55 @@ async function sums(reader) {
   return { spanS, waitS, messages };
 }
 
-async function press(reader, ...keys) {
-  for (const key of keys) await reader.page.getByRole("application").press(key);
+async function press(reader, key) {
+  await reader.page.locator(".timeline-chart").press(key);
   await reader.settle();
+}
+
+/** Steps with a key until the chosen call has this name, within the page to spare the round trips. */
+function stepTo({ page }, name, key) {
+  return page.locator(".timeline-chart").evaluate(
+    async (chart, [selector, name, key]) => {
+      const isThere = () => chart.parentNode.querySelector(selector).innerText.includes(name);
+      for (let n = 0; n < 200 && !isThere(); n++) {
+        chart.dispatchEvent(new KeyboardEvent("keydown", key));
+        await new Promise((done) => setTimeout(done));
+      }
+    },
+    [CHOSEN, name, key],
+  );
 }
 
 async function click(reader, name) {
-  await reader.page.getByRole("button", { name }).click();
+  await reader.page.locator(".timeline button", { hasText: name }).click();
   await reader.settle();
 }
 
+/** A sum of its pixels that changes with any of them. */
 const pictureOf = ({ page }) =>
   page
     .locator(".timeline canvas")
     .first()
-    .evaluate((canvas) => canvas.toDataURL());
+    .evaluate((canvas) => {
+      const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+      return new Int32Array(data.buffer).reduce((sum, pixel) => (Math.imul(sum, 31) + pixel) | 0);
+    });
 
+/** Its page is the merge's own. */
 async function measureLong(name, ...flags) {
+  await assay("trace", ...flags, "-o", name, "--", "mpirun.openmpi", "-n", "2", "./long");
+  const [file, html] = ["assay", "html"].map((ending) => join(folder, `${name}.${ending}`));
+  return { file, html, report: JSON.parse(await assay("report", file, "--format", "json")) };
+}
+
+async function measureBoth() {
   const source = join(PROGRAMS, "explored_long.c");
   await call("mpicc.openmpi", "-O1", "-g", "-I", join(ROOT, "include"), source, "-o", "long");
-  await assay("trace", ...flags, "-o", name, "--", "mpirun.openmpi", "-n", "2", "./long");
-  return pageOf(name, join(folder, `${name}.assay`));
+  return Promise.all([measureLong("long"), measureLong("cut", "--max-size", "1M")]);
 }
-const longRun = () => measureLong("long");
-const cutRun = () => measureLong("cut", "--max-size", "1M");
+let both;
+const longRun = async () => (await (both ??= measureBoth()))[0];
+const cutRun = async () => (await (both ??= measureBoth()))[1];
 
 pageTest(
   "a whole trace has the report's waits and messages",
@@ -82,8 +107,7 @@ pageTest(
     assert.equal(await chosenText(reader), wait);
 
     await reader.go({ ...place, at: "0,0" });
-    for (let n = 0; n < 200 && !(await chosenText(reader)).includes("MPI_Sendrecv"); n++)
-      await press(reader, "ArrowRight");
+    await stepTo(reader, "MPI_Sendrecv", { key: "ArrowRight" });
     assert.match(await chosenText(reader), /Sends 32.0 KiB to rank 1, tag 0/);
     assert.match(await chosenText(reader), /Receives 16.0 KiB from rank 1, tag 0/);
     await click(reader, "Show source");
@@ -99,7 +123,7 @@ pageTest(
     const whole = await sums(reader);
     for (const name of ["Waits", "Messages", "Critical path", "Names"]) {
       const before = await pictureOf(reader);
-      await page.getByRole("checkbox", { name }).uncheck();
+      await page.locator(".timeline label", { hasText: name }).dispatchEvent("click");
       await reader.settle();
       assert.ok(before !== (await pictureOf(reader)), name);
     }
@@ -125,18 +149,18 @@ pageTest(
     assert.ok(statSync(reader.html).size < 5e6);
     assertNear(whole.waitS, sumOf(waits, "time_s"));
     assertNear(whole.messages, trace.matched_messages, 0.05);
-    await reader.page.getByText(/are left out.*assay report/).waitFor();
+    await reader.page
+      .getByText(/are left out.*critical path is known every.*assay report/)
+      .waitFor();
     await reader.go({ ...place, from: 1e-6, to: 1e6 });
     assertNear((await sums(reader)).waitS, whole.waitS, 0.02);
 
     await reader.go({ ...place, at: `0,${Math.round(whole.spanS * 1e9)}` });
-    for (let n = 0; n < 20 && !(await chosenText(reader)).includes("Paused"); n++)
-      await press(reader, "ArrowLeft");
+    await stepTo(reader, "Paused", { key: "ArrowLeft" });
     assert.match(await chosenText(reader), /Paused[^]*Nothing is known/);
 
     await reader.go({ ...place, ranks: 0, at: "0,0" });
-    for (let n = 0; n < 5 && !(await chosenText(reader)).includes("MPI_Recv"); n++)
-      await press(reader, "Shift+ArrowRight");
+    await stepTo(reader, "MPI_Recv", { key: "ArrowRight", shiftKey: true });
     assert.match(
       await chosenText(reader),
       /from rank 1, tag 7[^]*Late sender[^]*Within: <img src=x>/,
@@ -152,17 +176,10 @@ pageTest(
 
     const { at } = await reader.place();
     const fromS = at.split(",")[1] / 1e9 + lengthS / 2;
-    const part = await pageOf(
-      "part",
-      reader.file,
-      "--from",
-      `${fromS}`,
-      "--to",
-      `${fromS + lengthS}`,
-      "--ranks",
-      "0",
-    );
-    await reader.page.goto(`file://${part.html}#view=timeline&at=${at}`);
+    const part = join(folder, "part.html");
+    const span = ["--from", `${fromS}`, "--to", `${fromS + lengthS}`];
+    await assay("report", reader.file, ...span, "--ranks", "0", "-o", part);
+    await reader.page.goto(`file://${part}#view=timeline&at=${at}`);
     assert.equal((await reader.figures(CHOSEN))[1], waitS);
     assert.equal(await reader.page.locator(".timeline").getByText("are left out").count(), 0);
   },
