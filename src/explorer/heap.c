@@ -13,7 +13,7 @@ struct lines {
 struct history {
     struct page *page;
     size_t instant_count;
-    VECTOR(uint32_t) row_of_rank;
+    uint32_t *row_of_rank;
     size_t row_count;
 };
 
@@ -52,9 +52,9 @@ static json_t *pack_rows(struct history *history)
     for (size_t rank = 0; rank < profile->ranks.count; rank++) {
         history->row_count += rank % row_ranks == 0 || &space->ranks[rank] == space->highest ||
                               &space->ranks[rank - 1] == space->highest;
-        *VECTOR_ADD(&history->row_of_rank) = history->row_count - 1;
+        history->row_of_rank[rank] = history->row_count - 1;
     }
-    return PACK_VECTOR(&history->page->pack, &history->row_of_rank);
+    return PACK_COLUMN(&history->page->pack, history->row_of_rank, profile->ranks.count);
 }
 
 // Of a query that begins with a rank and an instant. False if the page has no place for them.
@@ -63,7 +63,7 @@ static bool find_level(const struct history *history, const struct query *level,
 {
     const struct profile *profile = history->page->profile;
     const struct rank *rank = profile_rank(profile, query_integer(level, 0));
-    *row = rank ? history->row_of_rank.items[rank - profile->ranks.items] : 0;
+    *row = rank ? history->row_of_rank[rank - profile->ranks.items] : 0;
     *instant = query_integer(level, 1);
     return rank && *instant < history->instant_count;
 }
@@ -123,13 +123,13 @@ static void add_history(struct page *page, struct lines *lines, json_t *part)
         {"mapped", "SELECT rank, instant, bytes FROM heap_level WHERE space = 'mapped'"},
         {"resident", "SELECT rank, instant, bytes FROM resident_level"},
     };
-    struct history history = {.page = page};
+    AUTO_FREE uint32_t *rows = memory_resize(NULL, page->profile->ranks.count, sizeof *rows);
+    struct history history = {.page = page, .row_of_rank = rows};
     json_object_set_new(part, "edgesS", pack_edges(&history));
     json_object_set_new(part, "rankRow", pack_rows(&history));
     for (size_t n = 0; n < COUNT_OF(levels); n++)
         json_object_set_new(part, levels[n][0], pack_levels(&history, levels[n][1]));
     json_object_set_new(part, "lineLevels", pack_line_levels(&history, lines));
-    free(history.row_of_rank.items);
 }
 
 static void add_peaks(struct page *page, json_t *part)

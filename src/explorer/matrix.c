@@ -31,8 +31,8 @@ static void add_axis(struct page *page, struct axis *axis, json_t *part)
     AUTO_VECTOR VECTOR(uint32_t) host_of = {0};
     AUTO_QUERY struct query *row = store_query(
         page->profile->store,
-        "SELECT rank, min(host) FROM (SELECT rank, host FROM process UNION SELECT sender, NULL"
-        " FROM rank_pair UNION SELECT receiver, NULL FROM rank_pair)"
+        "SELECT rank, min(name) FROM (SELECT rank, name FROM process JOIN host ON host.id = host"
+        " UNION SELECT sender, NULL FROM rank_pair UNION SELECT receiver, NULL FROM rank_pair)"
         " WHERE rank BETWEEN 0 AND 0x7fffffff GROUP BY rank ORDER BY rank",
         NULL);
     while (query_next(row)) {
@@ -120,6 +120,9 @@ json_t *page_matrix(struct page *page)
     add_axis(page, &axis, part);
     read_flows(page->profile, &axis, &pairs, &blocks);
     pair_map_deinit(&axis.index_of);
+    AUTO_FREE char *chosen =
+        page->profile->selection->ranks.ranges.count ? profile_format_ranks(page->profile) : NULL;
+    json_object_set_new(part, "pageRanks", pack_text(chosen));
     json_object_update_new(part, json_pack("{sososI}", "pairs", pack_flows(&page->pack, &pairs),
                                            "blocks", pack_flows(&page->pack, &blocks), "blockRanks",
                                            (json_int_t)axis.block_ranks));

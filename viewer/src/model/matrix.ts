@@ -18,6 +18,8 @@ export interface MatrixPart {
   /** The other pairs, summed. Block n begins at the index n × `blockRanks`. */
   blocks: Flows;
   blockRanks: number;
+  /** A page of these ranks has only what they sent or received. Empty for all. */
+  pageRanks: string;
 }
 
 /** Past this many rows or columns, neighbours share one. */
@@ -41,6 +43,8 @@ export interface Grid extends Record<Measure, Float64Array> {
   isCoarse: Uint8Array;
   /** The exact pairs in it, as indexes of the part's. */
   pairs: number[];
+  /** The numbers of the ranks whose messages count. */
+  chosen: Set<number>;
 }
 
 export interface Scope {
@@ -132,7 +136,8 @@ function addBlocks(part: MatrixPart, grid: Grid, isChosen: Uint8Array): void {
 }
 
 export function gridOf(part: MatrixPart, scope: Scope): Grid {
-  const isChosen = markRanks(part, scope.ranks);
+  const isInPage = markRanks(part, part.pageRanks);
+  const isChosen = markRanks(part, scope.ranks).map((is, rank) => is & isInPage[rank]);
   const isShown = withPartners(part, isChosen);
   const senders = axisOf(part, isShown, scope.senders, scope.isByNode);
   const receivers = axisOf(part, isShown, scope.receivers, scope.isByNode);
@@ -145,6 +150,7 @@ export function gridOf(part: MatrixPart, scope: Scope): Grid {
     messages,
     isCoarse: new Uint8Array(count),
     pairs: [],
+    chosen: new Set(part.ranks.filter((_, rank) => isChosen[rank])),
   };
   const { sender, receiver } = part.pairs;
   for (let n = 0; n < sender.length; n++) {

@@ -71,7 +71,7 @@ function CubeView(props: ViewProps): JSX.Element {
   const name: Column<CallNode> = {
     key: "name",
     title: "Call path",
-    width: "minmax(140px, 1fr)",
+    width: "minmax(220px, 1fr)",
     cell: (one) => (one.parent ? <FunctionName run={run} path={one.frame} /> : "All code"),
   };
   return (
@@ -86,7 +86,7 @@ function CubeView(props: ViewProps): JSX.Element {
           chosen={of}
           choose={(cube) => go({ cube: cube === "self" ? cube : "" })}
         />
-        <span class="grid-faint">
+        <span class="cube-hint">
           Choose a metric, then a call path, to see how it is spread over the job.
         </span>
         {node.parent && (
@@ -98,7 +98,7 @@ function CubeView(props: ViewProps): JSX.Element {
       <TallyCaveats {...props} tally={tally} />
       <div class="cube">
         <Metrics {...props} />
-        <section>
+        <section class="cube-calls">
           <h3>In which code</h3>
           <TreeTable<CallNode>
             key={tally.metric.key}

@@ -38,7 +38,7 @@ function Extremes(props: { owners: Owner[]; unit: Unit; choose(owner: Owner): vo
     <div class="cube-extremes">
       {end("Least", least)}
       <div>
-        <small>Mean (dashed)</small>
+        <small>Mean ╌</small>
         <Figure amount={mean} unit={unit} />
       </div>
       {end("Most", most)}

@@ -141,8 +141,10 @@ function Caveats({ run, slice, part, grid }: ViewProps & { part: MatrixPart; gri
     <>
       {span && <Caveat>Messages are not kept over time: these are of the whole run.</Caveat>}
       {threads && <Caveat>Messages are known only by rank: these are of all threads.</Caveat>}
-      {ranks && (
-        <Caveat>This is what the selected ranks sent or received, with their partners.</Caveat>
+      {(ranks || part.pageRanks) && (
+        <Caveat>
+          This is only what the selected ranks sent or received, and not what passed between others.
+        </Caveat>
       )}
       {grid.isCoarse.includes(1) && (
         <Caveat>
@@ -200,7 +202,7 @@ function Matrix(props: ViewProps & { part: MatrixPart }): JSX.Element {
               {!isByNode && grid.senders.groups[0].length * grid.receivers.groups[0].length > 1
                 ? `, summed over ${grid.senders.groups[0].length} × ${grid.receivers.groups[0].length} ranks`
                 : ""}
-              ; a grey one had no message.
+              . Grey is for none.
             </Intro>
             <Legend scale={scale} unit={measure === "bytes" ? "bytes" : "count"} />
             <p class="matrix-cursor" role="status">

@@ -23,7 +23,7 @@ interface Props {
 
 /** Enter zooms to this many cells on either side of the cursor. */
 const ZOOM_REACH = 8;
-const MOST_TICKS = 16;
+const MOST_TICKS = 8;
 const STEPS: Record<string, [number, number] | undefined> = {
   ArrowUp: [-1, 0],
   ArrowDown: [1, 0],
@@ -33,6 +33,8 @@ const STEPS: Record<string, [number, number] | undefined> = {
 
 export function CellFigures({ grid, cell }: { grid: Grid; cell: Cell }): JSX.Element {
   const at = cell.row * grid.receivers.groups.length + cell.column;
+  const ends = [...grid.senders.groups[cell.row], ...grid.receivers.groups[cell.column]];
+  if (!ends.some((rank) => grid.chosen.has(rank))) return <>Neither end is selected.</>;
   return (
     <>
       From <b>{grid.senders.name(cell.row)}</b> to <b>{grid.receivers.name(cell.column)}</b>:{" "}
@@ -65,7 +67,7 @@ function drawCells({ grid, measure, scale }: Props, surface: Surface): void {
 
 function Ticks({ axis, side }: { axis: Axis; side: "top" | "left" }): JSX.Element {
   const count = axis.groups.length;
-  const most = side === "left" && axis.tick(count - 1).length > 4 ? MOST_TICKS / 4 : MOST_TICKS;
+  const most = side === "left" && axis.tick(count - 1).length > 4 ? MOST_TICKS / 2 : MOST_TICKS;
   const every = 2 ** Math.max(0, Math.ceil(Math.log2(count / most)));
   return (
     <div class={`matrix-ticks matrix-from-${side}`} aria-hidden="true">
