@@ -39,6 +39,7 @@ INSERT INTO cost SELECT r + 1, 6, 8, NULL, 10, 0, iif(r = 3, 1, 5), 8e7, 0 FROM 
 INSERT INTO cost VALUES(4, 3, 1, NULL, 625, 0, 2.5, 0, 0), (4, 4, 1, NULL, 375, 0, 1.5, 0, 0);
 INSERT INTO trace_row VALUES(1048576, 4096);
 INSERT INTO trace_thread SELECT r, r + 1, 0, 0, 1e10, NULL FROM r;
+INSERT INTO roster_member SELECT 0, r, r + 1 FROM r;
 INSERT INTO communicator VALUES(1, 0, 4, 'MPI_COMM_WORLD');
 INSERT INTO trace_total VALUES(5080, 80, 40, 0, 0, 0, 0);
 INSERT INTO wait SELECT r + 1, 6, 'late_sender', 10, iif(r = 3, 0.001, 4) FROM r;
