@@ -1,4 +1,4 @@
-// Allocations, each given to the main thread of its rank.
+// Allocations, which are known by rank.
 #include "analysis/heap.h"
 #include "explorer/metrics.h"
 
@@ -26,7 +26,6 @@ static void read_process(const struct metrics *metrics, const struct heap_space 
 {
     const struct profile *profile = metrics->page->profile;
     uint32_t rank = process->rank - profile->ranks.items;
-    uint32_t thread = metrics->page->threads.rank_start.items[rank];
     AUTO_QUERY struct query *row = store_query(
         profile->store,
         "SELECT peak_bytes * ?3, peak_bytes * ?4, allocations, allocated_bytes, temporary,"
@@ -38,7 +37,7 @@ static void read_process(const struct metrics *metrics, const struct heap_space 
     while (query_next(row)) {
         uint32_t path = profile->heap->paths[metrics_path(metrics, row, MEASURE_COUNT, rank)].site;
         for (int n = 0; n < MEASURE_COUNT; n++)
-            cells_add(&cells[n], cell_site_of(profile, path, ACTIVITY_COMPUTE), thread,
+            cells_add(&cells[n], cell_site_of(profile, path, ACTIVITY_COMPUTE), rank,
                       query_amount(row, n));
     }
 }
@@ -50,6 +49,7 @@ static void add_space(struct metrics *metrics, const struct heap_space *space,
     VECTOR_EACH (process, &metrics->page->profile->heap->processes)
         read_process(metrics, space, process, cells);
     for (int n = 0; n < MEASURE_COUNT; n++) {
+        cells[n].is_by_rank = true;
         json_t *metric =
             words[n].key ? metrics_add(metrics, &words[n], &cells[n], 3 * MOST_OTHER_CELLS) : NULL;
         if (metric && space->is_estimate)

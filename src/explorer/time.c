@@ -95,23 +95,28 @@ static void read_bins(struct table *table, size_t rank)
     }
 }
 
-// An instant closes its bin, or lies within it. A bin has the most that its instants saw.
+// An instant closes its bin, or lies within it. A bin has the most that its instants saw, and
+// its `most` includes the peaks between them.
 static void read_heap(struct table *table, size_t rank)
 {
     static const double rounding_s = 1e-9;
     const struct page_bins *bins = &table->bins;
     AUTO_QUERY struct query *row =
         query_rank(table,
-                   "SELECT at_s, bytes FROM heap_level JOIN instant ON id = instant"
+                   "SELECT at_s, bytes, highest_bytes FROM heap_level JOIN instant ON id = instant"
                    " WHERE rank = ? AND space = 'heap' ORDER BY instant",
                    rank);
     bool has_row = query_next(row);
     for (size_t bin = 0; bin < bins->count; bin++) {
-        double from_s = bins->edges_s.items[bin], to_s = bins->edges_s.items[bin + 1], most = NAN;
+        double from_s = bins->edges_s.items[bin], to_s = bins->edges_s.items[bin + 1];
+        struct point *point = &table->heap[rank / table->ranks_per_row * bins->count + bin];
+        double level = NAN;
         for (; has_row && query_real(row, 0) <= to_s + rounding_s; has_row = query_next(row))
-            if (query_real(row, 0) > from_s)
-                most = fmax(most, query_amount(row, 1));
-        add_value(&table->heap[rank / table->ranks_per_row * bins->count + bin], most);
+            if (query_real(row, 0) > from_s) {
+                level = fmax(level, query_amount(row, 1));
+                point->most = fmax(point->most, query_amount(row, 2));
+            }
+        add_value(point, level);
     }
 }
 
@@ -145,7 +150,7 @@ static void add_series(const struct table *table, const struct series *series,
         json_pack("{sssssssiso}", "key", series->key, "title", series->title, "unit", series->unit,
                   "activity", series->activity, "mean",
                   PACK_POINTS(table, points[at].count ? points[at].sum / points[at].count : NAN));
-    if (table->ranks_per_row > 1) {
+    if (table->ranks_per_row > 1 || series == &heap_series) {
         json_object_set_new(part, "least",
                             PACK_POINTS(table, points[at].count ? points[at].least : NAN));
         json_object_set_new(part, "most",

@@ -117,7 +117,7 @@ export interface TimePart {
   series: Series[];
 }
 
-/** Row after row, with NaN where nothing was measured. A row of one rank needs only `mean`. */
+/** Row after row, with NaN where nothing was measured. What is absent equals `mean`. */
 export interface Series {
   key: string;
   title: string;
