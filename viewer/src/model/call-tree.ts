@@ -1,7 +1,7 @@
 // Trees of functions, from the top or from the bottom. Paths that differ only by line are one node,
 // start-up frames are left out, and a node's children are found when they are first asked for.
 import { IS_OWN, IS_START_UP } from "./data";
-import { depthFirst, listPaths, PathGroup, pathsByFunction } from "./path-group";
+import { depthFirst, hasAmount, listPaths, PathGroup, pathsByFunction } from "./path-group";
 import type { Place } from "./place";
 import type { Run } from "./run";
 import type { Tally } from "./slice";
@@ -13,6 +13,7 @@ import type { Tally } from "./slice";
 export class CallNode extends PathGroup {
   private found?: CallNode[];
   readonly depth: number;
+  readonly weight: number;
   /** The same in every selection. */
   readonly key: string;
 
@@ -28,6 +29,7 @@ export class CallNode extends PathGroup {
   ) {
     super(run, tally, paths);
     this.depth = parent ? parent.depth + 1 : 0;
+    this.weight = this.measure === "self" ? this.self : this.total;
     this.key = parent ? `${parent.key}/${fn}` : "";
   }
 
@@ -38,10 +40,6 @@ export class CallNode extends PathGroup {
   /** Which amount gives a node its width and its order. */
   get measure(): "self" | "total" {
     return this.isInverted && this.parent ? "self" : "total";
-  }
-
-  get weight(): number {
-    return this[this.measure];
   }
 
   get name(): string {
@@ -99,7 +97,7 @@ export class CallNode extends PathGroup {
     const { run, tally, isInverted } = this;
     const children: CallNode[] = [];
     const add = (fn: number, paths: number[], frames = paths): void => {
-      if (paths.some((path) => tally.total[path] > 0))
+      if (hasAmount(tally, paths))
         children.push(new CallNode(run, tally, paths, frames, isInverted, this, fn));
     };
     if (!isInverted) this.listCallees().forEach((paths, fn) => add(fn, paths));

@@ -8,8 +8,9 @@ export function remembered<Key extends object, Rest extends unknown[], Value>(
 ): (key: Key, ...rest: Rest) => Value {
   const known = new WeakMap<Key, Value>();
   return (key, ...rest) => {
-    if (!known.has(key)) known.set(key, make(key, ...rest));
-    return known.get(key) as Value;
+    let value = known.get(key);
+    if (value === undefined) known.set(key, (value = make(key, ...rest)));
+    return value;
   };
 }
 
@@ -110,6 +111,11 @@ export function listPaths(
   return lists;
 }
 
+export function hasAmount({ total }: Tally, paths: number[]): boolean {
+  for (let n = 0; n < paths.length; n++) if (total[paths[n]] > 0) return true;
+  return false;
+}
+
 /** Of the lists that have any amount. */
 export function groupsOf(
   run: Run,
@@ -118,8 +124,7 @@ export function groupsOf(
 ): Map<number, PathGroup> {
   const groups = new Map<number, PathGroup>();
   lists.forEach((paths, key) => {
-    if (paths.some((path) => tally.total[path] > 0))
-      groups.set(key, new PathGroup(run, tally, paths));
+    if (hasAmount(tally, paths)) groups.set(key, new PathGroup(run, tally, paths));
   });
   return groups;
 }
@@ -140,6 +145,19 @@ export const pathsByFunction = remembered((run: Run) =>
 
 export function groupByFunction(run: Run, tally: Tally): Map<number, PathGroup> {
   return groupsOf(run, tally, pathsByFunction(run));
+}
+
+/** The functions with most in themselves, in order. It is far quicker than to sort them all. */
+export function hottestFunctions(run: Run, tally: Tally, most: number): [number, PathGroup][] {
+  const { function: functionOf, functionNames } = run.data.paths;
+  const sums = new Float64Array(functionNames.length);
+  for (let path = 1; path < run.pathCount; path++) sums[functionOf[path]] += tally.self[path];
+  const least = sums.toSorted().at(-most) ?? 0;
+  return [...sums.keys()]
+    .filter((fn) => sums[fn] > 0 && sums[fn] >= least)
+    .sort((a, b) => sums[b] - sums[a])
+    .slice(0, most)
+    .map((fn) => [fn, new PathGroup(run, tally, pathsByFunction(run).get(fn) ?? [])]);
 }
 
 const lowerNames = remembered((run: Run) =>

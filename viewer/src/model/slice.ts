@@ -1,7 +1,8 @@
 // The part of a run that is selected, and its sums. Each is worked out when it is first asked for.
 import type { Metric, Moments } from "./data";
 import { parseSet } from "./number-set";
-import type { Selection } from "./place";
+import { remembered, sumCallees } from "./path-group";
+import type { Selection, Span } from "./place";
 import type { Run } from "./run";
 
 /** A metric's amounts in a slice. */
@@ -21,8 +22,77 @@ export interface Tally {
 type ByActivity = Tally["selfByActivity"];
 type Cells = Pick<Metric, "path" | "activity" | "first" | "count" | "value">;
 
-/** These are the same in every slice. */
-const sumsOfAll = new WeakMap<Cells, ByActivity>();
+/** `coarse` is what comes from cells that the selection cuts through. */
+interface Sums {
+  byActivity: ByActivity;
+  whole: number;
+  coarse: number;
+}
+
+/** Of the chosen owners, or of all. With `weights`, each cell counts that much. */
+function sum(cells: Cells, run: Run, owners?: Choice, weights?: Float64Array): Sums {
+  const { path, activity, first, count, value } = cells;
+  const byActivity: ByActivity = [];
+  let [whole, coarse] = [0, 0];
+  for (let n = 0; n < value.length; n++) {
+    const ofOwners = owners ? owners.share(first[n], count[n]) : 1;
+    const amount = value[n] * ofOwners * (weights ? weights[n] : 1);
+    if (amount === 0) continue;
+    (byActivity[activity[n]] ??= new Float64Array(run.pathCount))[path[n]] += amount;
+    whole += amount;
+    if (ofOwners < 1) coarse += amount;
+  }
+  return { byActivity, whole, coarse };
+}
+
+const sumAll = remembered((cells: Cells, run: Run) => sum(cells, run));
+
+function sumChosen(cells: Cells, run: Run, owners: Choice): Sums {
+  return owners.count === owners.has.length ? sumAll(cells, run) : sum(cells, run, owners);
+}
+
+/** Multiplies each amount by the ratio of two others. */
+function scale(sums: Sums, part: Sums, whole: Sums): void {
+  sums.byActivity.forEach((amounts, activity) => {
+    const [above, below] = [part.byActivity[activity], whole.byActivity[activity]];
+    if (!amounts || !below || above === below) return;
+    for (let path = 0; path < amounts.length; path++)
+      if (below[path]) amounts[path] *= above ? above[path] / below[path] : 0;
+  });
+}
+
+function clamped(edgesS: Float64Array, span?: Span): Float64Array {
+  return span ? edgesS.map((edgeS) => Math.min(span.toS, Math.max(span.fromS, edgeS))) : edgesS;
+}
+
+/** How much of a range of bins lies in the span to which `withinS` is clamped. */
+function shareOfBins(edgesS: Float64Array, withinS: Float64Array, from: number, to: number) {
+  return (withinS[to] - withinS[from]) / (edgesS[to] - edgesS[from]);
+}
+
+const roomForShares = remembered(({ value }: Moments) => new Float64Array(value.length));
+
+/** For all moments at once. The next call writes over the array. */
+function sharesInSpan(moments: Moments, span: Span): Float64Array {
+  const { edgesS, bin, binCount } = moments;
+  const withinS = clamped(edgesS, span);
+  const shares = roomForShares(moments);
+  for (let n = 0; n < shares.length; n++)
+    shares[n] = shareOfBins(edgesS, withinS, bin[n], bin[n] + binCount[n]);
+  return shares;
+}
+
+/** The part of a span's amount that comes from moments of several bins which reach beyond it. */
+function shareSpreadEvenly({ binCount, value }: Moments, shares: Float64Array): number {
+  let [whole, spread] = [0, 0];
+  for (let n = 0; n < shares.length; n++) {
+    whole += value[n] * shares[n];
+    if (binCount[n] > 1 && shares[n] < 1) spread += value[n] * shares[n];
+  }
+  return spread / (whole || 1);
+}
+
+const coarseShareOf = ({ coarse, whole }: Sums): number => coarse / (whole || 1);
 
 function addTo(sums: Float64Array, amounts: Float64Array): void {
   for (let n = 0; n < sums.length; n++) sums[n] += amounts[n];
@@ -67,11 +137,8 @@ export class Slice {
 
   /** How much of each bin lies in the span, from 0 to 1. */
   binShares(edgesS: Float64Array): Float64Array {
-    const { fromS, toS } = this.selection.span ?? { fromS: -Infinity, toS: Infinity };
-    return edgesS.slice(1).map((endS, bin) => {
-      const withinS = Math.min(endS, toS) - Math.max(edgesS[bin], fromS);
-      return withinS > 0 ? withinS / (endS - edgesS[bin]) : 0;
-    });
+    const withinS = clamped(edgesS, this.selection.span);
+    return edgesS.slice(1).map((_, bin) => shareOfBins(edgesS, withinS, bin, bin + 1) || 0);
   }
 
   tally(metric: Metric): Tally {
@@ -80,83 +147,46 @@ export class Slice {
     return tally;
   }
 
-  private sum(cells: Cells, owners?: Choice, inSpan?: (cell: number) => number) {
-    const byActivity: ByActivity = [];
-    const { path, activity, first, count, value } = cells;
-    let coarse = 0;
-    for (let n = 0; n < value.length;) {
-      const end = activity.lastIndexOf(activity[n]) + 1;
-      const amounts = new Float64Array(this.run.pathCount);
-      let whole = 0;
-      for (; n < end; n++) {
-        const ofOwners = owners ? owners.share(first[n], count[n]) : 1;
-        if (ofOwners === 0) continue;
-        const amount = value[n] * ofOwners * (inSpan ? inSpan(n) : 1);
-        amounts[path[n]] += amount;
-        whole += amount;
-        if (ofOwners < 1) coarse += amount;
-      }
-      if (whole) byActivity[activity[end - 1]] = amounts;
-    }
-    return { byActivity, coarse };
-  }
-
-  private sumAll(cells: Cells): ByActivity {
-    const sums = sumsOfAll.get(cells) ?? this.sum(cells).byActivity;
-    sumsOfAll.set(cells, sums);
-    return sums;
-  }
-
   /** How much of each moment lies in the span. */
   momentShares({ edgesS, bin, binCount }: Moments) {
-    const { fromS, toS } = this.selection.span ?? { fromS: -Infinity, toS: Infinity };
-    return (n: number) => {
-      const startS = edgesS[bin[n]];
-      const endS = edgesS[bin[n] + binCount[n]];
-      return Math.max(0, Math.min(endS, toS) - Math.max(startS, fromS)) / (endS - startS);
-    };
+    const withinS = clamped(edgesS, this.selection.span);
+    return (n: number) => shareOfBins(edgesS, withinS, bin[n], bin[n] + binCount[n]);
   }
 
   /**
    * Moments know ranks but not threads, and in a large run only ranges of ranks. So a path's time
    * in the span goes to the chosen threads as its time in the whole run does.
    */
-  private sumInSpan(metric: Metric, moments: Moments) {
-    const sums = this.sum(moments, this.ranks, this.momentShares(moments));
-    const scale = (part: ByActivity, whole: ByActivity) =>
-      sums.byActivity.forEach((amounts, activity) => {
-        const [above, below] = [part[activity], whole[activity]];
-        for (let path = 0; amounts && path < amounts.length; path++)
-          if (below?.[path]) amounts[path] *= (above?.[path] ?? 0) / below[path];
-      });
-    if (sums.coarse) {
-      scale(this.sumAll(moments), this.sum(moments, this.ranks).byActivity);
-      scale(this.sum(metric, this.threads).byActivity, this.sumAll(metric));
-    } else if (this.threads.count < this.threadsOfRanks.count) {
-      const ofRanks = this.sum(metric, this.threadsOfRanks).byActivity;
-      scale(this.sum(metric, this.threads).byActivity, ofRanks);
+  private sumInSpan(metric: Metric, moments: Moments, span: Span): Sums {
+    const { run, ranks, threads, threadsOfRanks } = this;
+    const shares = sharesInSpan(moments, span);
+    const sums = sum(moments, run, ranks, shares);
+    let coarseShare = Math.max(coarseShareOf(sums), shareSpreadEvenly(moments, shares));
+    if (sums.coarse || threads.count < threadsOfRanks.count) {
+      const ofThreads = sum(metric, run, threads);
+      if (sums.coarse) scale(sums, sumAll(moments, run), sum(moments, run, ranks));
+      const reference = sums.coarse ? sumAll(metric, run) : sumChosen(metric, run, threadsOfRanks);
+      scale(sums, ofThreads, reference);
+      coarseShare = Math.max(coarseShare, coarseShareOf(ofThreads));
     }
-    return this.threads.count ? sums : { byActivity: [], coarse: 0 };
+    return { ...sums, coarse: coarseShare * sums.whole };
   }
 
   private makeTally(metric: Metric): Tally {
     const { span } = this.selection;
-    const { byActivity, coarse } =
-      span && metric.moments
-        ? this.sumInSpan(metric, metric.moments)
-        : this.sum(metric, this.threads);
+    const sums =
+      span && metric.moments && this.threads.count
+        ? this.sumInSpan(metric, metric.moments, span)
+        : sumChosen(metric, this.run, this.threads);
     const self = new Float64Array(this.run.pathCount);
-    for (const amounts of byActivity) if (amounts) addTo(self, amounts);
-    const total = self.slice();
-    const { parent } = this.run.data.paths;
-    for (let path = total.length - 1; path > 0; path--) total[parent[path]] += total[path];
+    for (const amounts of sums.byActivity) if (amounts) addTo(self, amounts);
     return {
       metric,
       self,
-      total,
-      selfByActivity: byActivity,
+      total: sumCallees(this.run, self.slice()),
+      selfByActivity: sums.byActivity,
       ignoresSpan: !!span && !metric.moments,
-      coarseShare: Math.min(1, coarse / (total[0] || 1)),
+      coarseShare: coarseShareOf(sums),
     };
   }
 }

@@ -1,5 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
+import type { Moments } from "../model/data";
 import { format } from "../model/format";
+import { remembered } from "../model/path-group";
 import type { Tally } from "../model/slice";
 import type { ViewProps } from "../views/view";
 
@@ -58,9 +60,15 @@ export function Caveat({ children }: { children: ComponentChildren }): JSX.Eleme
 export function DetailCommand({ run, slice }: Pick<ViewProps, "run" | "slice">): JSX.Element {
   const { ranks, span } = slice.selection;
   const chosenRanks = /^[\d,-]+$/.test(ranks) ? ` --ranks ${ranks}` : "";
-  const chosenSpan = span ? ` --from ${span.fromS} --to ${span.toS}` : "";
+  // A heap run cannot be narrowed to a span.
+  const chosenSpan =
+    span && run.data.run.mode !== "heap" ? ` --from ${span.fromS} --to ${span.toS}` : "";
   return <code>{`assay report ${run.data.run.word}${chosenRanks}${chosenSpan} -o part.html`}</code>;
 }
+
+const areCoarse = remembered(({ count, binCount }: Moments) =>
+  count.some((ranks, n) => ranks > 1 || binCount[n] > 1),
+);
 
 /** Says where a tally is less than exact. */
 export function TallyCaveats({
@@ -68,8 +76,11 @@ export function TallyCaveats({
   slice,
   tally,
 }: Pick<ViewProps, "run" | "slice"> & { tally: Tally }): JSX.Element {
-  const isByRank =
-    tally.metric.leeway === undefined && (!slice.selection.span || tally.ignoresSpan);
+  const { leeway, moments } = tally.metric;
+  const { rankIsBrief } = run.data.threads;
+  const briefCount = rankIsBrief.reduce((sum, is, rank) => sum + is * slice.ranks.has[rank], 0);
+  const isInSpan = slice.selection.span && moments;
+  const isByRank = leeway === undefined && !(isInSpan && areCoarse(moments));
   return (
     <>
       {tally.ignoresSpan && (
@@ -77,8 +88,12 @@ export function TallyCaveats({
           {tally.metric.title} is not kept over time: these figures are of the whole run.
         </Caveat>
       )}
-      {slice.selection.span && !tally.ignoresSpan && (
-        <Caveat>Within a span of time, figures are estimates from samples.</Caveat>
+      {isInSpan && <Caveat>Within a span of time, figures are estimates from samples.</Caveat>}
+      {briefCount > 0 && (
+        <Caveat>
+          The run's <code>--ranks</code> left out the call paths of {format(briefCount, "count")} of
+          these ranks: their amounts are in no caller and on no line.
+        </Caveat>
       )}
       {tally.metric.isEstimate && <Caveat>These figures are estimates from a sample.</Caveat>}
       {tally.coarseShare >= 0.001 && isByRank && (
@@ -87,7 +102,8 @@ export function TallyCaveats({
       {tally.coarseShare >= 0.001 && !isByRank && (
         <Caveat>
           To keep the page small, {format(tally.coarseShare, "share")} of this is a mean over more
-          ranks than are selected. For full detail: <DetailCommand run={run} slice={slice} />
+          ranks{isInSpan && " or time"} than the selection has. For full detail:{" "}
+          <DetailCommand run={run} slice={slice} />
         </Caveat>
       )}
     </>

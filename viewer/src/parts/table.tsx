@@ -22,6 +22,8 @@ export interface TableProps<Row> {
   columns: Column<Row>[];
   /** An index of `rows`, which is kept in view; or -1. */
   chosen: number;
+  /** At first the chosen row is brought to the middle, even if it would be in view. */
+  opensCentred?: boolean;
   /** A move by key `isPassing`. */
   choose(row: Row, isPassing: boolean): void;
   /** On Enter or a double click. */
@@ -39,19 +41,31 @@ export interface TableProps<Row> {
   empty?: string;
 }
 
-/** What was not measured comes last, either way. */
-export function sortRows<Row>(rows: Row[], columns: Column<Row>[], sort: string): Row[] {
+/** What was not measured comes last, either way. Among equals, the largest `thenBy` is first. */
+export function sortRows<Row>(
+  rows: Row[],
+  columns: Column<Row>[],
+  sort: string,
+  thenBy: (row: Row) => number = () => 0,
+): Row[] {
   const order = columns.find(({ key }) => key === sort.replace(/^-/, ""))?.order;
   if (!order) return rows;
   const sign = sort.startsWith("-") ? -1 : 1;
+  const keys = rows.map((row) => {
+    const key = order(row);
+    return typeof key === "string" ? key : Number.isNaN(key) ? Infinity : -sign * key;
+  });
+  const upwards = typeof keys[0] === "string" ? sign : 1;
   return rows
-    .map((row) => ({ row, by: order(row) }))
-    .sort(({ by: a }, { by: b }) =>
-      typeof a === "number" && typeof b === "number"
-        ? +isNaN(a) - +isNaN(b) || sign * (b - a) || 0
-        : sign * (+(a > b) - +(a < b)),
+    .map((_, n) => n)
+    .sort((a, b) =>
+      keys[a] < keys[b]
+        ? -upwards
+        : keys[a] > keys[b]
+          ? upwards
+          : thenBy(rows[b]) - thenBy(rows[a]),
     )
-    .map(({ row }) => row);
+    .map((n) => rows[n]);
 }
 
 function Heading<Row>({ column, table }: { column: Column<Row>; table: TableProps<Row> }) {
@@ -76,8 +90,9 @@ function Heading<Row>({ column, table }: { column: Column<Row>; table: TableProp
 }
 
 /** Which rows are in view, of a box that is scrolled to keep the chosen one among them. */
-function useScrolling(chosen: number) {
+function useScrolling(chosen: number, opensCentred = false) {
   const box = useRef<HTMLDivElement>(null);
+  const mustCentre = useRef(opensCentred);
   const [first, setFirst] = useState(0);
   const [count, setCount] = useState(Math.ceil(innerHeight / ROW_HEIGHT));
   const follow = (): void => setFirst(Math.floor((box.current?.scrollTop ?? 0) / ROW_HEIGHT));
@@ -94,8 +109,9 @@ function useScrolling(chosen: number) {
     const top = chosen * ROW_HEIGHT;
     const least = top + 2 * ROW_HEIGHT - clientHeight;
     const nearest = Math.max(least, Math.min(scrollTop, top));
-    const isStep = Math.abs(nearest - scrollTop) <= ROW_HEIGHT;
+    const isStep = !mustCentre.current && Math.abs(nearest - scrollTop) <= ROW_HEIGHT;
     box.current.scrollTop = isStep ? nearest : (top + least) / 2;
+    mustCentre.current = false;
     follow();
   }, [chosen]);
   return { box, first, count, follow };
@@ -104,7 +120,7 @@ function useScrolling(chosen: number) {
 /** Only the rows in view are drawn. It is as high as its rows, up to the CSS `--grid-height`. */
 export function Table<Row>(props: TableProps<Row>): JSX.Element {
   const { rows, columns, chosen, choose, enter } = props;
-  const { box, first, count, follow } = useScrolling(chosen);
+  const { box, first, count, follow } = useScrolling(chosen, props.opensCentred);
   const id = useId();
   const figureWidth = Math.max(76, 16 + 7.4 * (props.longestFigure?.length ?? 0));
   const from = Math.max(0, Math.min(first, rows.length - count) - SPARE_ROWS);

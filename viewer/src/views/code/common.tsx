@@ -7,6 +7,7 @@ import { format } from "../../model/format";
 import { depthFirst, groupPaths, type PathGroup } from "../../model/path-group";
 import type { Run } from "../../model/run";
 import type { Tally } from "../../model/slice";
+import { Choices } from "../../parts/controls";
 import { Table, type Column } from "../../parts/table";
 import { Amount, FunctionName, SplitBar, SplitLegend } from "../../parts/table-cells";
 import type { ViewProps } from "../view";
@@ -36,11 +37,28 @@ export function Filter({ label, place, go }: ViewProps & { label: string }): JSX
   );
 }
 
-export function WholeLegend({ run, tally }: { run: Run; tally: Tally }): JSX.Element {
-  const split = useMemo(
-    () => Array.from(tally.selfByActivity, (all) => all?.reduce((sum, one) => sum + one) ?? 0),
-    [tally],
+/** Several times as quick as `reduce`. */
+function sumOfAll(amounts: Float64Array = new Float64Array()): number {
+  let sum = 0;
+  for (let n = 0; n < amounts.length; n++) sum += amounts[n];
+  return sum;
+}
+
+/** Edits the place's `name`, which is empty for top-down and else the key of `other`. */
+export function Direction(props: ViewProps & { name: string; other: [string, string] }) {
+  const { place, go, name, other } = props;
+  return (
+    <Choices
+      label="Direction"
+      choices={[["", "Top-down"], other]}
+      chosen={place[name] === other[0] ? other[0] : ""}
+      choose={(key) => go({ [name]: key, up: "" })}
+    />
   );
+}
+
+export function WholeLegend({ run, tally }: { run: Run; tally: Tally }): JSX.Element {
+  const split = useMemo(() => Array.from(tally.selfByActivity, sumOfAll), [tally]);
   return (
     <span class="code-end">
       <SplitLegend run={run} split={split} unit={tally.metric.unit} />

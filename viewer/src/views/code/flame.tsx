@@ -1,14 +1,14 @@
 import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { amountsThrough, findFunctions } from "../../model/path-group";
-import { Choices, MetricChooser, TallyCaveats, Toolbar } from "../../parts/controls";
+import { MetricChooser, TallyCaveats, Toolbar } from "../../parts/controls";
 import { Figure } from "../../parts/figure";
 import { Flame } from "../../parts/flame";
 import type { View, ViewProps } from "../view";
-import { Filter, hasMetrics, Intro, Links, WholeLegend } from "./common";
+import { Direction, Filter, hasMetrics, Intro, Links, WholeLegend } from "./common";
 
 function FlameView(props: ViewProps): JSX.Element {
-  const { run, slice, place, go } = props;
+  const { run, slice, place } = props;
   const tally = slice.tally(run.metric(place.metric));
   const isInverted = place.flame === "inverted";
   const path = run.pathOf(place.path);
@@ -20,15 +20,7 @@ function FlameView(props: ViewProps): JSX.Element {
     <>
       <Toolbar>
         <MetricChooser {...props} />
-        <Choices
-          label="Direction"
-          choices={[
-            ["", "Top-down"],
-            ["inverted", "Inverted"],
-          ]}
-          chosen={isInverted ? "inverted" : ""}
-          choose={(flame) => go({ flame, up: "" })}
-        />
+        <Direction {...props} name="flame" other={["inverted", "Inverted"]} />
         <Filter {...props} label="Search functions" />
         {found !== undefined && (
           <span role="status" class="code-found">

@@ -56,8 +56,9 @@ function FunctionsView(props: ViewProps): JSX.Element {
   const groups = useMemo(() => groupByFunction(run, tally), [run, tally]);
   const rows = useMemo(() => {
     const matches = findFunctions(run, place.find);
-    const kept = [...groups].filter(([fn]) => matches?.[fn] ?? true).map(([, group]) => group);
-    return sortRows(sortRows(kept, columns, "total"), columns, sort);
+    const all = [...groups.values()];
+    const kept = matches ? all.filter(({ paths }) => matches[functionOf[paths[0]]]) : all;
+    return sortRows(kept, columns, sort, ({ total }) => total);
   }, [groups, place.find, sort]);
   const path = run.pathOf(place.path);
   const chosen = (path && groups.get(functionOf[path])) || rows.at(0);

@@ -126,6 +126,7 @@ export function Listing(props: Props): JSX.Element {
         rows={lines}
         columns={columns}
         chosen={chosen}
+        opensCentred
         choose={choose}
         rowAttributes={({ number }) => ({ class: number === undefined ? "source-gap" : undefined })}
       />

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useMemo } from "preact/hooks";
 import { CallNode, hotPath } from "../../model/call-tree";
 import { amountsThrough, findFunctions } from "../../model/path-group";
-import { Choices, MetricChooser, TallyCaveats, Toolbar } from "../../parts/controls";
+import { MetricChooser, TallyCaveats, Toolbar } from "../../parts/controls";
 import type { Column } from "../../parts/table";
 import { FunctionName } from "../../parts/table-cells";
 import { TreeTable } from "../../parts/table-tree";
@@ -11,6 +11,7 @@ import {
   amountColumn,
   barColumn,
   longestFigureOf,
+  Direction,
   Filter,
   hasMetrics,
   Intro,
@@ -83,15 +84,7 @@ function TreeView(props: ViewProps): JSX.Element {
     <>
       <Toolbar>
         <MetricChooser {...props} />
-        <Choices
-          label="Direction"
-          choices={[
-            ["", "Top-down"],
-            ["bottom-up", "Bottom-up"],
-          ]}
-          chosen={isInverted ? "bottom-up" : ""}
-          choose={(tree) => go({ tree, up: "" })}
-        />
+        <Direction {...props} name="tree" other={["bottom-up", "Bottom-up"]} />
         <Filter {...props} label="Filter functions" />
         {chosen.parent && <Links {...props} path={chosen.frame} />}
         <WholeLegend run={run} tally={tally} />

@@ -8,46 +8,43 @@ import type { Slice } from "../../model/slice";
 
 const COLUMNS = 40;
 const HEIGHT = 14;
+/** What is lower is an error of rounding. */
+const LEAST_HEIGHT = 1e-6;
 
-/** The cells with their paths depth first, so that all under a path lie together. */
-const cellsInOrder = remembered((moments: Moments, run: Run) => {
+/** The moments with their paths depth first, so that all under a path lie together. */
+const inOrder = remembered((moments: Moments, run: Run) => {
   const { start } = depthFirst(run);
   const { path } = moments;
   const starts = new Uint32Array(run.pathCount + 2);
   for (let n = 0; n < path.length; n++) starts[start[path[n]] + 2]++;
   for (let n = 1; n < starts.length; n++) starts[n] += starts[n - 1];
-  const places = new Uint32Array(path.length);
-  const slots = new Uint32Array(path.length);
-  for (let n = 0; n < path.length; n++) {
-    places[n] = starts[start[path[n]] + 1]++;
-    slots[places[n]] = moments.activity[n] * moments.edgesS.length + moments.bin[n];
-  }
-  return { starts, places, slots };
+  const order = new Uint32Array(path.length);
+  for (let n = 0; n < path.length; n++) order[starts[start[path[n]] + 1]++] = n;
+  return { starts, order };
 });
 
-/** For each selection, in the same order: how much of each cell is of the selected ranks. */
-const amountsInOrder = remembered(({ run, ranks }: Slice) =>
-  remembered((moments: Moments) => {
-    const { places } = cellsInOrder(moments, run);
-    const { value, first, count } = moments;
-    const amounts = new Float32Array(value.length);
-    for (let n = 0; n < value.length; n++)
-      amounts[places[n]] = value[n] * ranks.share(first[n], count[n]);
-    return amounts;
-  }),
-);
-
-/** For each activity of the tally, the group's total in each bin. */
-function sumBins({ run, tally, outermost }: PathGroup, moments: Moments, slice: Slice) {
+/** For each activity, the group's total in each bin. */
+function sumBins({ run, outermost }: PathGroup, moments: Moments, { ranks }: Slice) {
   const { start, end } = depthFirst(run);
-  const { starts, slots } = cellsInOrder(moments, run);
-  const amounts = amountsInOrder(slice)(moments);
-  const size = moments.edgesS.length;
-  const sums = new Float64Array(run.data.run.activities.length * size);
+  const { starts, order } = inOrder(moments, run);
+  const { edgesS, bin, binCount, activity, first, count, value } = moments;
+  // A moment may cover many bins, so only the steps of the rate at its two ends are noted.
+  const steps: (Float64Array | undefined)[] = [];
   for (const path of outermost)
-    for (let at = starts[start[path]], last = starts[end[path]]; at < last; at++)
-      sums[slots[at]] += amounts[at];
-  return tally.selfByActivity.map((has, n) => has && sums.subarray(n * size, (n + 1) * size - 1));
+    for (let at = starts[start[path]], last = starts[end[path]]; at < last; at++) {
+      const n = order[at];
+      const amount = value[n] * ranks.share(first[n], count[n]);
+      if (amount === 0) continue;
+      const after = bin[n] + binCount[n];
+      const rate = amount / (edgesS[after] - edgesS[bin[n]]);
+      const ofActivity = (steps[activity[n]] ??= new Float64Array(edgesS.length));
+      ofActivity[bin[n]] += rate;
+      ofActivity[after] -= rate;
+    }
+  return steps.map((ofActivity) => {
+    let rate = 0;
+    return ofActivity?.slice(0, -1).map((step, n) => (rate += step) * (edgesS[n + 1] - edgesS[n]));
+  });
 }
 
 /** Spreads bins over equal columns. `edges` are in columns. */
@@ -70,7 +67,9 @@ function outlines(layers: (Float64Array | undefined)[]): string[] {
   return Array.from(layers, (layer = new Float64Array()) =>
     layer.reduce((outline, amount, x) => {
       heights[x] -= amount * scale;
-      return amount ? `${outline}M${x} ${heights[x]}h1v${amount * scale}h-1z` : outline;
+      return amount * scale > LEAST_HEIGHT
+        ? `${outline}M${x} ${heights[x]}h1v${amount * scale}h-1z`
+        : outline;
     }, ""),
   );
 }

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { groupByFunction } from "../../model/path-group";
+import { hottestFunctions } from "../../model/path-group";
 import { Caveat, TallyCaveats } from "../../parts/controls";
 import { Figure } from "../../parts/figure";
 import { ViewLink } from "../../parts/link";
@@ -12,11 +12,7 @@ export function Hottest({ run, slice, place }: ViewProps): JSX.Element {
   const { paths, metrics, run: whole } = run.data;
   const tally = slice.tally(metrics[0]);
   const { key: metric, title, unit } = tally.metric;
-  const groups = groupByFunction(run, tally);
-  const rows = [...groups]
-    .filter(([, group]) => group.self > 0)
-    .sort(([, a], [, b]) => b.self - a.self)
-    .slice(0, MOST_ROWS);
+  const rows = hottestFunctions(run, tally, MOST_ROWS);
   return (
     <section class="time-hottest">
       <div class="heading">

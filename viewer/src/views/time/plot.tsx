@@ -86,22 +86,32 @@ function optionsOf(props: Props, element: HTMLElement, width: number): uPlot.Opt
   };
 }
 
-/** A chart over the whole run. The view lays one cursor and the selection over all of them. */
+function stepsOf({ edgesS, layers }: Props): uPlot.AlignedData {
+  const steps = layers.map(({ values }) =>
+    Array.from(edgesS, (_, edge) => {
+      const value = values[Math.min(edge, values.length - 1)];
+      return Number.isNaN(value) ? null : value;
+    }),
+  );
+  return [edgesS, ...steps];
+}
+
+/**
+ * A chart over the whole run, of whose layers only the values may change. The view lays one cursor
+ * and the selection over all charts.
+ */
 export function Plot(props: Props): JSX.Element {
-  const { edgesS, layers, label, height } = props;
+  const { layers, label, height } = props;
   const box = useRef<HTMLDivElement>(null);
   const width = useWidth(box);
   const theme = useTheme();
+  const plot = useRef<uPlot>();
   useLayoutEffect(() => {
     if (!box.current || !width) return;
-    const steps = layers.map(({ values }) =>
-      Array.from(edgesS, (_, edge) => {
-        const value = values[Math.min(edge, values.length - 1)];
-        return Number.isNaN(value) ? null : value;
-      }),
-    );
-    const plot = new uPlot(optionsOf(props, box.current, width), [edgesS, ...steps], box.current);
-    return () => plot.destroy();
-  }, [layers, width, theme]);
+    const options = optionsOf(props, box.current, width);
+    const made = (plot.current = new uPlot(options, stepsOf(props), box.current));
+    return () => (made.destroy(), (plot.current = undefined));
+  }, [width, theme]);
+  useLayoutEffect(() => plot.current?.setData(stepsOf(props)), [layers]);
   return <div ref={box} class="time-plot" role="img" aria-label={label} style={{ height }} />;
 }
