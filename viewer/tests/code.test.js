@@ -1,20 +1,9 @@
 // The views of code: source, flame graph, call tree, functions and loops.
 import assert from "node:assert/strict";
-import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { buildSync } from "esbuild";
-import {
-  assertNear,
-  call,
-  folder,
-  MARKUP,
-  named,
-  pageOf,
-  pageTest,
-  ROOT,
-  runOf,
-} from "./harness.js";
+import { altered, assertNear, MARKUP, named, pageOf, pageTest, ROOT } from "./harness.js";
 
 const gridOf = ({ page }, name) => page.locator(`.grid[aria-label="${name}"]`);
 const chosenIn = (reader, name) => gridOf(reader, name).locator("[aria-selected=true]");
@@ -43,15 +32,6 @@ async function press(reader, ...keys) {
     await reader.page.keyboard.press(key);
     await reader.settle();
   }
-}
-
-/** A copy of the run "mpi" that some SQL has changed. */
-async function altered(name, sql) {
-  const file = join(folder, `${name}.assay`);
-  copyFileSync((await runOf("mpi")).file, file);
-  const script = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])";
-  await call("python3", "-c", script, file, sql);
-  return pageOf(name, file);
 }
 
 const TALL = { width: 1300, height: 1800 };
@@ -208,6 +188,27 @@ pageTest(
   async (reader) => {
     const line = named(await rowsOf(reader, "Source"), true, "isChosen");
     assert.deepEqual([line.code.trim(), line.self], ["blocks[step] = malloc(MIB);", 8 << 20]);
+  },
+);
+
+pageTest(
+  "the source opens with its line in the middle",
+  { run: "mpi", place: { view: "source" } },
+  async (reader) => {
+    await gridOf(reader, "Source").getByText("cells[i - 1]").click();
+    await reader.settle();
+    const place = await reader.place();
+    // So high that the line would be the last in view without scrolling.
+    const index = await chosenIn(reader, "Source").getAttribute("aria-rowindex");
+    const { height } = await chosenIn(reader, "Source").boundingBox();
+    await reader.page.addStyleTag({
+      content: `.source-listing .grid { max-height: ${index * height + 4}px }`,
+    });
+    await reader.go({ view: "time" });
+    await reader.go(place);
+    const grid = await gridOf(reader, "Source").boundingBox();
+    const line = await chosenIn(reader, "Source").boundingBox();
+    assert.ok(Math.abs(line.y - (grid.y + grid.height / 2)) < height, `${line.y - grid.y} px down`);
   },
 );
 

@@ -68,6 +68,17 @@ test("a part has the figures that the whole page gives for it, and says what it 
   assertNear(ofBins, total(report.split_s));
 });
 
+test("threads add up to their rank, and a part says that it cannot tell them apart", async () => {
+  const whole = await open(await runOf("openmp"));
+  const span = { fromS: whole.report.run.wall_s * 0.2, toS: whole.report.run.wall_s * 0.8 };
+  const [main, others] = ["0", "1-999"].map((threads) => whole.tally("time", { threads, span }));
+  assert.ok(main.total[0] > 0 && others.total[0] > 0 && main.coarseShare === 0);
+  assertNear(main.total[0] + others.total[0], whole.tally("time", { span }).total[0]);
+  const part = await open(await pageOf("window", whole.file, "--from", `${span.fromS}`));
+  for (const selection of [{ threads: "0" }, { threads: "0", span }])
+    assertNear(part.tally("time", selection).coarseShare, 1);
+});
+
 test("a part that the run does not have is refused", async () => {
   const { file } = await runOf("heap");
   await assert.rejects(assay("report", file, "--ranks", "7"), /has no rank 7/);
@@ -82,6 +93,8 @@ test("a large run keeps its totals, and the rank that stands out", async () => {
   const time = run.metric("time");
   assert.ok(time.leeway > 0 && time.moments.count.some((count) => count > 1));
   assertFunctions(run, tally("time"), report.functions, "self_s");
+  assert.equal(tally("time").coarseShare, 0);
+  assert.ok(tally("time", { span: { fromS: 60, toS: 66 } }).coarseShare > 0);
   const { self } = tally("compute");
   const hottest = self.indexOf(Math.max(...self));
   for (const span of [undefined, { fromS: 60, toS: 300 }]) {

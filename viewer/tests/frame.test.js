@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { folder, MARKUP, pageOf, pageTest, ROOT, runOf } from "./harness.js";
+import { altered, folder, MARKUP, pageOf, pageTest, ROOT, runOf } from "./harness.js";
 
 const chosenTab = (page) => page.getByRole("tab", { selected: true }).first().textContent();
 const paper = (page) => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
@@ -136,6 +136,32 @@ pageTest("a view that fails says so", { run: "heap", place: {} }, async (reader)
   assert.match(await page.getByRole("alert").textContent(), /could not be opened/);
   assert.ok(await page.locator("h1").isVisible());
 });
+
+/** Each is the run "mpi" with something missing. */
+const ODD_RUNS = {
+  "no samples": "DELETE FROM cost; DELETE FROM path_bin",
+  "one path": "DELETE FROM cost WHERE path != (SELECT max(path) FROM cost); DELETE FROM path_bin",
+  "no bins": "DELETE FROM path_bin; DELETE FROM rank_bin; DELETE FROM bin",
+  "a killed rank": `UPDATE process SET ending = 'signal', ending_code = 9 WHERE rank = 1;
+    DELETE FROM path_bin WHERE rank = 1 AND bin > 3; DELETE FROM rank_bin WHERE rank = 1 AND bin > 3`,
+};
+for (const [name, sql] of Object.entries(ODD_RUNS))
+  pageTest(`every view takes ${name}`, { run: () => altered("odd", sql) }, async (reader) => {
+    await reader.go({ ranks: "1", from: "0.3", to: "0.5" });
+    assert.deepEqual(await reader.page.evaluate(faultsOfViews), []);
+  });
+
+/** In the page: opens each tab, and gives the text of those that have failed or show no number. */
+async function faultsOfViews() {
+  const faults = [];
+  for (const tab of document.querySelectorAll("[aria-label=Views] [role=tab]")) {
+    tab.click();
+    await new Promise(requestAnimationFrame);
+    const text = document.querySelector(".frame-view")?.textContent ?? "";
+    if (/could not be drawn|NaN|Infinity|undefined/.test(text)) faults.push(text);
+  }
+  return faults;
+}
 
 async function follow(reader, link) {
   await reader.go();

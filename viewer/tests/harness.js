@@ -91,20 +91,20 @@ async function measureExplored(name, mode) {
   return measure(name, mode, "mpirun.openmpi", "-n", "2", program);
 }
 
+/** A copy of one of RUNS that some SQL has changed, as `pageOf` gives it. */
+export async function altered(name, sql, run = "mpi") {
+  const file = join(folder, `${name}.assay`);
+  copyFileSync((await runOf(run)).file, file);
+  await call("sqlite3", "-bail", file, sql);
+  return pageOf(name, file);
+}
+
 const RUNS = {
   mpi: () => measureExplored("mpi", "profile"),
   trace: () => measureExplored("trace", "trace"),
   /** The run "mpi", with markup also in the name of its hottest function, `relax`. */
-  async renamed() {
-    const file = join(folder, "renamed.assay");
-    copyFileSync((await runOf("mpi")).file, file);
-    await call(
-      "sqlite3",
-      file,
-      `UPDATE function SET name = '${MARKUP.hottest}' WHERE name = 'relax'`,
-    );
-    return pageOf("renamed", file);
-  },
+  renamed: () =>
+    altered("renamed", `UPDATE function SET name = '${MARKUP.hottest}' WHERE name = 'relax'`),
   async openmp() {
     const program = await build("team", "cc", join(PROGRAMS, "openmp_known.c"), "-fopenmp");
     return measure("openmp", "profile", program, "turns");
@@ -127,6 +127,8 @@ function findChromium() {
 }
 
 let browser;
+let sharedPage;
+let visits = 0;
 after(async () => (await browser)?.close());
 
 /** An open page: Playwright's `page`, with the run's `report`, `file` and `html`. */
@@ -135,27 +137,41 @@ class Reader {
   problems = [];
 
   constructor(page, run) {
-    Object.assign(this, run, { page, url: pathToFileURL(run.html).href });
+    // The query makes a shared page load afresh, even if the last test had the same file.
+    Object.assign(this, run, { page, url: `${pathToFileURL(run.html).href}?${visits++}` });
     page.setDefaultTimeout(20_000);
     const note = (problem) => this.problems.push(problem);
-    page.on("console", (message) => message.type() === "error" && note(message.text()));
-    page.on("pageerror", (error) => note(error.stack));
-    page.on("dialog", (dialog) => (note(`dialog: ${dialog.message()}`), dialog.dismiss()));
-    page.on("request", (request) => request.isNavigationRequest() || note(request.url()));
+    this.listeners = Object.entries({
+      console: (message) => message.type() === "error" && note(message.text()),
+      pageerror: (error) => note(error.stack),
+      dialog: (dialog) => (note(`dialog: ${dialog.message()}`), dialog.dismiss()),
+      request: (request) => request.isNavigationRequest() || note(request.url()),
+    });
+    for (const listener of this.listeners) page.on(...listener);
+  }
+
+  stopListening() {
+    for (const listener of this.listeners) this.page.off(...listener);
   }
 
   /** Goes to a place, such as { view: "flame", ranks: "1" }, and waits until it is drawn. */
   async go(place = {}) {
     await this.page.goto(`${this.url}#${new URLSearchParams(place)}`);
-    await this.page.getByRole("tablist", { name: "Views" }).waitFor();
+    await this.page.waitForFunction(() =>
+      document.querySelector("[role=tablist][aria-label=Views]"),
+    );
     await this.settle();
   }
 
-  /** Waits until what the last action changed is drawn. */
+  /**
+   * Waits until what the last action changed is drawn. On a busy machine frames overtake queued
+   * events, such as a change of the URL, but a timer does not.
+   */
   settle() {
-    return this.page.evaluate(
-      () => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))),
-    );
+    return this.page.evaluate(async () => {
+      for (const later of [setTimeout, requestAnimationFrame, setTimeout])
+        await new Promise((done) => later(done));
+    });
   }
 
   /** The keys of the URL. */
@@ -189,24 +205,36 @@ class Reader {
   }
 }
 
+/** A new page costs a new process, so all tests without options of their own share one. */
+async function pageWith({ viewport = { width: 1300, height: 900 }, ...options }) {
+  browser ??= chromium.launch({ executablePath: findChromium(), args: BROWSER_FLAGS });
+  if (Object.keys(options).length) return (await browser).newPage({ viewport, ...options });
+  sharedPage ??= await (await browser).newPage({ viewport });
+  await sharedPage.setViewportSize(viewport);
+  await sharedPage.mouse.move(0, 0);
+  return sharedPage;
+}
+
 /**
  * A test of `body(reader)` on a page that is open at `place`. `run` is a name for `runOf`, or a
  * function that gives what `pageOf` does. Without a place, the body opens the page itself. The
- * other options are those of Playwright's pages.
+ * other options are those of Playwright's pages; one that calls `emulateMedia` must have some.
  */
 export function pageTest(title, { run, place, ...options }, body) {
   test(title, async () => {
     const measured = await (typeof run === "string" ? runOf(run) : run());
-    browser ??= chromium.launch({ executablePath: findChromium(), args: BROWSER_FLAGS });
-    const viewport = { width: 1300, height: 900 };
-    const page = await (await browser).newPage({ viewport, ...options });
+    const page = await pageWith(options);
     const reader = new Reader(page, measured);
     try {
       if (place) await reader.go(place);
       await body(reader);
       assert.equal(await page.locator("img").count(), 0, "markup in a name became an element");
+    } catch (error) {
+      sharedPage = undefined;
+      throw error;
     } finally {
-      await page.close();
+      reader.stopListening();
+      if (page !== sharedPage) await page.close();
       assert.deepEqual(reader.problems, []);
     }
   });

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { assertNear, MARKUP, named, pageTest } from "./harness.js";
+import { altered, assertNear, MARKUP, named, pageTest } from "./harness.js";
 
 const TIME = { view: "time" };
 const hottest = ({ page }, name) => page.locator(".time-hottest tr", { hasText: name });
@@ -60,5 +60,18 @@ pageTest(
     const [, , most] = await reader.figures("[data-series=heap_bytes]");
     assertNear(most, reader.report.heap.peak_bytes, 0.01);
     assert.equal(await reader.page.locator("[data-activity]").count(), 0);
+  },
+);
+
+const BRIEF_PEAK = `UPDATE heap_level SET highest_bytes = 1 << 30
+  WHERE space = 'heap' AND instant = (SELECT max(instant) / 2 FROM heap_level)`;
+
+pageTest(
+  "the heap's highest includes a peak between two instants",
+  { run: () => altered("peak", BRIEF_PEAK, "heap"), place: TIME },
+  async (reader) => {
+    const [, mean, most] = await reader.figures("[data-series=heap_bytes]");
+    assert.equal(most, 2 ** 30);
+    assert.ok(mean < reader.report.heap.peak_bytes);
   },
 );

@@ -26,27 +26,43 @@ async function untilAnswered(place) {
   return performance.now() - startMs;
 }
 
+/** In the page: the keys of the views that the run has. */
+function listViews() {
+  const tabs = [...document.querySelectorAll("[aria-label=Views] [role=tab]")].slice(1);
+  return tabs.map((tab) => (tab.click(), new URLSearchParams(location.hash.slice(1)).get("view")));
+}
+
+async function open(browser, url) {
+  const page = await browser.newPage({ viewport: { width: 1600, height: 1000 } });
+  await page.goto(url, { waitUntil: "commit" });
+  await page.waitForFunction(() => document.querySelector("[aria-label=Views], .frame-failure"));
+  return page;
+}
+
+/** A view that is missing or has failed would seem quick. */
+async function checkShown(page, view) {
+  if (
+    !(await page.locator(".frame-view").count()) ||
+    (await page.locator(".frame-failure").count())
+  )
+    throw new Error(`The page does not show the view "${view}".`);
+}
+
 async function viewsOf(browser, url) {
-  const page = await browser.newPage();
-  await page.goto(url);
-  await page.getByRole("tablist", { name: "Views" }).waitFor();
-  const views = [];
-  for (const tab of await page.getByRole("tablist", { name: "Views" }).getByRole("tab").all()) {
-    await tab.click();
-    views.push(new URLSearchParams(new URL(page.url()).hash.slice(1)).get("view"));
-  }
+  const page = await open(browser, url);
+  const views = await page.evaluate(listViews);
   await page.close();
-  return views.filter(Boolean);
+  return views;
 }
 
 async function measure(browser, url, view) {
-  const page = await browser.newPage({ viewport: { width: 1600, height: 1000 } });
-  await page.goto(`${url}#view=${view}`, { waitUntil: "commit" });
-  await page.waitForFunction(() => document.querySelector(".frame-view"));
+  const page = await open(browser, `${url}#view=${view}`);
   const openMs = await page.evaluate(untilDrawn);
   const answersMs = [];
-  for (const selection of SELECTIONS)
+  for (const selection of SELECTIONS) {
     answersMs.push(await page.evaluate(untilAnswered, { view, ...selection }));
+    await checkShown(page, view);
+  }
   await page.close();
   return { open_ms: openMs, answers_ms: answersMs };
 }
