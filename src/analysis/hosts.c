@@ -61,3 +61,12 @@ bool host_is_crowded(const struct host *host)
 {
     return host->cpu_count > 0 && host->ranks.count > host->cpu_count;
 }
+
+bool hosts_any_is_crowded(const struct profile *profile)
+{
+    AUTO_HOSTS struct hosts hosts = hosts_of(profile);
+    VECTOR_EACH (host, &hosts.all)
+        if (host_is_crowded(host))
+            return true;
+    return false;
+}

@@ -54,10 +54,8 @@ static double span_s(const struct profile *profile)
 
 static bool cores_are_shared(const struct profile *profile)
 {
-    AUTO_HOSTS struct hosts nodes = hosts_of(profile);
-    VECTOR_EACH (node, &nodes.all)
-        if (host_is_crowded(node))
-            return true;
+    if (hosts_any_is_crowded(profile))
+        return true;
     VECTOR_EACH (rank, &profile->ranks) {
         const double *seconds = rank->split.seconds;
         if (seconds[ACTIVITY_CPU_WAIT] > starved_share * seconds[ACTIVITY_COMPUTE] &&

@@ -42,8 +42,8 @@ static void add_patterns(struct metrics *metrics)
         const struct wait_pattern *pattern = wait_pattern_of(query_text(row, 0));
         if (!pattern)
             continue;
-        AUTO_FREE char *title = string_format("Waiting: %s", pattern->title);
-        add_waits(metrics, &(struct metric_words){pattern->key, title, "seconds", pattern->meaning},
+        add_waits(metrics,
+                  &(struct metric_words){pattern->key, pattern->title, "seconds", pattern->meaning},
                   pattern->key);
     }
 }

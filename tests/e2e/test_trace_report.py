@@ -268,6 +268,11 @@ class TraceReportTest(AssayTest):
         self.assertEqual(report["answers"]["held_by_io_or_network"]["answer"], "yes")
         self.assertIn("Send less", self.text("report", "--format", "summary"))
 
+    def test_ranks_that_share_cores_are_not_told_to_send_less(self):
+        slow = "UPDATE ideal_run SET ideal_s = 5, mean_useful_s = 5, most_useful_s = 5;"
+        report = self.make(NO_WAITS + EVEN + slow + "UPDATE host SET cpu_count = 2")
+        self.assertNotIn("Moving data", report["verdict"])
+
     def test_a_pattern_is_named_only_where_it_fits(self):
         waits = (
             NO_WAITS

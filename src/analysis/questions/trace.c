@@ -1,4 +1,5 @@
 // What does the trace hold, and what can it not tell?
+#include "analysis/hosts.h"
 #include "analysis/imbalance.h"
 #include "analysis/names.h"
 #include "analysis/pace.h"
@@ -167,13 +168,8 @@ static void note_unanalysed(const struct profile *profile, struct document *docu
 
 static void note_crowding(const struct profile *profile, struct document *document)
 {
-    AUTO_QUERY struct query *crowded =
-        store_query(profile->store,
-                    "SELECT 1 FROM process JOIN host ON host.id = host GROUP BY host.id"
-                    " HAVING count(DISTINCT rank) > cpu_count",
-                    NULL);
     if (document->cards.count &&
-        (query_next(crowded) || document_find_advice(document, "oversubscription")))
+        (hosts_any_is_crowded(profile) || document_find_advice(document, "oversubscription")))
         note(document, NULL,
              "Ranks or threads lacked cores, so a wait may be for one that had no core rather than "
              "more work. Give each a core of its own before you trust the causes.");

@@ -128,7 +128,8 @@ function LoopsTable(props: ViewProps & { part: LoopsPart }): JSX.Element {
       />
       <Intro>
         The compute time of each loop, without the loops inside it. Scalar, vector and memory are
-        shares of that time. Click a heading to sort; Enter shows a loop's source.
+        shares of that time. Bits is the width that it uses of the CPU's vectors, and Walks the
+        memory that it goes through. Click a heading to sort; Enter shows a loop's source.
       </Intro>
     </>
   );

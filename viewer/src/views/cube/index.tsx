@@ -13,10 +13,15 @@ import { amountColumn, barColumn, hasMetrics, Intro, Links, longestFigureOf } fr
 import type { View, ViewProps } from "../view";
 import { System } from "./system";
 
+/** A heap's first metric is of one process alone, and so has no spread. */
+function metricOf(run: ViewProps["run"], place: ViewProps["place"]): Metric {
+  return run.metric(place.metric ?? (run.rankCount > 1 ? "rank_peaks" : undefined));
+}
+
 function Metrics({ run, slice, place, go }: ViewProps): JSX.Element {
   const { metrics, run: about } = run.data;
   const totals = useMemo(() => new Map(metrics.map((one) => [one, totalOf(slice, one)])), [slice]);
-  const chosen = run.metric(place.metric);
+  const chosen = metricOf(run, place);
   const isOfWholeRun = ({ moments }: Metric): boolean => !!slice.selection.span && !moments;
   const figures = [...totals].map(([{ unit }, total]) => format(total, unit));
   const columns: Column<Metric>[] = [
@@ -63,7 +68,7 @@ function Metrics({ run, slice, place, go }: ViewProps): JSX.Element {
 
 function CubeView(props: ViewProps): JSX.Element {
   const { run, slice, place, go } = props;
-  const tally = slice.tally(run.metric(place.metric));
+  const tally = slice.tally(metricOf(run, place));
   const of = place.cube === "self" ? "self" : "total";
   const roots = useMemo(() => [CallNode.root(run, tally)], [run, tally]);
   const hot = useMemo(() => new Set(hotPath(roots[0])), [roots]);

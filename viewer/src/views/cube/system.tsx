@@ -91,7 +91,11 @@ export function System(props: Props): JSX.Element {
   const spread = useMemo(() => spreadOf(slice, node, of), [slice, node, of]);
   const { hosts, ranks, threads } = spread;
   const split = node.split(of);
-  const tone = run.data.run.activities[split.indexOf(Math.max(...split))]?.key ?? "compute";
+  // An activity's colour on a mixture would say that every rank did just that.
+  const main = split.findIndex(
+    (amount) => amount >= 0.9 * split.reduce((sum, one) => sum + one, 0),
+  );
+  const tone = run.data.run.activities[main]?.key ?? "other";
   const columns = useMemo(() => columnsOf(spread, unit, tone), [spread, tone]);
   const sort = place.owners ?? "name";
   const roots = useMemo(() => sortRows(hosts, columns, sort), [columns, sort]);
