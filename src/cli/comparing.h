@@ -7,21 +7,19 @@
 #define AUTO_COMPARISON AUTO(comparison_deinit)
 
 struct comparison {
-  bool wants_help;
-  const char *format;
-  const char *output; // NULL for standard output.
-  struct report_options options;
-  struct compared_run *runs;
-  size_t run_count;
+    bool wants_help;
+    const char *format;
+    const char *output; // NULL for standard output.
+    struct report_options options;
+    struct compared_run *runs;
+    size_t run_count;
 };
 
 void comparison_deinit(struct comparison *comparison);
 // Takes --format, --output, --top or --help, whose letters are f, o, t and h,
 // and passes over others.
-struct error *comparison_take_option(struct comparison *comparison, int option,
-                                     const char *words);
+struct error *comparison_take_option(struct comparison *comparison, int option, const char *words);
 // Settles the format, and loads the runs that the words from `optind` on name.
-struct error *comparison_open(struct comparison *comparison, int argc,
-                              char **argv);
+struct error *comparison_open(struct comparison *comparison, int argc, char **argv);
 struct error *comparison_write(const struct comparison *comparison,
                                const struct document *document);

@@ -22,48 +22,50 @@ static const char help[] =
     "else all)\n"
     "  -h, --help            show this help\n";
 
-static struct error *parse_limit(const char *words, double *share) {
-  char *end = NULL;
-  *share = strtod(words, &end) / 100;
-  const char *rest = end + strspn(end, " ");
-  if (end == words || rest[*rest == '%'] || !isfinite(*share) || *share < 0)
-    return error_new(
-        "--fail-above needs a percentage, such as 5 or 2.5%%, not '%s'", words);
-  return NULL;
+static struct error *parse_limit(const char *words, double *share)
+{
+    char *end = NULL;
+    *share = strtod(words, &end) / 100;
+    const char *rest = end + strspn(end, " ");
+    if (end == words || rest[*rest == '%'] || !isfinite(*share) || *share < 0)
+        return error_new("--fail-above needs a percentage, such as 5 or 2.5%%, not '%s'", words);
+    return NULL;
 }
 
-static struct error *run_diff(int argc, char **argv, bool *is_over) {
-  static const struct option options[] = {
-      {"fail-above", required_argument, NULL, 'a'},
-      {"format", required_argument, NULL, 'f'},
-      {"output", required_argument, NULL, 'o'},
-      {"top", required_argument, NULL, 't'},
-      {"help", no_argument, NULL, 'h'},
-      {0},
-  };
-  AUTO_COMPARISON struct comparison comparison = {0};
-  double limit = NAN;
-  for (int option = 0; option != -1;) {
-    TRY(option_next(argc, argv, ":ho:", options, &option));
-    TRY(option == 'a' ? parse_limit(optarg, &limit)
-                      : comparison_take_option(&comparison, option, optarg));
-  }
-  if (comparison.wants_help)
-    return print(help);
-  if (argc - optind > SIDE_COUNT)
-    return expect_run(argc, argv, SIDE_COUNT);
-  TRY(comparison_open(&comparison, argc, argv));
-  AUTO(diff_deinit) struct diff diff = {0};
-  TRY(diff_create(comparison.runs, limit, &diff));
-  TRY(comparison_write(&comparison, &diff.document));
-  *is_over = diff.breach;
-  if (diff.breach)
-    say("%s", diff.breach);
-  return NULL;
+static struct error *run_diff(int argc, char **argv, bool *is_over)
+{
+    static const struct option options[] = {
+        {"fail-above", required_argument, NULL, 'a'},
+        {"format", required_argument, NULL, 'f'},
+        {"output", required_argument, NULL, 'o'},
+        {"top", required_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    AUTO_COMPARISON struct comparison comparison = {0};
+    double limit = NAN;
+    for (int option = 0; option != -1;) {
+        TRY(option_next(argc, argv, ":ho:", options, &option));
+        TRY(option == 'a' ? parse_limit(optarg, &limit)
+                          : comparison_take_option(&comparison, option, optarg));
+    }
+    if (comparison.wants_help)
+        return print(help);
+    if (argc - optind > SIDE_COUNT)
+        return expect_run(argc, argv, SIDE_COUNT);
+    TRY(comparison_open(&comparison, argc, argv));
+    AUTO(diff_deinit) struct diff diff = {0};
+    TRY(diff_create(comparison.runs, limit, &diff));
+    TRY(comparison_write(&comparison, &diff.document));
+    *is_over = diff.breach;
+    if (diff.breach)
+        say("%s", diff.breach);
+    return NULL;
 }
 
-int command_diff(int argc, char **argv) {
-  bool is_over = false;
-  int status = exit_status_of(run_diff(argc, argv, &is_over));
-  return status ? status : is_over;
+int command_diff(int argc, char **argv)
+{
+    bool is_over = false;
+    int status = exit_status_of(run_diff(argc, argv, &is_over));
+    return status ? status : is_over;
 }

@@ -23,34 +23,36 @@ static const char help[] =
     "else all)\n"
     "  -h, --help            show this help\n";
 
-static struct error *run_scaling(int argc, char **argv) {
-  static const struct option options[] = {
-      {"weak", no_argument, NULL, 'w'},
-      {"strong", no_argument, NULL, 's'},
-      {"format", required_argument, NULL, 'f'},
-      {"output", required_argument, NULL, 'o'},
-      {"top", required_argument, NULL, 't'},
-      {"help", no_argument, NULL, 'h'},
-      {0},
-  };
-  AUTO_COMPARISON struct comparison comparison = {0};
-  bool is_weak = false, is_strong = false;
-  for (int option = 0; option != -1;) {
-    TRY(option_next(argc, argv, ":ho:", options, &option));
-    TRY(comparison_take_option(&comparison, option, optarg));
-    is_weak |= option == 'w';
-    is_strong |= option == 's';
-  }
-  if (comparison.wants_help)
-    return print(help);
-  if (is_weak && is_strong)
-    return error_new("scaling is either --weak or --strong. Leave one out");
-  TRY(comparison_open(&comparison, argc, argv));
-  AUTO(scaling_deinit) struct scaling scaling = {0};
-  TRY(scaling_create(comparison.runs, comparison.run_count, is_weak, &scaling));
-  return comparison_write(&comparison, &scaling.document);
+static struct error *run_scaling(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"weak", no_argument, NULL, 'w'},
+        {"strong", no_argument, NULL, 's'},
+        {"format", required_argument, NULL, 'f'},
+        {"output", required_argument, NULL, 'o'},
+        {"top", required_argument, NULL, 't'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    AUTO_COMPARISON struct comparison comparison = {0};
+    bool is_weak = false, is_strong = false;
+    for (int option = 0; option != -1;) {
+        TRY(option_next(argc, argv, ":ho:", options, &option));
+        TRY(comparison_take_option(&comparison, option, optarg));
+        is_weak |= option == 'w';
+        is_strong |= option == 's';
+    }
+    if (comparison.wants_help)
+        return print(help);
+    if (is_weak && is_strong)
+        return error_new("scaling is either --weak or --strong. Leave one out");
+    TRY(comparison_open(&comparison, argc, argv));
+    AUTO(scaling_deinit) struct scaling scaling = {0};
+    TRY(scaling_create(comparison.runs, comparison.run_count, is_weak, &scaling));
+    return comparison_write(&comparison, &scaling.document);
 }
 
-int command_scaling(int argc, char **argv) {
-  return exit_status_of(run_scaling(argc, argv));
+int command_scaling(int argc, char **argv)
+{
+    return exit_status_of(run_scaling(argc, argv));
 }
