@@ -27,4 +27,4 @@ dist:
 	@scripts/dist-tarball build-dist
 
 clean:
-	rm -rf build build-sanitize build-dist
+	rm -rf build build-sanitize build-lint build-dist

@@ -5,7 +5,6 @@ find_program(AWK awk REQUIRED)
 if(NOT CMAKE_INSTALL_RPATH)
   set_target_properties(assay PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
-set_target_properties(assay_runtime assay_heap_runtime PROPERTIES INSTALL_RPATH "")
 install(TARGETS assay RUNTIME DESTINATION bin)
 
 foreach(file assay.h assay.f90)

@@ -1,5 +1,5 @@
-# Every test carries one label: unit, e2e, package, guest or viewer. `ctest -j N` may run them side
-# by side.
+# Every test carries one of the labels unit, e2e, package, guest and viewer. `ctest -j N` may run
+# them side by side, except those that are also labelled alone.
 assay_require(cmocka HEADER cmocka.h LIBRARIES cmocka PACKAGE libcmocka-dev)
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 
@@ -40,7 +40,7 @@ foreach(source ${e2e_tests})
     LABELS e2e TIMEOUT 600 ENVIRONMENT "ASSAY=$<TARGET_FILE:assay>;PYTHONDONTWRITEBYTECODE=1")
   file(STRINGS ${source} marks REGEX "^# ctest: ")
   if("# ctest: run alone" IN_LIST marks)
-    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON LABELS "e2e;alone")
   endif()
   if("# ctest: package" IN_LIST marks)
     set_tests_properties(${name} PROPERTIES LABELS package)

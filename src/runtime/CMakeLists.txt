@@ -25,6 +25,7 @@ function(assay_runtime target folder)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME assay-runtime
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/${folder}
+    INSTALL_RPATH ""
     LINK_DEPENDS ${versions})
   install(TARGETS ${target} LIBRARY DESTINATION ${folder})
 endfunction()

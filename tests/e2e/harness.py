@@ -24,6 +24,7 @@ ONE_MACHINE = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_pml": "ob1",  # What it picks anyway, after 0.2 s of looking for network cards.
     "OMPI_MCA_rmaps_base_oversubscribe": "1",
     "UCX_TLS": "self,sm",
 }

@@ -148,6 +148,8 @@ class PackageTest(InstalledTest):
         self.call("git", "clone", "--quiet", REPOSITORY.as_uri(), "clone")
         # Without optimisation, which is most of a build's time and finds no missing file.
         configure = ["cmake", "-S", "clone", "-B", "clone/build", "-DCMAKE_BUILD_TYPE=None"]
+        if not self.call("git", "-C", REPOSITORY, "status", "--porcelain").stdout:
+            configure.append(f"-DASSAY_RUNTIME_FROM={BUILD}")  # It is that of the last commit.
         self.assertIn("without the viewer", self.call(*configure, "-DNPM=OFF").stderr)
         page = self.page_of_clone()
         self.assertRegex(page, "(?s)<h1.*built without its interactive views")
