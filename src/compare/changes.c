@@ -5,6 +5,8 @@
 
 // A few ranks and slices of time are enough to see whether a function runs by itself.
 enum { MIXING_RANKS = 4, BINS_IN_SLICE = 5 };
+// A function with fewer samples than this may be missing from a run by chance.
+enum { LEAST_INLINED_SAMPLES = 8 };
 
 // What a thread beside the main one sleeps or listens through follows from the length of the run.
 static enum activity activity_of(const struct site *site)
@@ -92,6 +94,7 @@ static bool find_inlined(struct changes *changes, enum side lacking)
     for (size_t i = 1; i < tree->nodes.count; i++) {
         const double *host_s = changes->functions[hosts[i]].seconds;
         if (hosts[i] != tree->nodes.items[i].name && presence[hosts[i]] == WITHOUT_LINES &&
+            guests_s[hosts[i]] > LEAST_INLINED_SAMPLES * changes->sample_s[!lacking] &&
             host_s[lacking] - host_s[!lacking] > fmax(guests_s[hosts[i]] / 2, host_s[lacking] / 10))
             has_found = changes->is_inlined[tree->nodes.items[i].name] = true;
     }

@@ -34,8 +34,7 @@ struct changes {
     struct change *paths;     // For each of its nodes.
     bool *is_inlined;         // For each name: one build hides it in its caller, so both do here.
     double sample_s[SIDE_COUNT];
-    double total_s;       // Of the longer run, without threads that only wait.
-    double common_growth; // The share by which the unchanged functions grew, all alike.
+    double total_s; // Of the longer run, without threads that only wait.
 };
 
 void changes_init(struct changes *changes, const struct compared_run runs[SIDE_COUNT]);

@@ -170,10 +170,11 @@ static void add_totals(const struct compared_run *runs, double sums[][TOTAL_COUN
 {
     struct section *section = document_add_section(document, &totals_form);
     const struct split *old = split_of(&runs[OLD]), *new = split_of(&runs[NEW]);
-    section->form.caption = old && new ? section->form.caption : NULL;
+    bool has_splits = old && new;
+    section->form.caption = has_splits ? section->form.caption : NULL;
     for (int i = 0; i < TOTAL_COUNT; i++) {
         add_total(section, totals[i].title, totals[i].unit, sums[OLD][i], sums[NEW][i], document);
-        for (int part = 0; i == TOTAL_WALL && old && new &&part < ACTIVITY_COUNT; part++)
+        for (int part = 0; i == TOTAL_WALL && has_splits && part < ACTIVITY_COUNT; part++)
             if (split_shows(old, part) || split_shows(new, part))
                 add_total(section, document_format(document, "- %s", activities[part].title),
                           UNIT_SECONDS, old->seconds[part], new->seconds[part], document);
@@ -244,10 +245,13 @@ static struct error *check_limit(const struct compared_run *runs, enum total tot
     bool is_over = growth > limit + 1e-12;
     SECTION_ADD_ROW(document_add_section(document, &limit_form), TEXT(totals[total].key),
                     NUMBER(limit), NUMBER(growth), NUMBER(is_over));
-    document->next_step = document_format(
-        document, "%s changed by %+.2f%%, which is %s the limit of %g%% (--fail-above).",
-        total == TOTAL_WALL ? "Wall time" : "The heap's peak", 100 * growth,
-        is_over ? "above" : "within", 100 * limit);
+    const char *step = isinf(growth)
+                           ? "rose from nothing"
+                           : document_format(document, "changed by %+.2f%%", 100 * growth);
+    document->next_step =
+        document_format(document, "%s %s, which is %s the limit of %g%% (--fail-above).",
+                        total == TOTAL_WALL ? "Wall time" : "The heap's peak", step,
+                        is_over ? "above" : "within", 100 * limit);
     diff->breach = is_over ? document->next_step : NULL;
     return NULL;
 }

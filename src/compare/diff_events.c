@@ -59,6 +59,8 @@ static const char *add_event(const struct changes *changes,
     if (!table->row_count)
         return document_format(document, "%s is the same in every function.", event);
     AUTO_FREE char *name = name_brief(steps->name);
+    if (events[OLD]->count == events[NEW]->count)
+        return document_format(document, "%s is the same in sum; %s changed most.", event, name);
     return document_format(document, "%s went from %s to %s (%s); %s changed most.", event,
                            diff_amount(document, UNIT_COUNT, events[OLD]->count),
                            diff_amount(document, UNIT_COUNT, events[NEW]->count),

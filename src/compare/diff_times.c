@@ -187,6 +187,16 @@ static const char *tell_changed(const struct changes *changes, const struct chan
     return document_own(document, text_take(&words));
 }
 
+// 0 if the runs do little of it.
+static double compute_growth(const struct changes *changes, const struct ranking *ranking)
+{
+    double seconds[SIDE_COUNT] = {0};
+    VECTOR_EACH (row, &ranking->rows)
+        for (enum side side = OLD; side < SIDE_COUNT; side++)
+            seconds[side] += (*row)->activity == ACTIVITY_COMPUTE ? (*row)->seconds[side] : 0;
+    return seconds[OLD] > changes->total_s / 4 ? seconds[NEW] / seconds[OLD] - 1 : 0;
+}
+
 static const char *cause_of(const struct changes *changes, const struct ranking *ranking,
                             struct document *document)
 {
@@ -209,11 +219,11 @@ static const char *cause_of(const struct changes *changes, const struct ranking 
                                "the likeliest cause is %s, though two runs cannot tell that from "
                                "noise",
                                tell(changes, suspect, document));
-    if (fabs(changes->common_growth) < least_told_growth)
+    growth = compute_growth(changes, ranking);
+    if (fabs(growth) < least_told_growth)
         return none;
     return document_format(document, "%s, though compute as a whole takes %s %s", none,
-                           comparison_percent(document, changes->common_growth),
-                           changes->common_growth > 0 ? "longer" : "less");
+                           comparison_percent(document, growth), growth > 0 ? "longer" : "less");
 }
 
 const char *diff_add_times(const struct changes *changes, struct document *document)

@@ -29,6 +29,7 @@ struct drift {
 struct judge {
     const struct changes *changes;
     double starved_share;
+    double thread_count;            // Of the new run.
     const struct change *unsampled; // Or NULL.
     double deviations;              // How many make a change.
     struct drift drift;
@@ -123,14 +124,11 @@ static void judge_call(const struct judge *judge, struct change *change)
     if (!waits || has_cause)
         return;
     // Every other rank and thread may wait out a change on one, or wait less by as much.
-    double waiters = 0;
-    VECTOR_EACH (rank, &judge->changes->runs[NEW].profile.ranks)
-        waiters += fmax(1, rank->thread_count);
     double moved_s = judge->explained_s[0] + judge->explained_s[1];
     bool outlasts_run = change->activity == ACTIVITY_SYNC &&
                         change_longer_s(change) > judge->changes->total_s * (1 - wait_noise);
     if (change->reading != READING_NOISE &&
-        (outlasts_run || fabs(change_s(change)) < 1.5 * moved_s * waiters))
+        (outlasts_run || fabs(change_s(change)) < 1.5 * moved_s * judge->thread_count))
         change->reading = READING_FOLLOWS;
     if (change->reading != READING_CHANGED)
         change->likely_s = 0;
@@ -189,25 +187,14 @@ static void judge_path(const struct judge *judge, struct change *path,
     }
 }
 
-static double common_growth(const struct changes *changes)
-{
-    double seconds[SIDE_COUNT] = {0};
-    for (size_t i = 0; i < changes->tree.names.keys.count; i++) {
-        const struct change *function = &changes->functions[i];
-        if (function->activity == ACTIVITY_COMPUTE && function->reading == READING_NOISE) {
-            seconds[OLD] += function->seconds[OLD];
-            seconds[NEW] += function->seconds[NEW];
-        }
-    }
-    return seconds[OLD] > changes->total_s / 4 ? seconds[NEW] / seconds[OLD] - 1 : 0;
-}
-
 void changes_judge(struct changes *changes)
 {
     const struct named_tree *tree = &changes->tree;
     struct judge judge = {changes,
                           .starved_share = fmax(compared_run_starved_share(&changes->runs[OLD]),
                                                 compared_run_starved_share(&changes->runs[NEW]))};
+    VECTOR_EACH (rank, &changes->runs[NEW].profile.ranks)
+        judge.thread_count += fmax(1, rank->thread_count);
     size_t unsampled = named_tree_find_unsampled(tree);
     judge.unsampled = unsampled == NUMBERING_NONE ? NULL : &changes->functions[unsampled];
     judge.drift.weight = 1 / (square(machine_noise) + square(machine_noise * judge.starved_share));
@@ -220,5 +207,4 @@ void changes_judge(struct changes *changes)
     judge.deviations = deviations_among(changes, changes->paths, tree->nodes.count);
     for (size_t i = 0; i < tree->nodes.count; i++)
         judge_path(&judge, &changes->paths[i], &changes->functions[tree->nodes.items[i].name]);
-    changes->common_growth = common_growth(changes);
 }

@@ -125,6 +125,27 @@ class Diff(ComparingTest):
         self.assertEqual(times, {"f": (3, 3), "g._omp_fn": (3, 3), "h": (4, 4), "k": (3, 3)})
         self.assertFalse(any(row["changed"] for row in report["call_paths"]))
 
+    def test_a_stray_sample_is_not_taken_for_inlining(self):
+        report = self.diff([{"a": 5, "h": 0.004, "h;rare": 0.004}], [{"a": 5, "h": 0.008}])
+        self.assertNotIn("inlined", messages(report, "caveat"))
+
+    def test_compute_as_a_whole_is_all_of_it(self):
+        report = self.diff([{"a": 0.6, "b": 0.6, "c": 0.6}], [{"a": 0.74, "b": 0.55, "c": 0.52}])
+        self.assertTrue(report["verdict"].endswith("beyond noise."), report["verdict"])
+
+    def test_imported_figures_that_stay_or_begin_at_zero(self):
+        heap = "time_unit: i\nsnapshot=0\ntime=0\nmem_heap_B={}\nmem_heap_extra_B=0\n"
+        heap += "mem_stacks_B=0\nheap_tree=empty\n"
+        events = "events: Ir\nfn=a\n1 {}\nfn=b\n1 {}\n"
+        texts = heap.format(0), heap.format(99), events.format(1, 2), events.format(2, 1)
+        for name, text in zip("abcd", texts):
+            (self.folder / f"{name}.out").write_text(text)
+            self.assay("import", f"{name}.out", "-o", name)
+        self.assertIn(
+            "from nothing", self.assay("diff", "a", "b", "--fail-above=5", status=1).stderr
+        )
+        self.assertIn("the same in sum", self.json_of("diff", "c", "d")["verdict"])
+
     def test_the_caller_through_which_it_grew(self):
         report = self.diff([{"a;dot": 20, "b;dot": 2}], [{"a;dot": 20, "b;dot": 4}])
         first = report["call_paths"][0]
