@@ -97,6 +97,9 @@ static struct error *export_run(int argc, char **argv, struct request *request)
     TRY(check_ranks(store, &request->selection.ranks));
     if (request->output && is_same_file(request->output, path))
         return error_new("%s is the run itself. Give the export another name", request->output);
+    // Standard output may be a job's log, which -o /dev/stdout must not replace.
+    if (request->output && is_same_file(request->output, "/dev/stdout"))
+        request->output = NULL;
     // Past a limit on the size of files, a write should fail so that its half file is removed.
     signal(SIGXFSZ, SIG_IGN);
     struct export_job job = {store, path, &request->selection, request->metric,

@@ -226,12 +226,26 @@ char *excerpt_thread_name(const struct excerpt *excerpt, uint32_t thread)
                                                 : string_format("Thread %u", thread - first);
 }
 
+static void describe_cut(const struct excerpt *excerpt, struct text *notes)
+{
+    int64_t first_ns = INT64_MAX;
+    VECTOR_EACH (thread, &excerpt->trace.threads)
+        if (thread->is_cut && excerpt->processes.items[thread->process].is_chosen)
+            first_ns = MIN(first_ns, thread->to_ns);
+    if (first_ns <= excerpt->to_ns)
+        text_addf(notes,
+                  "events begin to be missing at %s of the run's %s. `assay report` says why\n",
+                  format_seconds((double)first_ns / 1e9).text,
+                  format_seconds(excerpt->profile.wall_s).text);
+}
+
 void excerpt_describe(const struct excerpt *excerpt, const char *path, struct text *notes)
 {
     if (path)
         text_addf(notes, "wrote %s, with %s message%s\n", path,
                   format_count((double)excerpt->whole_messages).text,
                   excerpt->whole_messages == 1 ? "" : "s");
+    describe_cut(excerpt, notes);
     if (excerpt->loose_messages)
         text_addf(notes,
                   "messages with only one end in the export: %s. Their calls are there, without "

@@ -10,10 +10,11 @@
 
 static int open_descriptor(struct output *output, const char *path)
 {
-    struct stat status;
     if (!path)
         return dup(STDOUT_FILENO);
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+    struct stat status;
+    bool is_there = stat(path, &status) == 0;
+    if (is_there && !S_ISREG(status.st_mode))
         return open(path, O_WRONLY | O_CLOEXEC);
     // A link stays, and what it leads to is replaced.
     char *target = realpath(path, NULL);
@@ -21,7 +22,9 @@ static int open_descriptor(struct output *output, const char *path)
     if (target && access(target, W_OK) != 0)
         return -1;
     AUTO_FREE char *partial = string_format("%s.partial-%d", output->path, getpid());
-    int descriptor = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    // What was private stays so.
+    mode_t mode = is_there ? status.st_mode & ACCESSPERMS : DEFFILEMODE;
+    int descriptor = open(partial, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (descriptor >= 0)
         output->partial_path = TAKE(partial);
     return descriptor;

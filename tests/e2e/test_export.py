@@ -6,7 +6,7 @@ import resource
 import unittest
 from collections import Counter, defaultdict
 
-from harness import AssayTest, mpirun
+from harness import ASSAY, TESTS, WORKLOADS, AssayTest, mpirun
 
 
 class ExportTest(AssayTest):
@@ -105,6 +105,24 @@ class ExportTest(AssayTest):
         for check in self.check_the_whole, self.check_parts, self.check_that_nothing_is_lost:
             with self.subTest(check.__name__):
                 check()
+
+    def test_a_trace_that_ran_out_of_room(self):
+        program = self.build(WORKLOADS / "pingpong.c", mpi="openmpi")
+        self.assay("trace", "-o", "run", "--max-size=64K", *mpirun("openmpi", 2), program, 5000)
+        self.assertIn("begin to be missing", self.export("otf2", "out").stderr)
+        kinds = self.read_otf2("out/traces.otf2")
+        self.assertGreater(kinds["MEASUREMENT_ON_OFF"], 0)
+        self.assertGreater(kinds["messages"], 0)
+        self.assertEqual(self.read_flows(self.export("perfetto", "-").stdout), kinds["messages"])
+
+    def test_a_log_is_added_to_and_a_private_file_stays_so(self):
+        export = ASSAY, "export", TESTS / "samples/version-1.assay", "--format=folded", "-o"
+        self.call("sh", "-c", '(echo a; "$@"; echo z) > log', "sh", *export, "/dev/stdout")
+        (self.folder / "private").touch(0o600)
+        self.call(*export, "private")
+        self.assertEqual((self.folder / "private").stat().st_mode & 0o777, 0o600)
+        stacks = (self.folder / "private").read_text()
+        self.assertEqual((self.folder / "log").read_text(), f"a\n{stacks}z\n")
 
     def test_refusals(self):
         self.profile("true")
