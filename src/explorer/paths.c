@@ -2,7 +2,7 @@
 #include "base/numbering.h"
 #include "explorer/parts.h"
 
-enum { IS_OWN = 1, IS_START_UP = 2, IS_RECURSIVE = 4 };
+enum { IS_OWN = 1, IS_START_UP = 2 };
 
 // Packs one field of every path, which the expression calls `path`.
 #define PACK_FIELD(page, type, expression) \
@@ -38,10 +38,9 @@ json_t *page_paths(struct page *page)
     json_object_set_new(part, "file", PACK_FIELD(page, uint32_t, path->file));
     json_object_set_new(part, "line", PACK_FIELD(page, uint32_t, path->frame.line));
     json_object_set_new(part, "linePath", PACK_FIELD(page, uint32_t, path->line_path));
-    json_object_set_new(part, "flags",
-                        PACK_FIELD(page, uint8_t,
-                                   path->is_own * IS_OWN | path->is_start_up * IS_START_UP |
-                                       path->is_recursive * IS_RECURSIVE));
+    json_object_set_new(
+        part, "flags",
+        PACK_FIELD(page, uint8_t, path->is_own * IS_OWN | path->is_start_up * IS_START_UP));
     add_functions(page, part);
     VECTOR_EACH (file, &page->profile->source_files)
         json_array_append_new(files, pack_text(file->path));

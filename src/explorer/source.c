@@ -3,7 +3,7 @@
 #include "base/unicode.h"
 #include "explorer/parts.h"
 
-// Source packs to about a third of its size.
+// In the page this takes under 2 MB, and 7 MB if the text is of random letters.
 enum { MOST_TEXT_BYTES = 6 << 20 };
 
 struct claim {

@@ -212,6 +212,20 @@ pageTest(
   },
 );
 
+pageTest(
+  "a rank without call paths is said to be so",
+  {
+    run: () => altered("brief", "INSERT INTO brief_rank VALUES(1)"),
+    place: { view: "tree", ranks: "0" },
+  },
+  async (reader) => {
+    const note = reader.page.getByText("left out the call paths of 1 of");
+    assert.equal(await note.count(), 0);
+    await reader.go({ view: "tree", ranks: "1" });
+    await note.waitFor();
+  },
+);
+
 const SOURCE_LACKS = {
   "no source lines":
     "UPDATE path SET file = NULL, line = NULL, line_path = NULL; DELETE FROM source_line; DELETE FROM source_file",

@@ -48,7 +48,6 @@ export interface PathsPart {
 
 export const IS_OWN = 1;
 export const IS_START_UP = 2;
-export const IS_RECURSIVE = 4;
 
 /** Threads are in order of rank, and a rank's main thread is its first. */
 export interface ThreadsPart {

@@ -33,14 +33,20 @@ interface Sums {
 function sum(cells: Cells, run: Run, owners?: Choice, weights?: Float64Array): Sums {
   const { path, activity, first, count, value } = cells;
   const byActivity: ByActivity = [];
-  let [whole, coarse] = [0, 0];
+  const before = owners && owners.count < owners.has.length ? owners.before : undefined;
+  let whole = 0;
+  let coarse = 0;
   for (let n = 0; n < value.length; n++) {
-    const ofOwners = owners ? owners.share(first[n], count[n]) : 1;
-    const amount = value[n] * ofOwners * (weights ? weights[n] : 1);
+    let amount = weights ? value[n] * weights[n] : value[n];
+    if (before) {
+      // Not by `share`: most cells are wholly in or out, and need no division.
+      const chosen = before[first[n] + count[n]] - before[first[n]];
+      if (chosen === 0) continue;
+      if (chosen < count[n]) coarse += amount *= chosen / count[n];
+    }
     if (amount === 0) continue;
     (byActivity[activity[n]] ??= new Float64Array(run.pathCount))[path[n]] += amount;
     whole += amount;
-    if (ofOwners < 1) coarse += amount;
   }
   return { byActivity, whole, coarse };
 }
@@ -84,7 +90,8 @@ function sharesInSpan(moments: Moments, span: Span): Float64Array {
 
 /** The part of a span's amount that comes from moments of several bins which reach beyond it. */
 function shareSpreadEvenly({ binCount, value }: Moments, shares: Float64Array): number {
-  let [whole, spread] = [0, 0];
+  let whole = 0;
+  let spread = 0;
   for (let n = 0; n < shares.length; n++) {
     whole += value[n] * shares[n];
     if (binCount[n] > 1 && shares[n] < 1) spread += value[n] * shares[n];
@@ -100,12 +107,12 @@ function addTo(sums: Float64Array, amounts: Float64Array): void {
 
 /** Ones and zeros, and how many ones lie before each. */
 export class Choice {
-  private readonly before: Uint32Array;
+  readonly before: Uint32Array;
   readonly count: number;
 
   constructor(readonly has: Uint8Array) {
     this.before = new Uint32Array(has.length + 1);
-    has.forEach((isChosen, n) => (this.before[n + 1] = this.before[n] + isChosen));
+    for (let n = 0; n < has.length; n++) this.before[n + 1] = this.before[n] + has[n];
     this.count = this.before[has.length];
   }
 

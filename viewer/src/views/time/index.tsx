@@ -166,7 +166,6 @@ function TimeView(props: ViewProps): JSX.Element {
   const rows = chosenRows(slice, time);
   return (
     <>
-      <Charts {...props} time={time} />
       {slice.selection.threads && (
         <Caveat>The charts are of ranks, whichever threads are selected.</Caveat>
       )}
@@ -176,6 +175,7 @@ function TimeView(props: ViewProps): JSX.Element {
           time. For more detail, select fewer and run <DetailCommand run={run} slice={slice} />
         </Caveat>
       )}
+      <Charts {...props} time={time} />
       {metrics.length > 0 && <Hottest {...props} />}
     </>
   );
