@@ -28,7 +28,7 @@ BENCHMARKS: dict[str, tuple[Callable[[Toolbox, int], list[table.Row]], int]] = {
     "trace-lammps": (trace.lammps_slowdown, 15),
     "trace-size": (trace.result_size, 1),
     "trace-merge": (trace.merge, 3),
-    "explorer": (explorer.large_page, 3),
+    "explorer": (explorer.large_page, 2),
 }
 
 
