@@ -55,6 +55,15 @@ class Samples(AssayTest):
                 self.assertIn(then["shows"]["code"], source)
                 self.assertEqual((self.folder / "run.assay").read_bytes(), sample.read_bytes())
 
+    def test_the_events_of_each_trace_can_be_read(self):
+        traces = [sample for sample in SAMPLES if "trace" in sample.name]
+        self.assertTrue(traces)
+        for sample in traces:
+            then = json.loads(sample.with_suffix(".json").read_text())["report"]["trace"]
+            self.assay("export", sample, "--format", "perfetto", "-o", f"{sample.stem}.json")
+            events = json.loads((self.folder / f"{sample.stem}.json").read_text())["traceEvents"]
+            self.assertEqual(sum(event["ph"] == "f" for event in events), then["matched_messages"])
+
     def test_a_new_run_has_every_view_and_column_that_was_released(self):
         self.profile("true")
         for sample in SAMPLES:
