@@ -15,8 +15,9 @@ function(assay_layer name)
     target_link_libraries(assay_${name} PUBLIC ${used})
   endforeach()
   if(ASSAY_SANITIZE)
+    # -Og compiles in half the time of -O2, and removes fewer of the accesses that are to be checked.
     target_compile_options(assay_${name} PUBLIC -fsanitize=address,undefined
-                                                -fno-sanitize-recover=all)
+                                                -fno-sanitize-recover=all -Og)
     target_link_options(assay_${name} PUBLIC -fsanitize=address,undefined)
   endif()
 endfunction()
