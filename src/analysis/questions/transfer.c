@@ -1,5 +1,4 @@
 // Is it the moving of data that takes the time, rather than waiting?
-#include "analysis/answers.h"
 #include "analysis/hosts.h"
 #include "analysis/pace.h"
 #include "analysis/questions.h"
@@ -42,7 +41,7 @@ void answer_transfer(const struct profile *profile, struct document *document)
         store_query(profile->store, "SELECT to_s - from_s FROM ideal_run", NULL);
     double time_s = query_next(span) ? share * query_amount(span, 0) : 0;
     if (!(share >= least_share) || !pace_is_worth(profile, time_s) ||
-        hosts_any_is_crowded(profile) || answers_weigh_in(document, "oversubscription") ||
+        hosts_any_is_crowded(profile) || document_find_advice(document, "oversubscription") ||
         document_find_advice(document, "small_messages"))
         return;
     uint32_t path = find_mover(profile);
