@@ -1,6 +1,7 @@
 #include "trace/messages.h"
 
 #include "trace/block.h"
+#include "trace/channels.h"
 
 #include <stdio.h>
 #include <sys/param.h>
@@ -13,53 +14,6 @@ enum {
     EAGER_BYTES = 4000,
     // A network that moves data by itself is faster than this.
     SLOWEST_BYTES_PER_NS = 2,
-};
-
-enum state {
-    ABSENT,
-    OPEN,
-    BLOCKED, // Its thread was waiting for it when the record ends.
-    DONE,
-    UNSEEN, // It began during a pause, or never will be recorded.
-};
-
-struct side {
-    struct arrival arrival;
-    uint64_t request;
-    uint64_t number; // These two are a send's.
-    uint64_t bytes;
-    int64_t ended_ns; // Once it is DONE.
-    enum state state;
-    uint8_t flags;
-};
-
-struct envelope {
-    uint32_t communicator;
-    int32_t tag;
-    uint32_t sender; // These two are processes.
-    uint32_t receiver;
-};
-
-struct message {
-    struct side sides[SIDE_COUNT];
-    struct envelope envelope;
-    uint32_t channel; // 0 once it has both sides and is received; a wildcard never has one.
-    uint32_t earlier;
-    uint32_t later;
-    uint64_t unseen_count; // It stands for this many unseen ends, and has no other side.
-    struct {               // For the watcher, if the receive ended before the send was seen.
-        uint32_t thread;
-        int64_t leave_ns;
-        bool was_blocked;
-    } receipt;
-    bool is_in_use;
-};
-
-// Its messages, oldest first. Those from `unpaired` on all lack the same side.
-struct channel {
-    uint32_t first;
-    uint32_t last;
-    uint32_t unpaired;
 };
 
 void messages_init(struct messages *messages, const struct trace *trace,
@@ -78,16 +32,6 @@ void messages_deinit(struct messages *messages)
     free(messages->threads);
 }
 
-static struct message *message_at(const struct messages *messages, uint32_t index)
-{
-    return &messages->all.all.items[index];
-}
-
-static struct channel *channel_at(const struct messages *messages, uint32_t index)
-{
-    return &messages->channels.all.items[index];
-}
-
 static uint32_t process_of(const struct messages *messages, uint32_t thread)
 {
     return messages->trace->threads.items[thread].process;
@@ -100,173 +44,6 @@ static inline struct envelope envelope_of(const struct messages *messages, uint3
     uint32_t peer = trace_member(messages->trace, part->communicator, part->peer);
     return (struct envelope){part->communicator, part->tag, side == SENDER ? own : peer,
                              side == SENDER ? peer : own};
-}
-
-static uint32_t partner_in(struct envelope envelope, int side)
-{
-    return side == SENDER ? envelope.receiver : envelope.sender;
-}
-
-#define KEY_OF(envelope)                                                \
-    (uint64_t)(envelope).communicator << 32 | (uint32_t)(envelope).tag, \
-        (uint64_t)(envelope).sender << 32 | (envelope).receiver
-
-static uint32_t new_message(struct messages *messages, struct envelope envelope)
-{
-    uint32_t index = RECYCLER_TAKE(&messages->all);
-    struct message *message = message_at(messages, index);
-    message->sides[SENDER].state = message->sides[RECEIVER].state = ABSENT;
-    message->envelope = envelope;
-    message->channel = 0;
-    message->unseen_count = 0;
-    message->receipt.thread = NO_THREAD;
-    message->is_in_use = true;
-    return index;
-}
-
-// Puts it before `later`, or last if that is 0.
-static void put_in_channel(struct messages *messages, uint32_t index, uint32_t channel_index,
-                           uint32_t later)
-{
-    struct channel *channel = channel_at(messages, channel_index);
-    struct message *message = message_at(messages, index);
-    uint32_t *link_back = later ? &message_at(messages, later)->earlier : &channel->last;
-    message->channel = channel_index;
-    message->earlier = *link_back;
-    message->later = later;
-    *(message->earlier ? &message_at(messages, message->earlier)->later : &channel->first) = index;
-    *link_back = index;
-}
-
-static void take_from_channel(struct messages *messages, uint32_t index)
-{
-    struct message *message = message_at(messages, index);
-    struct channel *channel = channel_at(messages, message->channel);
-    uint32_t earlier = message->earlier, later = message->later;
-    *(earlier ? &message_at(messages, earlier)->later : &channel->first) = later;
-    *(later ? &message_at(messages, later)->earlier : &channel->last) = earlier;
-    if (channel->unpaired == index)
-        channel->unpaired = later;
-    if (!channel->first) {
-        pair_map_remove(&messages->channel_of, KEY_OF(message->envelope));
-        RECYCLER_GIVE_BACK(&messages->channels, message->channel);
-    }
-    message->channel = 0;
-}
-
-static uint32_t open_channel(struct messages *messages, struct envelope envelope)
-{
-    uint32_t index = pair_map_get(&messages->channel_of, KEY_OF(envelope));
-    if (!index) {
-        index = RECYCLER_TAKE(&messages->channels);
-        *channel_at(messages, index) = (struct channel){0};
-        pair_map_set(&messages->channel_of, KEY_OF(envelope), index);
-    }
-    return index;
-}
-
-// The oldest message of the channel that lacks this side, or 0.
-static uint32_t first_lacking(const struct messages *messages, uint32_t channel, int side)
-{
-    uint32_t index = channel ? channel_at(messages, channel)->unpaired : 0;
-    return index && message_at(messages, index)->sides[side].state == ABSENT ? index : 0;
-}
-
-static uint32_t add_unpaired(struct messages *messages, uint32_t channel, struct envelope envelope)
-{
-    uint32_t index = new_message(messages, envelope);
-    put_in_channel(messages, index, channel, 0);
-    if (!channel_at(messages, channel)->unpaired)
-        channel_at(messages, channel)->unpaired = index;
-    return index;
-}
-
-static bool is_over(const struct side *side)
-{
-    return side->state >= DONE;
-}
-
-static void count_pair(struct messages *messages, const struct message *message)
-{
-    if (message->sides[SENDER].state == UNSEEN || message->sides[RECEIVER].state != DONE)
-        messages->leftovers->unseen_ends++;
-    else
-        messages->matched_count++;
-}
-
-// Lets go of as much as is no longer needed, after a change.
-static void settle(struct messages *messages, uint32_t index)
-{
-    struct message *message = message_at(messages, index);
-    if (!is_over(&message->sides[RECEIVER]) || message->sides[SENDER].state == ABSENT)
-        return;
-    if (message->channel)
-        take_from_channel(messages, index);
-    if (is_over(&message->sides[SENDER])) {
-        count_pair(messages, message);
-        message->is_in_use = false;
-        RECYCLER_GIVE_BACK(&messages->all, index);
-    }
-}
-
-// Takes so many ends out of a run of unseen ones.
-static void use_unseen(struct messages *messages, uint32_t index, uint64_t count)
-{
-    struct message *run = message_at(messages, index);
-    if ((run->unseen_count -= count))
-        return;
-    take_from_channel(messages, index);
-    run->is_in_use = false;
-    RECYCLER_GIVE_BACK(&messages->all, index);
-}
-
-// The message that a new send or post belongs to, with that side for the caller to fill in.
-static uint32_t place(struct messages *messages, struct envelope envelope, int side, int64_t now_ns)
-{
-    uint32_t index, other = partner_in(envelope, side);
-    if (other == NO_PROCESS || envelope.tag == PART_ANY)
-        return new_message(messages, envelope);
-    uint32_t channel = open_channel(messages, envelope);
-    uint32_t partner = first_lacking(messages, channel, side);
-    if (!partner) {
-        index = add_unpaired(messages, channel, envelope);
-        if (trace_known_until_ns(messages->trace, other) < now_ns) {
-            take_from_channel(messages, index);
-            message_at(messages, index)->sides[!side].state = UNSEEN;
-        }
-    } else if (message_at(messages, partner)->unseen_count) {
-        index = new_message(messages, envelope);
-        message_at(messages, index)->sides[!side].state = UNSEEN;
-        use_unseen(messages, partner, 1);
-    } else {
-        channel_at(messages, channel)->unpaired = message_at(messages, index = partner)->later;
-    }
-    return index;
-}
-
-static void add_unseen(struct messages *messages, struct envelope envelope, int side,
-                       uint64_t count)
-{
-    while (count && partner_in(envelope, side) != NO_PROCESS) {
-        uint32_t channel = open_channel(messages, envelope);
-        uint32_t index = first_lacking(messages, channel, side);
-        if (!index) {
-            struct message *run = message_at(messages, add_unpaired(messages, channel, envelope));
-            run->sides[side].state = UNSEEN;
-            run->unseen_count = count;
-            return;
-        }
-        struct message *partner = message_at(messages, index);
-        uint64_t used = partner->unseen_count ? MIN(count, partner->unseen_count) : 1;
-        count -= used;
-        if (partner->unseen_count) {
-            use_unseen(messages, index, used);
-        } else {
-            channel_at(messages, channel)->unpaired = partner->later;
-            partner->sides[side].state = UNSEEN;
-            settle(messages, index);
-        }
-    }
 }
 
 // Makes the side's call or request lead to this message.
@@ -303,7 +80,7 @@ static uint32_t begin_side(struct messages *messages, const struct part *part,
                            const struct arrival *arrival, int which)
 {
     struct envelope envelope = envelope_of(messages, arrival->thread, part, which);
-    uint32_t index = place(messages, envelope, which, arrival->at_ns);
+    uint32_t index = channels_place(messages, envelope, which, arrival->at_ns);
     struct message *message = message_at(messages, index);
     open_side(&message->sides[which], part, arrival);
     if (partner_in(envelope, which) == NO_PROCESS && part->peer != PART_ANY)
@@ -321,8 +98,8 @@ void messages_begin(struct messages *messages, struct part *part, const struct a
         return;
     int side = part->type == PART_SEND || part->type == PART_UNSEEN_SENDS ? SENDER : RECEIVER;
     if (part->type == PART_UNSEEN_SENDS || part->type == PART_UNSEEN_RECEIVES) {
-        add_unseen(messages, envelope_of(messages, arrival->thread, part, side), side,
-                   part->number);
+        channels_add_unseen(messages, envelope_of(messages, arrival->thread, part, side), side,
+                            part->number);
         return;
     }
     if (side == SENDER)
@@ -468,7 +245,7 @@ static void end_side(struct messages *messages, uint32_t thread, const struct ev
         message->sides[which].arrival.site = event->site;
     message->sides[which].ended_ns = event->leave_ns;
     message->sides[which].state = is_unfinished ? BLOCKED : DONE;
-    settle(messages, index);
+    channels_settle(messages, index);
 }
 
 // A matched probe posts its message's receive; a plain one finds the oldest that has none.
@@ -476,8 +253,7 @@ static void end_probe(struct messages *messages, uint32_t thread, const struct e
                       struct part *probe, struct needs *needs)
 {
     struct envelope envelope = envelope_of(messages, thread, probe, RECEIVER);
-    uint32_t index =
-        first_lacking(messages, pair_map_get(&messages->channel_of, KEY_OF(envelope)), RECEIVER);
+    uint32_t index = channels_first_unposted(messages, envelope);
     EVENT_EACH_PART (part, event)
         if (part->type == PART_POST)
             index = held_by(messages, thread, part) >> 1;
@@ -585,6 +361,6 @@ void messages_finish(struct messages *messages)
         else if (message->sides[RECEIVER].state == ABSENT)
             leave_over(messages, message, SENDER);
         else
-            count_pair(messages, message);
+            channels_count(messages, message);
     }
 }
