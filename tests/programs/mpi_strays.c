@@ -29,7 +29,7 @@ static void *sleep_until_told(void *unused)
 // A thread blocks in one pause, and is the sender's first to make a call after the next.
 static void sleep_through_pauses(void)
 {
-    pthread_t helper;
+    pthread_t helper = 0;
     sem_init(&go, 0, 0);
     assay_stop();
     if (rank)

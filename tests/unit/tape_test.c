@@ -125,8 +125,8 @@ TEST(gives_back_what_was_written_from_the_start_the_middle_or_the_end)
 
 TEST(calls_a_changed_byte_or_a_missing_site_damage)
 {
-    static const char *const harms[] = {"UPDATE event_block SET bytes = CAST(substr(bytes, 1, 99) "
-                                        "|| 'xy' || substr(bytes, 102) AS BLOB)",
+    static const char *const harms[] = {("UPDATE event_block SET bytes = CAST(substr(bytes, 1, 99) "
+                                         "|| 'xy' || substr(bytes, 102) AS BLOB)"),
                                         "UPDATE event_block SET bytes = ''",
                                         "DELETE FROM trace_site", "DELETE FROM communicator"};
     for (size_t n = 0; n < COUNT_OF(harms); n++) {

@@ -107,10 +107,13 @@ static inline uint64_t mpi_status_bytes(const void *status)
 // Only for the request of a receive: MPI-IO leaves this part of a status unset.
 static inline bool mpi_status_is_cancelled(const void *status)
 {
+    // The analyser does not see MPI fill a status whose address it is given as an integer.
+    // NOLINTBEGIN(clang-analyzer-core.uninitialized.UndefReturn)
     if (mpi.abi.id == RAW_MPI_MPICH)
         return ((const struct mpi_status_mpich *)status)->is_cancelled;
     if (mpi.abi.id == RAW_MPI_OPEN_MPI)
         return ((const struct mpi_status_open_mpi *)status)->is_cancelled;
+    // NOLINTEND(clang-analyzer-core.uninitialized.UndefReturn)
     int is_cancelled = 0;
     mpi.Test_cancelled(status, &is_cancelled);
     return is_cancelled;
