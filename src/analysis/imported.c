@@ -6,16 +6,19 @@ struct imported imported_of(const struct profile *profile)
         {"massif", .has_only_peak = true},
         {.tool = "heaptrack"},
         {"callgrind", .has_only_events = true},
+        {"cachegrind", .has_only_events = true},
         {.tool = "folded"},
     };
-    AUTO_QUERY struct query *query =
-        store_query(profile->store, "SELECT tool FROM import_row", NULL);
+    AUTO_QUERY struct query *query = store_query(
+        profile->store, "SELECT tool, ending = 'unknown' FROM import_row LEFT JOIN process", NULL);
     if (!query_next(query))
         return (struct imported){0};
+    struct imported imported = {.tool = "another tool"};
     for (size_t i = 0; i < COUNT_OF(tools); i++)
         if (strcmp(tools[i].tool, query_text(query, 0)) == 0)
-            return tools[i];
-    return (struct imported){.tool = "another tool"};
+            imported = tools[i];
+    imported.is_cut_short = query_integer(query, 1);
+    return imported;
 }
 
 // The other questions would take what the tool did not record for zero, or advise on it.

@@ -9,6 +9,7 @@ struct imported {
     const char *tool;
     bool has_only_peak;   // Of the heap: no counts, and no leaks.
     bool has_only_events; // No time.
+    bool is_cut_short;    // The file was.
 };
 
 struct imported imported_of(const struct profile *profile);

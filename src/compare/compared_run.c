@@ -1,5 +1,6 @@
 #include "compare/compared_run.h"
 
+#include "analysis/imported.h"
 #include "analysis/questions.h"
 #include "base/file.h"
 
@@ -16,6 +17,8 @@ static const char *find_fault(struct compared_run *run)
     const struct finding *first = run->facts.findings.items;
     if (first && first->severity == SEVERITY_ERROR)
         return first->message;
+    if (imported_of(&run->profile).is_cut_short)
+        return "The file that it was imported from was cut short.";
     AUTO_QUERY struct query *running =
         store_query(run->store, "SELECT 1 FROM process WHERE ending = 'running'", NULL);
     if (query_next(running))

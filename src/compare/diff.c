@@ -5,7 +5,7 @@
 #include "analysis/imported.h"
 #include "base/units.h"
 
-static const double starved_enough = 0.1, same_growth = 0.005;
+static const double starved_enough = 0.1, same_growth = 0.005, least_told_factor = 10;
 
 enum total {
     TOTAL_WALL,
@@ -91,6 +91,8 @@ const char *diff_growth(struct document *document, double old, double new)
         return NULL;
     if (old == 0 || new == 0)
         return old == 0 ? "new" : "gone";
+    if (new / old >= least_told_factor)
+        return document_format(document, "%s times", format_count(round(new / old)).text);
     return document_format(document, "%c%s", new > old ? '+' : '-',
                            comparison_percent(document, new / old - 1));
 }
@@ -116,7 +118,7 @@ static void sum_totals(const struct compared_run *run, double sums[TOTAL_COUNT])
         sums[TOTAL_HEAP_PEAK] = heap[HEAP_PEAK];
         sums[TOTAL_ALLOCATIONS] = heap[HEAP_ALLOCATIONS];
         sums[TOTAL_ALLOCATED] = heap[HEAP_BYTES];
-        sums[TOTAL_UNFREED] = heap[HEAP_UNFREED];
+        sums[TOTAL_UNFREED] = profile->heap->cut_short_count ? NAN : heap[HEAP_UNFREED];
         if (profile->heap->mapped.sites.count)
             sums[TOTAL_MAPPED_PEAK] = profile->heap->mapped.total.of[HEAP_PEAK];
     } else if (!isnan(run->exit_status)) {
@@ -136,7 +138,9 @@ static void sum_totals(const struct compared_run *run, double sums[TOTAL_COUNT])
 
 static const struct split *split_of(const struct compared_run *run)
 {
-    return run->profile.heap || split_total(&run->profile.split) == 0 ? NULL : &run->profile.split;
+    const struct profile *profile = &run->profile;
+    bool is_measured = !profile->heap && !imported_of(profile).tool;
+    return is_measured && split_total(&profile->split) > 0 ? &profile->split : NULL;
 }
 
 // Two records of one key are one object.
@@ -165,20 +169,45 @@ static void add_total(struct section *section, const char *title, enum unit unit
                         TEXT(diff_growth(document, old, new)));
 }
 
+// A run without a split gets blanks.
+static void add_parts(const struct compared_run *runs, struct section *section,
+                      struct document *document)
+{
+    const struct split *old = split_of(&runs[OLD]), *new = split_of(&runs[NEW]);
+    if (!old && !new) {
+        section->form.caption = NULL;
+        return;
+    }
+    double old_rest_s = runs[OLD].wall_s, new_rest_s = runs[NEW].wall_s;
+    for (int part = 0; part < ACTIVITY_COUNT; part++) {
+        if (!(old && split_shows(old, part)) && !(new &&split_shows(new, part)))
+            continue;
+        double old_s = old ? old->seconds[part] : NAN, new_s = new ? new->seconds[part] : NAN;
+        add_total(section, document_format(document, "  %s", activities[part].title), UNIT_SECONDS,
+                  old_s, new_s, document);
+        old_rest_s -= old_s;
+        new_rest_s -= new_s;
+    }
+    if (old_rest_s > same_growth * runs[OLD].wall_s || new_rest_s > same_growth * runs[NEW].wall_s)
+        add_total(section, "  The rest, such as launch", UNIT_SECONDS,
+                  old_rest_s < 0 ? 0 : old_rest_s, new_rest_s < 0 ? 0 : new_rest_s, document);
+}
+
 static void add_totals(const struct compared_run *runs, double sums[][TOTAL_COUNT],
                        struct document *document)
 {
     struct section *section = document_add_section(document, &totals_form);
-    const struct split *old = split_of(&runs[OLD]), *new = split_of(&runs[NEW]);
-    bool has_splits = old && new;
-    section->form.caption = has_splits ? section->form.caption : NULL;
     for (int i = 0; i < TOTAL_COUNT; i++) {
         add_total(section, totals[i].title, totals[i].unit, sums[OLD][i], sums[NEW][i], document);
-        for (int part = 0; i == TOTAL_WALL && has_splits && part < ACTIVITY_COUNT; part++)
-            if (split_shows(old, part) || split_shows(new, part))
-                add_total(section, document_format(document, "- %s", activities[part].title),
-                          UNIT_SECONDS, old->seconds[part], new->seconds[part], document);
+        if (i == TOTAL_WALL)
+            add_parts(runs, section, document);
     }
+}
+
+static const char *tool_of(const struct compared_run *run)
+{
+    const char *tool = imported_of(&run->profile).tool;
+    return tool ? tool : "assay";
 }
 
 static void add_caveats(const struct compared_run *runs, struct document *document)
@@ -199,7 +228,13 @@ static void add_caveats(const struct compared_run *runs, struct document *docume
                                                       "The runs are of different modes, %s and %s, "
                                                       "whose own costs differ.",
                                                       old->mode, new->mode));
-    if (old->rank_count != new->rank_count)
+    if (strcmp(tool_of(old), tool_of(new)) != 0)
+        comparison_add_note(document, document_format(document,
+                                                      "The runs come from different tools, %s and "
+                                                      "%s, which may itself explain a change. What "
+                                                      "one did not measure is blank.",
+                                                      tool_of(old), tool_of(new)));
+    else if (old->rank_count != new->rank_count)
         comparison_add_note(document,
                             document_format(document,
                                             "The runs have different numbers of ranks, %.0f and "

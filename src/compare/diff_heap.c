@@ -67,6 +67,12 @@ static double sampling_variance(const struct heap *heap, const struct heap_amoun
     return fmax(0, amounts->of[measure->measure] * heap->sample_bytes * per_byte);
 }
 
+static bool is_measured(const struct compared_run *runs, size_t which)
+{
+    return measures[which].measure != HEAP_UNFREED ||
+           !(runs[OLD].profile.heap->cut_short_count || runs[NEW].profile.heap->cut_short_count);
+}
+
 static double step_of(const struct compared_run *runs, const struct site_change *site, size_t which)
 {
     const struct measure *measure = &measures[which];
@@ -102,7 +108,7 @@ static struct site_changes sum_sites(const struct changes *changes)
     }
     VECTOR_EACH (site, &sites.all)
         for (size_t i = 0; i < MEASURE_COUNT; i++)
-            site->steps[i] = step_of(changes->runs, site, i);
+            site->steps[i] = is_measured(changes->runs, i) ? step_of(changes->runs, site, i) : 0;
     return sites;
 }
 
@@ -150,7 +156,8 @@ static void add_list(const struct changes *changes, const struct site_changes *s
             STACK(&tree->nodes.items[site->node].frame)};
         bool has_changed = false;
         for (size_t i = 0; i < MEASURE_COUNT; i++) {
-            bool is_known = !has_only_peak || measures[i].measure == HEAP_PEAK;
+            bool is_known =
+                has_only_peak ? measures[i].measure == HEAP_PEAK : is_measured(changes->runs, i);
             cells[2 + 2 * i] = NUMBER(is_known ? amount_of(site, OLD, i) : NAN);
             cells[3 + 2 * i] = NUMBER(is_known ? amount_of(site, NEW, i) : NAN);
             has_changed |= site->steps[i] != 0;

@@ -1,10 +1,11 @@
 // The tables of the functions and call paths whose time changed.
 #include "analysis/names.h"
+#include "analysis/tally.h"
 #include "compare/diff.h"
 
 // Shares of the run: of a change that people see, and of a call path that programs do.
 static const double least_shown_share = 0.002, least_listed_share = 1e-4;
-static const double least_told_growth = 0.03;
+static const double least_told_growth = 0.03, least_doubted_growth = 0.01;
 
 #define TIME_COLUMNS                                                             \
     {"old_s", NULL, UNIT_SECONDS, 0}, {"new_s", NULL, UNIT_SECONDS, 0},          \
@@ -172,12 +173,71 @@ static const char *tell(const struct changes *changes, const struct change *chan
                            diff_growth(document, change->seconds[OLD], change->seconds[NEW]));
 }
 
+struct named_time {
+    uint32_t name;
+    double time_s;
+};
+
+// For each name, how long the ranks would wait for the one that computes most in it.
+static double *find_uneven_s(const struct changes *changes, enum side side)
+{
+    const struct profile *profile = &changes->runs[side].profile;
+    AUTO_NUMBERING struct numbering keys = {0};
+    AUTO_VECTOR VECTOR(struct named_time) times = {0};
+    VECTOR_EACH (site, &profile->sites) {
+        if (!site_is_compute(site) || !site->is_main)
+            continue;
+        uint32_t node = changes->tree.node_of_path[side][site->path];
+        VECTOR_EACH (part, &site->by_rank) {
+            uint32_t key[] = {changes->tree.nodes.items[node].name, part->rank};
+            size_t n = numbering_add(&keys, key, sizeof key);
+            if (n == times.count)
+                VECTOR_ADD(&times)->name = key[0];
+            times.items[n].time_s += part->time_s;
+        }
+    }
+    double *uneven_s = memory_zeroed(changes->tree.names.keys.count, sizeof *uneven_s);
+    VECTOR_EACH (time, &times)
+        uneven_s[time->name] = fmax(uneven_s[time->name], time->time_s * profile->ranks.count);
+    VECTOR_EACH (time, &times)
+        uneven_s[time->name] -= time->time_s;
+    return uneven_s;
+}
+
+// The function whose time was spread so much less evenly as to explain most of a wait, or NULL.
+static const struct change *find_awaited(const struct changes *changes, const struct change *wait)
+{
+    if (wait->activity != ACTIVITY_MPI)
+        return NULL;
+    AUTO_FREE double *old_s = find_uneven_s(changes, OLD);
+    AUTO_FREE double *new_s = find_uneven_s(changes, NEW);
+    const struct change *awaited = NULL;
+    double most_s = change_s(wait) / 2;
+    for (size_t name = 0; name < changes->tree.names.keys.count; name++)
+        if (new_s[name] - old_s[name] > most_s) {
+            most_s = new_s[name] - old_s[name];
+            awaited = &changes->functions[name];
+        }
+    return awaited;
+}
+
+static const char *tell_slower(const struct changes *changes, const struct change *change,
+                               struct document *document)
+{
+    const struct change *awaited = find_awaited(changes, change);
+    if (!awaited)
+        return document_format(document, "%s got slower", tell(changes, change, document));
+    AUTO_FREE char *name = name_of_function(&node_of(changes, awaited)->frame);
+    return document_format(document, "%s is spread less evenly over the ranks, so %s waits longer",
+                           name, tell(changes, change, document));
+}
+
 static const char *tell_changed(const struct changes *changes, const struct change *first,
                                 const struct change *last, size_t count, struct document *document)
 {
     struct text words = {0};
     if (tier_of(first) > 0)
-        text_addf(&words, "%s got slower", tell(changes, first, document));
+        text_add(&words, tell_slower(changes, first, document));
     if (tier_of(last) < 0)
         text_addf(&words, "%s%s got faster", words.length ? " and " : "",
                   tell(changes, last, document));
@@ -219,7 +279,17 @@ static const char *cause_of(const struct changes *changes, const struct ranking 
                                "the likeliest cause is %s, though two runs cannot tell that from "
                                "noise",
                                tell(changes, suspect, document));
+    // Less waiting may hide from the wall time what a function lost.
+    double wall_growth = growth;
     growth = compute_growth(changes, ranking);
+    double lead = fabs(growth) > least_told_growth ? growth : wall_growth;
+    suspect = lead < 0 ? last : first;
+    if (fabs(lead) > least_doubted_growth && suspect->reading == READING_DOUBTFUL &&
+        suspect->likely_s * lead > 0)
+        return document_format(document,
+                               "the likeliest change is in %s, though two runs cannot tell that "
+                               "from noise",
+                               tell(changes, suspect, document));
     if (fabs(growth) < least_told_growth)
         return none;
     return document_format(document, "%s, though compute as a whole takes %s %s", none,

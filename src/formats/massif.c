@@ -175,6 +175,13 @@ static struct error *expect_heap_run(const struct export_job *job)
                      job->run_path);
 }
 
+static bool lacks_clock(const struct export_job *job)
+{
+    AUTO_QUERY struct query *import =
+        store_query(job->store, "SELECT 1 FROM import_row WHERE time_unit != 'ms'", NULL);
+    return query_next(import);
+}
+
 struct error *massif_write(struct export_job *job)
 {
     AUTO_PATH_AMOUNTS struct path_amounts amounts = {0};
@@ -192,6 +199,9 @@ struct error *massif_write(struct export_job *job)
     if (amounts.profile.ranks.count > 1)
         text_addf(&job->notes,
                   "this is rank %d, which has the highest peak. --ranks picks another\n", rank);
+    if (lacks_clock(job))
+        text_add(&job->notes, "only the peak is written, since the imported snapshots have no "
+                              "times in seconds. `assay report` lists them all\n");
     if (put_snapshots(&amounts, highest, &out))
         text_add(&job->notes,
                  "the curve is of all the rank's processes, and is cut off at the peak "

@@ -157,7 +157,8 @@ bool column_is_shown(const struct section *section, size_t column)
 {
     const struct column *form = &section->form.columns[column];
     for (size_t row = 0; form->title && row < section->row_count; row++)
-        if (cell_is_known(form->unit, section_row(section, row)[column]))
+        if (cell_is_known(form->unit, section_row(section, row)[column]) &&
+            (form->unit != UNIT_WORDS || *section_row(section, row)[column].words))
             return true;
     return false;
 }

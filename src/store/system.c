@@ -36,3 +36,15 @@ bool system_has_source(const char *path)
     };
     return matches(path, folders, COUNT_OF(folders));
 }
+
+bool system_has_source_named(const char *name)
+{
+    static const char *const names[] = {
+        "@(stl|std|ranges|shared_ptr|unordered|valarray|regex)_*.@(h|tcc)",
+        "@(new_allocator|allocator|alloc_traits|allocated_ptr|unique_ptr|shared_ptr|invoke).h",
+        "@(basic_string|char_traits|hashtable|hashtable_policy|forward_list).@(h|tcc)",
+        "@(vector|deque|list|fstream|sstream|istream|ostream|streambuf).tcc",
+        "+([a-z_])", // As in <vector>.
+    };
+    return matches(name, names, COUNT_OF(names));
+}

@@ -8,3 +8,5 @@
 bool system_is_run_time(const char *module_path);
 // A header of the system or of a compiler.
 bool system_has_source(const char *path);
+// The same from the file's name alone, for the C++ library's headers.
+bool system_has_source_named(const char *name);

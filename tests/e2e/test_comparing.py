@@ -114,6 +114,13 @@ class Diff(ComparingTest):
         alone = self.diff(old, [{"work": 5, "MPI_Barrier": 20}] * 4)
         self.assertEqual(changed(alone["functions"]), ["MPI_Barrier"])
 
+    def test_the_verdict_names_what_waiting_hides(self):
+        old, new = {"a": 0.1, "MPI_Barrier": 0.1}, {"a": 0.17, "MPI_Barrier": 0.03}
+        self.assertIn("likeliest change is in a ", self.diff([old], [new])["verdict"])
+        even = [{"a": 2, "MPI_Barrier": 0.01}] * 2
+        uneven = [{"a": 4, "MPI_Barrier": 0.01}, {"MPI_Barrier": 4}]
+        self.assertRegex(self.diff(even, uneven)["verdict"], "; a is spread less evenly.* times")
+
     def test_samples_that_went_missing_are_no_change(self):
         report = self.diff([{"a": 6, "b": 4}], [{"a": 3, "b": 4, "[not sampled]": 3}])
         self.assertEqual(changed(report["functions"]), [])
@@ -138,7 +145,7 @@ class Diff(ComparingTest):
         heap += "mem_stacks_B=0\nheap_tree=empty\n"
         events = "events: Ir\nfn=a\n1 {}\nfn=b\n1 {}\n"
         texts = heap.format(0), heap.format(99), events.format(1, 2), events.format(2, 1)
-        for name, text in zip("abcd", texts):
+        for name, text in zip("abcd", texts, strict=True):
             (self.folder / f"{name}.out").write_text(text)
             self.assay("import", f"{name}.out", "-o", name)
         self.assertIn(

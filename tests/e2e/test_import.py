@@ -13,6 +13,7 @@ MASSIF = "desc: x\ncmd: ./a b\ntime_unit: ms\n" + "".join(
     f"heap_tree=detailed\nn1: {size} (heap allocation functions)\n n0: {size} 0x1: f (a.c:3)\n"
     for n, size in enumerate([100, 900, 300])
 )
+CACHEGRIND = "cmd: ./a\nevents: Ir\nfl=a.c\nfn=f\n1 5\nsummary: 5\n"
 # Two parts, with a cycle, a call that spans both, an inlined file and relative positions.
 CALLGRIND = """version: 1
 creator: callgrind-3.19.0
@@ -173,9 +174,33 @@ class Import(AssayTest):
         report = self.of_text("v 10400 3\na 10 0\n+ 0\n+ 0\n+ 0")
         self.assertEqual(report["heap"]["unfreed_when_cut_short_bytes"], 32)
 
+    def test_a_file_that_was_cut_short_passes_no_limit(self):
+        for text in (MASSIF[:-30], "v 10400 3\na 100 0\n+ 0\n", CALLGRIND[:-10], CACHEGRIND[:-11]):
+            (self.folder / "in").write_text(text)
+            self.assay("import", "in", "-o", f"cut{len(text)}")
+            pair = [f"cut{len(text)}"] * 2
+            said = self.assay("diff", *pair, "--fail-above=1", status=125).stderr
+            self.assertIn("cut short", said)
+            self.assertNotIn("Never freed", self.assay("diff", *pair).stdout)
+
+    def test_the_library_is_known_by_the_names_of_its_headers(self):
+        frames = "n1: 900 0x2: allocate (new_allocator.h:137)\n  n0: 900"
+        site = self.of_text(MASSIF.replace("n0: 900", frames))["heap"]["sites"][0]
+        self.assertEqual((site["function"], site["line"]), ("f", 3))
+
+    def test_cachegrind_knows_no_callees(self):
+        self.assertEqual(self.of_text(CACHEGRIND)["import"]["tool"], "cachegrind")
+        self.assertNotIn("With callees", self.assay("report", "run").stdout)
+
+    def test_two_counts_are_noted(self):
+        self.assertIn("two numbers", messages(self.of_text("a 5 7\nb 3 9\n"), "not_measured"))
+        self.assertNotIn("Command", self.assay("report", "run").stdout)
+
     def test_a_bad_file_is_named_and_leaves_nothing(self):
         for text, words in [
             ("", "empty"),
+            ("SQLite format 3\0", "needs no import"),
+            ("f 99999999999999999\n", "too large"),
             ("<html>\n", "line 1: this is not"),
             (FOLDED + "main;oops\n", "line 4: a stack"),
             ("f;" * 10001 + "g 1\n", "deeper than 10000"),

@@ -47,13 +47,14 @@ uint32_t builder_function(struct builder *builder, const char *name, const char 
     return n + 1;
 }
 
-// Of a file without its folder, only the function can tell that it is the C++ library's.
+// Of a file without its folder, only its name or the function's can tell whose it is.
 static bool is_system_file(struct builder *builder, const char *function, const char *module,
                            const char *file)
 {
     uint32_t id = module_id(builder, module);
     return builder->module_is_system.items[id - 1] || system_has_source(file) ||
-           (!strchr(file, '/') && naming_of(function) == NAMING_STANDARD);
+           (!strchr(file, '/') &&
+            (system_has_source_named(file) || naming_of(function) == NAMING_STANDARD));
 }
 
 struct built_frame builder_frame(struct builder *builder, const char *function, const char *module,
@@ -173,8 +174,9 @@ void builder_finish(struct builder *builder, const char *mode, const char *tool,
 {
     struct store *store = builder->store;
     const char *program = store_command(builder);
-    STORE_RUN(store, "INSERT INTO import_row VALUES(?, ?, ?)", SQL_TEXT(tool),
-              SQL_TEXT(path_last_part(file)), SQL_TEXT(builder->tick));
+    STORE_RUN(store, "INSERT INTO import_row VALUES(?, ?, ?)",
+              SQL_TEXT(builder->tool ? builder->tool : tool), SQL_TEXT(path_last_part(file)),
+              SQL_TEXT(builder->tick));
     STORE_RUN(store, "INSERT INTO run_row VALUES(?, ?, '', ?, NULL, 1, 0, NULL, ?, NULL, 0, 0, 0)",
               SQL_TEXT(mode), SQL_TEXT(ASSAY_VERSION), SQL_REAL(builder->wall_s),
               builder->rate_hz > 0 ? SQL_REAL(builder->rate_hz) : SQL_NULL);
@@ -182,7 +184,7 @@ void builder_finish(struct builder *builder, const char *mode, const char *tool,
     STORE_RUN(store, "INSERT INTO process VALUES(?, 0, 1, ?, ?, 0, ?, NULL, NULL, ?, NULL, 0, ?)",
               SQL_INTEGER(THE_PROCESS), SQL_INTEGER(builder->pid),
               SQL_TEXT(path_last_part(program ? program : file)), SQL_REAL(builder->wall_s),
-              SQL_TEXT(builder->has_unknown_end ? "unknown" : "exit"),
+              SQL_TEXT(builder->is_cut_short ? "unknown" : "exit"),
               unless_zero(builder->peak_rss_bytes));
     STORE_RUN(store,
               "INSERT INTO thread SELECT ?, ?, 'main', 1, total(time_s), 0, 0, 0, 0, 0, 0, 0,"

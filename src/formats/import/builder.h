@@ -37,7 +37,7 @@ struct builder {
     double peak_rss_bytes;
     const char *tick; // What the times of its snapshots count.
     bool is_cut_short;
-    bool has_unknown_end;
+    const char *tool; // If it is another than the one that the format is named after.
     // The rest is private.
     struct numbering module_keys, function_keys, file_keys, path_keys;
     VECTOR(bool) module_is_system;

@@ -9,6 +9,7 @@ static const double assumed_count_s = 0.001;
 
 struct counts {
     VECTOR(double) of_paths; // By id.
+    bool has_single;         // Some line has only one number at its end.
 };
 
 // Takes the count off the end of the line.
@@ -18,18 +19,27 @@ static struct error *take_count(char *line, double *count)
     while (start > line && !isblank((unsigned char)start[-1]))
         start--;
     *count = strtod(start, &end);
-    if (start == line || *end || !isdigit((unsigned char)*start) || *count > LARGEST_AMOUNT)
+    if (start == line || *end || !isdigit((unsigned char)*start))
         return error_new("a stack, a space and a count were expected, but it ends in '%.40s'",
                          start);
+    if (*count > LARGEST_AMOUNT)
+        return error_new("the count %.40s is too large: the most is 2^53", start);
     while (start > line && isblank((unsigned char)start[-1]))
         *--start = '\0';
     return NULL;
+}
+
+static bool ends_in_number(const char *line)
+{
+    const char *last = strrchr(line, ' ');
+    return last && !last[1 + strspn(last + 1, "0123456789.")];
 }
 
 static struct error *read_stack(char *line, struct builder *builder, struct counts *counts)
 {
     double count = 0;
     TRY(take_count(line, &count));
+    counts->has_single |= !ends_in_number(line);
     uint32_t path = 0;
     for (char *rest = line; rest;) {
         char *label = after_blanks(strsep(&rest, ";"));
@@ -71,6 +81,10 @@ struct error *import_folded(struct lines *lines, const struct import_job *job,
     }
     if (!counts.of_paths.count)
         return error_new("the file ends without any stack");
+    if (!counts.has_single)
+        builder_note(builder, "Every line ends in two numbers, as for a differential flame graph. "
+                              "The last was taken as the count, and the first as part of a name. "
+                              "If they are of two runs, import each from a file of its own.");
     store_costs(&counts, job, builder->store);
     builder->rate_hz = job->counts_samples ? 1 / job->count_s : 0;
     if (!job->count_s)

@@ -251,7 +251,7 @@ struct error *import_heaptrack(struct lines *lines, const struct import_job *job
         TRY(read_line(&log, lines->line));
     if (!log.has_ended && !log.kinds.count)
         return error_new("the file ends before the first allocation");
-    builder->is_cut_short = builder->has_unknown_end = !log.has_ended;
+    builder->is_cut_short = !log.has_ended;
     ledger_store(&log.ledger, builder);
     builder_note(builder, "heaptrack records neither mmap nor how the program ended. If that was "
                           "killed, what it held then counts as never freed.");

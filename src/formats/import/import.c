@@ -83,6 +83,9 @@ static struct error *build(struct import_job *job, struct store *store)
     if (!lines.buffer.length)
         return error_new(
             "it is empty, or cut short before its first line. Perhaps its tool was killed");
+    if (strcmp(lines_head(&lines), "SQLite format 3") == 0)
+        return error_new("it is a database. A run of assay's needs no import: give it to `assay "
+                         "report` or `assay diff` as it is");
     if (!job->importer)
         job->importer = recognise(lines_head(&lines));
     if (!job->importer)
@@ -90,7 +93,8 @@ static struct error *build(struct import_job *job, struct store *store)
                          "stacks begins. If it is one of them, say which with --format");
     AUTO_BUILDER struct builder builder = {.store = store};
     TRY(read_lines(&lines, job, &builder));
-    if (builder.is_cut_short || lines.is_cut_short)
+    builder.is_cut_short |= lines.is_cut_short;
+    if (builder.is_cut_short)
         builder_note(&builder,
                      "The file was cut short at line %zu, as by a kill. The figures are of the "
                      "part before that.",

@@ -92,11 +92,20 @@ void graph_link(struct graph *graph)
     find_cycles(graph);
 }
 
+bool graph_has_calls(const struct graph *graph)
+{
+    VECTOR_EACH (entry, &graph->entries)
+        if (entry->callee)
+            return true;
+    return false;
+}
+
 // What a function spends in calls of itself is among its other costs already.
 static void store_event(const struct graph *graph, size_t event, const double *calls,
                         struct store *store)
 {
     double sum = 0;
+    bool has_calls = graph_has_calls(graph);
     for (uint32_t function = 1; function < graph->function_end; function++) {
         double total = 0;
         for (const struct entry *entry = NULL; (entry = graph_next(graph, function, entry));) {
@@ -105,7 +114,8 @@ static void store_event(const struct graph *graph, size_t event, const double *c
             sum += entry->callee ? 0 : cost;
         }
         STORE_RUN(store, "INSERT INTO import_function VALUES(?, ?, ?, ?)", SQL_INTEGER(event + 1),
-                  SQL_INTEGER(function), graph->is_in_cycle[function] ? SQL_NULL : SQL_REAL(total),
+                  SQL_INTEGER(function),
+                  graph->is_in_cycle[function] || !has_calls ? SQL_NULL : SQL_REAL(total),
                   calls[function] > 0 ? SQL_REAL(calls[function]) : SQL_NULL);
     }
     STORE_RUN(store, "INSERT INTO event VALUES(?, ?, 'events', 'user')", SQL_INTEGER(event + 1),

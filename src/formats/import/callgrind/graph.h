@@ -54,6 +54,7 @@ void graph_add(struct graph *graph, struct entry entry, const double *costs);
 // Call it once all entries are there.
 void graph_link(struct graph *graph);
 // Stores the events, and each function's calls and costs with its callees.
+bool graph_has_calls(const struct graph *graph);
 void graph_store_totals(const struct graph *graph, struct store *store);
 // paths.c: makes call paths, and shares the costs of each line out among them.
 struct error *graph_store_paths(const struct graph *graph, struct builder *builder);

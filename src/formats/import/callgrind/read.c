@@ -41,6 +41,7 @@ struct callgrind {
     struct entry call;             // What the next line of costs is of, if it has a callee.
     double part_sums[MOST_EVENTS]; // Since the last totals.
     bool promises_totals, awaits_totals;
+    bool has_version, has_summary;
 };
 
 static void callgrind_deinit(struct callgrind *file)
@@ -211,6 +212,8 @@ static struct error *read_totals(struct callgrind *file, char *at)
 static struct error *read_header(struct callgrind *file, char *at)
 {
     uint64_t version = 0;
+    file->has_version |= strstr(at, "version:") == at || strstr(at, "creator:") == at;
+    file->has_summary |= strstr(at, "summary:") == at;
     if (scan_word(&at, "events:"))
         return read_events(file, at);
     if (scan_word(&at, "positions:"))
@@ -269,10 +272,18 @@ struct error *import_callgrind(struct lines *lines, const struct import_job *job
     if (!file.graph.entries.count)
         return error_new("the file ends without any costs");
     builder->is_cut_short = file.awaits_totals || file.call.callee;
+    bool has_calls = graph_has_calls(&file.graph);
+    // Cachegrind writes an older form of the format, which ends with its summary.
+    if (builder->command && !file.has_version && !has_calls) {
+        builder->tool = "cachegrind";
+        builder->is_cut_short = !file.has_summary;
+    }
     graph_link(&file.graph);
     graph_store_totals(&file.graph, builder->store);
-    builder_note(builder, "The file counts events, not time. Costs by function and line are exact. "
-                          "Call paths are estimates from pairs of caller and callee, as if a "
-                          "function did the same work for each of its callers.");
+    builder_note(builder,
+                 "The file counts events, not time. Costs by function and line are exact. %s",
+                 has_calls ? "Call paths are estimates from pairs of caller and callee, as if a "
+                             "function did the same work for each of its callers."
+                           : "It records no calls.");
     return graph_store_paths(&file.graph, builder);
 }
