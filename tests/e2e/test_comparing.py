@@ -115,7 +115,7 @@ class Diff(ComparingTest):
         self.assertEqual(changed(alone["functions"]), ["MPI_Barrier"])
 
     def test_the_verdict_names_what_waiting_hides(self):
-        old, new = {"a": 0.1, "MPI_Barrier": 0.1}, {"a": 0.17, "MPI_Barrier": 0.03}
+        old, new = {"a": 0.1, "MPI_Barrier": 0.25}, {"a": 0.17, "MPI_Barrier": 0.18}
         self.assertIn("likeliest change is in a ", self.diff([old], [new])["verdict"])
         even = [{"a": 2, "MPI_Barrier": 0.01}] * 2
         uneven = [{"a": 4, "MPI_Barrier": 0.01}, {"MPI_Barrier": 4}]
