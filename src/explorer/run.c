@@ -1,3 +1,4 @@
+#include "analysis/imported.h"
 #include "explorer/parts.h"
 
 json_t *page_run(struct page *page)
@@ -11,8 +12,8 @@ json_t *page_run(struct page *page)
                                         activities[n].title, "meaning", activities[n].meaning));
     AUTO_QUERY struct query *row = store_query(profile->store, "SELECT mode FROM run_row", NULL);
     return json_pack(
-        "{sososfsfso}", "mode", pack_text(query_next(row) ? query_text(row, 0) : ""), "word",
+        "{sososfsfsoss*}", "mode", pack_text(query_next(row) ? query_text(row, 0) : ""), "word",
         pack_text(page->run_word), "fromS", selection->has_window ? selection->from_s : 0, "toS",
         fmin(selection->has_window ? selection->to_s : INFINITY, fmax(profile->wall_s, 0)),
-        "activities", words);
+        "activities", words, "tool", imported_of(profile).tool);
 }

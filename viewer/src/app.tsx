@@ -43,7 +43,7 @@ export function App({ run, heading }: { run: Run; heading: Heading }): JSX.Eleme
   const [place, go] = usePlace();
   const { from, to, ranks, threads } = place;
   const slice = useMemo(
-    () => new Slice(run, selectionOf({ from, to, ranks, threads })),
+    () => new Slice(run, selectionOf({ from, to, ranks, threads }, run.data.run)),
     [run, from, to, ranks, threads],
   );
   const views = useMemo(() => viewsOf(run), [run]);

@@ -131,9 +131,11 @@ function SpanFields({ run, slice, place, go }: ViewProps): JSX.Element {
   );
 }
 
-export function SelectionBar(props: ViewProps): JSX.Element {
+export function SelectionBar(props: ViewProps): JSX.Element | null {
   const { run, slice, place, go } = props;
   const { threads, run: whole } = run.data;
+  const isSelected = isNarrowed(slice.selection) || place.ranks || place.threads;
+  if (!(whole.toS > whole.fromS) && threads.ranks.length <= 1 && !isSelected) return null;
   return (
     <div class="frame-bar" role="group" aria-label="Selection">
       {whole.toS > whole.fromS && (
@@ -146,10 +148,7 @@ export function SelectionBar(props: ViewProps): JSX.Element {
       )}
       <SetField {...props} name="ranks" numbers={threads.ranks} />
       <SetField {...props} name="threads" numbers={threads.number} />
-      <button
-        disabled={!isNarrowed(slice.selection) && !place.ranks && !place.threads}
-        onClick={() => go(WHOLE_RUN)}
-      >
+      <button disabled={!isSelected} onClick={() => go(WHOLE_RUN)}>
         Reset
       </button>
     </div>

@@ -47,7 +47,8 @@ export class CallNode extends PathGroup {
   }
 
   get isOwn(): boolean {
-    return !!(this.run.data.paths.flags[this.frames[0]] & IS_OWN);
+    // Another tool may give a function lines of the headers that were inlined in it.
+    return this.frames.some((frame) => this.run.data.paths.flags[frame] & IS_OWN);
   }
 
   /** The path of this node's function that has most of its weight. */

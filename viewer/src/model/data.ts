@@ -22,6 +22,8 @@ export interface RunPart {
   mode: string;
   /** How the user named the run file, quoted for a shell. */
   word: string;
+  /** The tool whose file the run was imported from. */
+  tool?: string;
   /** The span that the page covers, in seconds from the start of the job. */
   fromS: number;
   toS: number;

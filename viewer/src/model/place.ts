@@ -32,9 +32,12 @@ export function hashOf(place: Place): string {
   return `#${new URLSearchParams(pairs)}`;
 }
 
-/** What makes no sense selects everything. */
-export function selectionOf(place: Place): Selection {
-  const [fromS, toS] = [Number(place.from), Number(place.to)];
+/** What makes no sense selects everything. A span with one end has the run's for the other. */
+export function selectionOf(place: Place, whole: Span): Selection {
+  const [fromS, toS] =
+    place.from || place.to
+      ? [Number(place.from || whole.fromS), Number(place.to || whole.toS)]
+      : [NaN, NaN];
   const setOf = (text = "") => (parseSet(text) ? text.trim() : "");
   return {
     span: toS > fromS && Number.isFinite(toS - fromS) ? { fromS, toS } : undefined,

@@ -25,4 +25,6 @@ export function hideTip(): void {
 }
 
 addEventListener("hashchange", hideTip);
+// Captured, so that a view may still answer the key with a tip of its own.
+addEventListener("keydown", hideTip, true);
 addEventListener("scroll", hideTip, true);

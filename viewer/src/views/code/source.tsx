@@ -171,18 +171,25 @@ function SourceView(props: ViewProps): JSX.Element {
   );
 }
 
-function WithoutLines({ go }: ViewProps): JSX.Element {
+function WithoutLines({ run, go }: ViewProps): JSX.Element {
+  const { tool } = run.data.run;
   return (
     <div class="source-none">
       <h3>This run has no source lines</h3>
-      <p>
-        Its code has no line tables, as when a program is built without <code>-g</code>, or stripped
-        like most packaged ones.
-      </p>
-      <p>
-        Add <code>-g</code> to the compiler's flags, keeping the optimisation, or install the
-        package's debug symbols. Then run it under assay again.
-      </p>
+      {tool ? (
+        <p>The {tool} file that it was imported from names no lines.</p>
+      ) : (
+        <>
+          <p>
+            Its code has no line tables, as when a program is built without <code>-g</code>, or
+            stripped like most packaged ones.
+          </p>
+          <p>
+            Add <code>-g</code> to the compiler's flags, keeping the optimisation, or install the
+            package's debug symbols. Then run it under assay again.
+          </p>
+        </>
+      )}
       <span class="code-links">
         <button onClick={() => go({ view: "functions" })}>Functions →</button>
         <button onClick={() => go({ view: "flame" })}>Flame graph →</button>

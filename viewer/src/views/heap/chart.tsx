@@ -10,6 +10,8 @@ import type { ViewProps } from "../view";
 /** The same as in the report's chart. */
 const LINE_COLOURS = ["compute", "mpi", "io", "sync", "sleep", "cpu_wait"];
 
+const LEAST_BRIEF_RISE = 1.01;
+
 export interface HeapProps extends ViewProps {
   part: HeapPart;
   history: History;
@@ -42,7 +44,10 @@ function bandsOf({ part, history, slice }: HeapProps): Band[] {
       named.reduce((left, { values }) => left - values[n], all),
     ),
   );
-  const brief = highest.map((most, n) => (slice.ranks.count === 1 ? most - bytes[n] : 0));
+  // A step's highest level may be only the one that it began with, which is no peak.
+  const brief = highest.map((most, n) =>
+    slice.ranks.count === 1 && most > LEAST_BRIEF_RISE * (bytes[n - 1] || 0) ? most - bytes[n] : 0,
+  );
   const bands: Band[] = [
     ...named,
     area(named.length ? "Other lines" : "Heap", "other", rest),

@@ -12,7 +12,14 @@ import { Lines, SHORT_TITLES } from "./lines";
 function OverTime(props: HeapProps): JSX.Element {
   const { run, slice, place, go, part, history } = props;
   if (!history.bytes.some((bytes) => bytes >= 0))
-    return <Caveat>The heap over time was not recorded for this selection.</Caveat>;
+    return run.data.run.tool === "massif" ? (
+      <Caveat>
+        Massif did not count time in seconds, so its snapshots are listed in the report. For a chart
+        here, run it with <code>--time-unit=ms</code>.
+      </Caveat>
+    ) : (
+      <Caveat>The heap over time was not recorded for this selection.</Caveat>
+    );
   return (
     <>
       <Toolbar>
