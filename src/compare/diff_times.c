@@ -191,7 +191,7 @@ static double *find_uneven_s(const struct changes *changes, enum side side)
         VECTOR_EACH (part, &site->by_rank) {
             uint32_t key[] = {changes->tree.nodes.items[node].name, part->rank};
             size_t n = numbering_add(&keys, key, sizeof key);
-            if (n == times.count)
+            if (n >= times.count)
                 VECTOR_ADD(&times)->name = key[0];
             times.items[n].time_s += part->time_s;
         }
