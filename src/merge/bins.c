@@ -130,9 +130,21 @@ static const struct stint *stand_in(const struct bins *bins, const struct stint 
     return of_bin[bin];
 }
 
-static void spread_stints(struct bins *bins, const struct timeline *timeline,
-                          enum raw_activity activity, const series clock_s)
+// The bins up to the end of an MPI_Init that came before the first stint of compute. What the first
+// sample finds after it says nothing of them.
+static size_t count_start_up(const struct bins *bins, const struct stint *const *of_bin,
+                             const series setup_s)
 {
+    size_t count = 0;
+    for (size_t bin = 0; bin < bins->count && !of_bin[bin]; bin++)
+        count = setup_s[bin] > bins->width_s / 2 ? bin + 1 : count;
+    return count;
+}
+
+static void spread_stints(struct bins *bins, const struct timeline *timeline,
+                          enum raw_activity activity, series clocks[QUANTITY_COUNT])
+{
+    const double *clock_s = clocks[activity];
     series weights_s = {0};
     const struct stint *of_bin[MOST_BINS] = {0};
     VECTOR_EACH (stint, &timeline->stints) {
@@ -145,13 +157,18 @@ static void spread_stints(struct bins *bins, const struct timeline *timeline,
         }
     }
     scale_stints(bins, timeline, activity, weights_s, clock_s);
+    size_t start_up =
+        activity == RAW_COMPUTE ? count_start_up(bins, of_bin, clocks[RAW_IN_MPI_SETUP]) : 0;
     for (size_t bin = 0; bin < bins->count; bin++) {
         bool is_unexplained = weights_s[bin] <= 0 && clock_s[bin] > bins->width_s * least_share;
         if (!is_unexplained)
             continue;
         bool is_unsampled = activity == RAW_COMPUTE && timeline->unsampled.path;
-        const struct stint *stint =
-            is_unsampled ? &timeline->unsampled : stand_in(bins, of_bin, bin);
+        // Readings are coarser than calls, so MPI_Init's time may spill into the next bin.
+        bool is_spilt = activity == RAW_IN_MPI_SETUP && bin && of_bin[bin - 1];
+        const struct stint *stint = is_unsampled     ? &timeline->unsampled
+                                    : bin < start_up ? NULL
+                                                     : stand_in(bins, of_bin, bin - is_spilt);
         if (stint)
             add_path_time(bins, bin, stint, clock_s[bin]);
     }
@@ -162,7 +179,7 @@ void bins_add_timeline(struct bins *bins, const struct timeline *timeline)
     series clocks[QUANTITY_COUNT] = {0};
     spread_readings(bins, timeline, clocks);
     for (int activity = 0; activity < RAW_CPU_WAIT; activity++)
-        spread_stints(bins, timeline, activity, clocks[activity]);
+        spread_stints(bins, timeline, activity, clocks);
     for (int quantity = timeline->is_main ? 0 : QUANTITY_CPU; quantity < QUANTITY_COUNT; quantity++)
         for (size_t bin = 0; bin < bins->count; bin++)
             bins->rank[bin].of[quantity] += clocks[quantity][bin];

@@ -73,6 +73,28 @@ TEST(samples_that_stop_coming_keep_their_own_time)
     assert_rows(run, "SELECT sum(time_us) FROM path_bin GROUP BY path", "1000000; 9000000");
 }
 
+TEST(compute_before_mpi_init_is_not_the_first_samples)
+{
+    struct draft app = draft_process("app", 10, ASSAY_PID, 0);
+    struct raw_totals totals = computed(1, 0.502);
+    totals.activity_ns[RAW_IN_MPI_SETUP] = NS(0.498);
+    draft_lane(&app, RAW_ROLE_MAIN, totals);
+    draft_reading(&app, computed(0, 0));
+    draft_reading(&app, computed(0.002, 0.002));
+    totals.at_ns = AT(0.5);
+    totals.activity_ns[RAW_COMPUTE] = NS(0.002);
+    draft_reading(&app, totals);
+    draft_cost(&app, "MPI_Init",
+               (struct raw_cost){.kind = RAW_MPI_SETUP, .count = 1, .time_ns = NS(0.498)});
+    uint32_t late = draft_samples(&app, draft_node(&app, 0, 0, RAW_MARK_UNKNOWN_CODE), 125);
+    draft_moment(&app, late, 0.999, 0.49);
+    AUTO_STORE struct store *run = finished(&app, 1);
+    assert_rows(run,
+                "SELECT min(bin) >= 49 FROM path_bin JOIN operation ON operation.id = operation "
+                "WHERE activity = 'compute'",
+                "1");
+}
+
 TEST(what_no_lane_counted_is_told_of)
 {
     static const double kernel_s[] = {2.1, 5};
@@ -247,6 +269,7 @@ int main(void)
         IN_SCRATCH_FOLDER(samples_share_out_the_compute_clock),
         IN_SCRATCH_FOLDER(compute_without_samples_is_marked),
         IN_SCRATCH_FOLDER(samples_that_stop_coming_keep_their_own_time),
+        IN_SCRATCH_FOLDER(compute_before_mpi_init_is_not_the_first_samples),
         IN_SCRATCH_FOLDER(what_no_lane_counted_is_told_of),
         IN_SCRATCH_FOLDER(the_runtime_is_left_out_of_paths),
         IN_SCRATCH_FOLDER(a_very_deep_path_is_kept),
