@@ -3,7 +3,7 @@
 
 -- One row if the run was made from another tool's file.
 CREATE TABLE import_row(
-    tool TEXT NOT NULL,             -- 'massif', 'heaptrack', 'callgrind' or 'folded'.
+    tool TEXT NOT NULL,             -- 'massif', 'heaptrack', 'callgrind', 'cachegrind' or 'folded'.
     file TEXT NOT NULL,             -- Without its folder.
     time_unit TEXT                  -- Of the snapshots: 'instructions', 'bytes' or 'ms'.
 );
