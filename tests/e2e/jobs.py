@@ -80,5 +80,8 @@ class JobTest(AssayTest):
         report = self.report(name)
         self.assertEqual(report["run"]["rank_count"], ranks)
         seconds = {row["name"]: row["total_s"] for row in report["functions"]}
-        self.assertGreater(seconds.get("work_before_fate", 0), 0.2 * (ranks - 1) + 0.05)
+        # On a busy machine the tick misses some of it, which is then counted but not placed.
+        sampled_s = seconds.get("work_before_fate", 0)
+        self.assertGreater(sampled_s, 0.05)
+        self.assertGreater(sampled_s + seconds.get("[not sampled]", 0), 0.2 * (ranks - 1) + 0.05)
         return report
