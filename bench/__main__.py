@@ -9,7 +9,7 @@ from pathlib import Path
 from . import advice, benchmarks, examples, explorer, heap, table, trace
 from .tools import REPOSITORY, BenchError, Toolbox
 
-# Each with the rounds that make the whole take about twenty minutes.
+# Each with the rounds that make the whole take about 25 minutes.
 BENCHMARKS: dict[str, tuple[Callable[[Toolbox, int], list[table.Row]], int]] = {
     "lammps": (benchmarks.lammps_slowdown, 25),
     "mpi": (benchmarks.mpi_calls, 11),
