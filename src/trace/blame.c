@@ -38,24 +38,10 @@ struct blame {
     struct evidence evidence;
     struct follower *followers; // By thread.
     struct fork *forks;         // By process.
-    bool *is_setup;             // By site.
     struct numbering group_keys;
     struct numbering loss_keys;
     VECTOR(struct loss) losses;
 };
-
-static void mark_setup(struct blame *blame)
-{
-    const struct trace *trace = blame->evidence.trace;
-    blame->is_setup = memory_zeroed(trace->sites.count, sizeof *blame->is_setup);
-    AUTO_QUERY struct query *row = store_query(
-        trace->store,
-        "SELECT trace_site.id FROM trace_site JOIN operation ON operation.id = operation"
-        " WHERE name IN ('MPI_Init', 'MPI_Init_thread')",
-        NULL);
-    while (query_next(row))
-        blame->is_setup[query_integer(row, 0)] = true;
-}
 
 struct blame *blame_create(const struct trace *trace)
 {
@@ -78,7 +64,6 @@ struct blame *blame_create(const struct trace *trace)
         history_add(&past->calls, (struct step){thread->from_ns, .lost_ns = thread->from_ns,
                                                 .cause = is_later ? first : NO_THREAD});
     }
-    mark_setup(blame);
     return blame;
 }
 
@@ -96,7 +81,6 @@ void blame_destroy(struct blame *blame)
     free(evidence->items.items);
     free(blame->followers);
     free(blame->forks);
-    free(blame->is_setup);
     numbering_deinit(&blame->group_keys);
     numbering_deinit(&blame->loss_keys);
     free(blame->losses.items);
@@ -236,7 +220,7 @@ static void enter(struct blame *blame, uint32_t thread, const struct event *even
     }
     past->gap_ns += step.to_ns - from_ns - step.inside_ns - step.lost_ns;
     // Ranks start at different times and are in step after this, whatever they did before.
-    if (blame->is_setup[event->site]) {
+    if (blame->evidence.trace->sites.items[event->site].role == SITE_STARTS_MPI) {
         calls->steps.count = 0;
         step.inside_ns = 0;
         step.lost_ns = step.to_ns;
